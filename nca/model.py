@@ -1,0 +1,149 @@
+"""A trained NCA: its heads, its integer weights, and the file that holds them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nca.heads import heads_from, heads_table
+from nca.perceive import INPUT_BITS, INPUT_TOP, Head
+from nca.update import Automaton
+from solvers.archive import read_archive, write_archive
+from solvers.errors import Error
+from solvers.files import ASSETS, PathLike
+from solvers.ops import Array, Ops
+from solvers.units import ONE, RATE_BITS
+
+FORMAT, FORMAT_VERSION = "nca-world model", 1
+MAX_MODEL_BYTES = 256 << 20
+
+# Weights and activations have 11 significant bits, which even TF32 multiplies exactly.
+OPERAND_TOP = 2047
+EXACT_SUM = 1 << 24  # float32 holds every integer up to here
+_ACTIVATION_BITS = 9
+
+
+class Layer(NamedTuple):
+    """The shape and the fixed-point scales of one dense layer."""
+
+    name: str
+    inputs: int
+    outputs: int
+    input_bits: int
+    input_top: int
+    weight_bits: int
+    output_bits: int
+    output_top: int
+
+    @property
+    def shift(self) -> int:
+        """The bits that are dropped from each sum."""
+        return self.input_bits + self.weight_bits - self.output_bits
+
+
+def layers_of(head: Head) -> Iterator[Layer]:
+    """A head's layers. Each rounds its sums down, and clamps them from 0 to its top."""
+    inputs, bits, top = head.inputs, INPUT_BITS, INPUT_TOP
+    for index, outputs in enumerate((*head.widths, head.outputs)):
+        last = index == len(head.widths)
+        scales = (RATE_BITS, ONE) if last else (_ACTIVATION_BITS, OPERAND_TOP)
+        yield Layer(f"{head.name}.{index}", inputs, outputs, bits, top, 9 if index else 8, *scales)
+        inputs, (bits, top) = outputs, scales
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Integer weights, proved on creation to give exact sums in float32, in any order."""
+
+    heads: tuple[Head, ...]
+    arrays: Mapping[str, np.ndarray]  # "<head>.<layer>.weight" (out, in), and ".bias" (out,)
+    about: Mapping[str, Any] = field(default_factory=dict)  # config, seed, command, metrics
+
+    def __post_init__(self) -> None:
+        for layer in self.layers():
+            shapes = {"weight": (layer.outputs, layer.inputs), "bias": (layer.outputs,)}
+            for part, shape in shapes.items():
+                array = self.arrays.get(f"{layer.name}.{part}")
+                if array is None or array.shape != shape or array.dtype.kind != "i":
+                    raise Error(f"{layer.name}.{part} must be integers of shape {shape}")
+            weight, bias = (np.abs(x.astype(np.float64)) for x in self.parts(layer))
+            worst = weight.sum(axis=1) * layer.input_top + bias
+            if weight.max() > OPERAND_TOP or worst.max() > EXACT_SUM:
+                raise Error(f"the weights of {layer.name} are too large to give exact sums")
+
+    def __eq__(self, other: object) -> bool:
+        """Whether two models compute the same."""
+        if not isinstance(other, Model) or self.heads != other.heads:
+            return False
+        return np.array_equal(self.on_kernel()[1], other.on_kernel()[1])
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Model":
+        """Read a file that `nca train` wrote."""
+        header, arrays = read_archive(path, FORMAT, FORMAT_VERSION, MAX_MODEL_BYTES)
+        if header.get("network"):
+            raise Error(
+                f"{path} holds weights for your own module: pass --network FILE.py:CLASS, "
+                "or use nca.network.Network.load(path, factory)"
+            )
+        try:
+            return cls(heads_from(header.get("heads")), arrays, header.get("about", {}))
+        except Error as error:
+            raise Error(f"{path} does not match its own description: {error}") from None
+
+    def save(self, path: PathLike) -> None:
+        """Write the model, atomically."""
+        header = {"heads": heads_table(self.heads), "about": self.about}
+        write_archive(path, FORMAT, FORMAT_VERSION, header, self.arrays)
+
+    def layers(self) -> list[Layer]:
+        """The layers of every head."""
+        return [layer for head in self.heads for layer in layers_of(head)]
+
+    def parts(self, layer: Layer) -> tuple[np.ndarray, np.ndarray]:
+        """A layer's weight and bias."""
+        return self.arrays[f"{layer.name}.weight"], self.arrays[f"{layer.name}.bias"]
+
+    def on_numpy(self) -> Automaton:
+        """The automaton for `NumpyOps`, in true integer arithmetic."""
+
+        def gates(ops: Ops, head: Head, features: Sequence[Array]) -> Sequence[Array]:
+            x = np.stack(features, axis=-1).astype(np.int32)
+            for layer in layers_of(head):
+                weight, bias = self.parts(layer)
+                x = ((x @ weight.T.astype(np.int32) + bias) >> layer.shift).clip(
+                    0, layer.output_top
+                )
+            return list(np.moveaxis(x.astype(np.int32), -1, 0))
+
+        return Automaton(self.heads, gates)
+
+    def on_kernel(self) -> tuple[Automaton, np.ndarray]:
+        """The automaton for the kernel compiler, and the weights that its kernel reads."""
+        blocks = [
+            np.column_stack(self.parts(layer)[::-1]).ravel() * 2.0**-layer.shift
+            for layer in self.layers()
+        ]
+        automaton = Automaton(self.heads, _TracedGates(self.heads))
+        return automaton, np.concatenate(blocks).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class _TracedGates:
+    """Equal for equal heads, so that models of one layout share a kernel."""
+
+    heads: tuple[Head, ...]
+
+    def __call__(self, ops: Any, head: Head, features: Sequence[Array]) -> Sequence[Array]:
+        earlier = [x for h in self.heads[: self.heads.index(head)] for x in layers_of(h)]
+        offset = sum((layer.inputs + 1) * layer.outputs for layer in earlier)
+        shape = [(layer.outputs, layer.output_top) for layer in layers_of(head)]
+        return list(ops.perceptron(features, offset, shape))
+
+
+@cache
+def shipped_model() -> Model:
+    """The model in assets/models."""
+    return Model.load(ASSETS / "models" / "nca.npz")

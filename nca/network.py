@@ -1,0 +1,180 @@
+"""The NCA as a torch module: 1×1 convolutions over the whole map, and a differentiable tick."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from einops import rearrange
+from torch import nn
+from torch.nn import functional
+
+from nca import model as files
+from nca.heads import heads_from, heads_table
+from nca.model import EXACT_SUM, OPERAND_TOP, Layer, Model, layers_of
+from nca.perceive import INPUT_TOP, Head
+from nca.torch_ops import IntegerOps, SmoothOps, tensors_of
+from nca.update import Automaton
+from solvers.archive import read_archive, write_archive
+from solvers.errors import Error
+from solvers.files import PathLike
+from solvers.ops import Array, Ops
+from solvers.properties import Properties
+from solvers.state import Fields, State, Terrain
+from solvers.tick import Tick, tick
+from solvers.units import ONE
+
+# (inputs, outputs) -> a module from (B, inputs, H, W) features to (B, outputs, H, W) gates
+Factory = Callable[[int, int], nn.Module]
+
+
+class Dense(nn.Module):
+    """A 1×1 convolution that always computes what its integer weights would."""
+
+    def __init__(self, layer: Layer, last: bool) -> None:
+        super().__init__()
+        self.layer, self.last = layer, last
+        spread = (0.05 if last else 1.0) / layer.inputs**0.5
+        self.weight = nn.Parameter(spread * torch.randn(layer.outputs, layer.inputs))
+        # Gates start nearly shut, and hidden units start alive.
+        self.bias = nn.Parameter(torch.full((layer.outputs,), 0.05 if last else 0.3))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        layer = self.layer
+        weight = _on_grid(self.weight, layer.weight_bits, torch.round)
+        bias = _on_grid(self.bias, layer.weight_bits + layer.input_bits, torch.round)
+        y = functional.conv2d(x, rearrange(weight, "out in_ -> out in_ 1 1"), bias)
+        if not self.last:
+            y = y.clamp(0, layer.output_top * 2.0**-layer.output_bits)
+        return _on_grid(y, layer.output_bits, torch.floor)
+
+    def scales(self) -> dict[str, float]:
+        """What turns each parameter into its integers."""
+        bits = self.layer.weight_bits
+        return {"weight": 2.0**bits, "bias": 2.0 ** (bits + self.layer.input_bits)}
+
+    @torch.no_grad()
+    def keep_exact(self) -> None:
+        """Shrink any unit whose sum could pass what float32 holds exactly, even once rounded."""
+        scales, top = self.scales(), self.layer.input_top
+        self.weight.clamp_(-OPERAND_TOP / scales["weight"], OPERAND_TOP / scales["weight"])
+        worst = self.weight.abs().sum(1) * scales["weight"] * top + self.bias.abs() * scales["bias"]
+        shrink = ((EXACT_SUM - top * self.layer.inputs) / worst).clamp(max=1)
+        self.weight *= shrink[:, None]
+        self.bias *= shrink
+
+
+class Network(nn.Module):
+    """One small network for each head, shared by all cells and all materials of a phase."""
+
+    def __init__(self, heads: tuple[Head, ...], factory: Factory | None = None) -> None:
+        """With a `factory`, the networks are the caller's own modules."""
+        super().__init__()
+        self.heads, self.custom = heads, factory is not None
+        self.nets = nn.ModuleDict(
+            {h.name: factory(h.inputs, h.outputs) if factory else _perceptron(h) for h in heads}
+        )
+
+    def forward(self, terrain: Terrain, fields: Fields, properties: Properties) -> Tick:
+        """One tick, residual pass included: exact on integers, and differentiable on floats."""
+        ops = SmoothOps() if fields.energy.is_floating_point() else IntegerOps()
+        return tick(ops, Automaton(self.heads, self.gates), terrain, fields, properties)
+
+    @torch.no_grad()
+    def preview(self, state: State) -> Tick:
+        """The tick that would follow a state."""
+        device = next((x.device for x in self.parameters()), torch.device("cpu"))
+        return self.forward(*tensors_of(state, device), state.properties())
+
+    def gates(self, ops: Ops, head: Head, features: Sequence[Array]) -> Sequence[Array]:
+        """A head's gates, from 0 to `ONE`, of the same type as the features."""
+        x = torch.stack(list(features), dim=1)
+        y = self.nets[head.name](x.float() * (1 / INPUT_TOP))
+        if y.shape != (len(x), head.outputs, *x.shape[2:]):
+            raise Error(
+                f"the module for {head.name} must keep the map's size and give {head.outputs} "
+                f"channels, but turned {tuple(x.shape)} into {tuple(y.shape)}"
+            )
+        y = _Gate.apply(y) if y.requires_grad else y.nan_to_num(0.0).clamp(0, 1)
+        return (y * ONE).to(x.dtype).unbind(1)
+
+    def keep_exact(self) -> None:
+        """Call this after each optimiser step, so that the weights can be saved as a `Model`."""
+        for module in self.modules():
+            if isinstance(module, Dense):
+                module.keep_exact()
+
+    @classmethod
+    def from_model(cls, model: Model) -> "Network":
+        """The module with a model's weights."""
+        with torch.random.fork_rng(devices=[]):
+            network = cls(model.heads)
+        for name, parameter, scale in network._integer_parameters():
+            parameter.data = torch.from_numpy((model.arrays[name] / scale).astype(np.float32))
+        return network
+
+    def to_model(self, about: Mapping[str, Any] | None = None) -> Model:
+        """The integer model that computes exactly what this module does."""
+        if self.custom:
+            raise Error("your own module has no integer form: it runs on the torch backend alone")
+        arrays = {
+            name: (parameter.detach() * scale).round().int().cpu().numpy()
+            for name, parameter, scale in self._integer_parameters()
+        }
+        return Model(self.heads, arrays, about or {})
+
+    def save(self, path: PathLike, about: Mapping[str, Any] | None = None) -> None:
+        """Write a model file. For the caller's own modules it holds arrays, and no code."""
+        if not self.custom:
+            return self.to_model(about).save(path)
+        header = {"heads": heads_table(self.heads), "network": "custom", "about": about or {}}
+        arrays = {name: x.cpu().numpy() for name, x in self.state_dict().items()}
+        return write_archive(path, files.FORMAT, files.FORMAT_VERSION, header, arrays)
+
+    @classmethod
+    def load(cls, path: PathLike, factory: Factory | None = None) -> "Network":
+        """Read what `save` wrote, with the same `factory`."""
+        if factory is None:
+            return cls.from_model(Model.load(path))
+        header, arrays = read_archive(
+            path, files.FORMAT, files.FORMAT_VERSION, files.MAX_MODEL_BYTES
+        )
+        network = cls(heads_from(header.get("heads")), factory)
+        try:
+            network.load_state_dict({name: torch.tensor(x) for name, x in arrays.items()})
+        except (RuntimeError, TypeError):
+            raise Error(f"the weights in {path} do not fit that module") from None
+        return network
+
+    def _integer_parameters(self) -> list[tuple[str, nn.Parameter, float]]:
+        return [
+            (f"{module.layer.name}.{part}", getattr(module, part), scale)
+            for module in self.modules()
+            if isinstance(module, Dense)
+            for part, scale in module.scales().items()
+        ]
+
+
+def _perceptron(head: Head) -> nn.Module:
+    return nn.Sequential(*[Dense(x, i == len(head.widths)) for i, x in enumerate(layers_of(head))])
+
+
+def _on_grid(x: torch.Tensor, bits: int, rounding: Callable[..., torch.Tensor]) -> torch.Tensor:
+    """x in whole steps of 2^-bits. The gradient passes straight through."""
+    snapped = rounding(x.detach() * 2.0**bits) * 2.0**-bits
+    return snapped + (x - x.detach()) if torch.is_grad_enabled() else snapped
+
+
+class _Gate(torch.autograd.Function):
+    """Clamps from 0 to 1, but a shut gate still feels a pull to open, so it can never die."""
+
+    @staticmethod
+    def forward(ctx: Any, x: torch.Tensor) -> torch.Tensor:
+        gate = x.clamp(0, 1)
+        ctx.save_for_backward(x - gate)
+        return gate
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> torch.Tensor:
+        (overshoot,), (gradient,) = ctx.saved_tensors, gradients
+        return gradient * (overshoot * gradient >= 0)

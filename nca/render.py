@@ -1,0 +1,103 @@
+"""Pictures of a world."""
+
+import numpy as np
+from einops import rearrange, repeat
+
+from solvers import readings, units
+from solvers.errors import whole_number
+from solvers.materials import Material
+from solvers.state import State
+
+PICTURE_SIDE = 960  # pixels: what a picture's longer side is fitted to
+_MAX_SCALE = 16
+_VACUUM = np.array([10, 10, 18], np.float32)
+_EMBER = np.array([255, 96, 24], np.float32)
+_THIN_GAS = 0.25  # atmospheres: thinner gas fades to vacuum's black
+_GLOW = (600.0, 1500.0)  # K: where a solid starts to glow, and where it is brightest
+
+
+def picture(state: State, scale: int | None = None) -> np.ndarray:
+    """(height, width, 3) uint8 of a batch's first world, at `scale` pixels a cell.
+
+    With no scale, small maps are enlarged and large ones sampled, to fit `PICTURE_SIDE`.
+    """
+    state, scale = _fitted(state, scale)
+    gas, air = _blend(state, "gas")
+    liquid, water = _blend(state, "liquid")
+    powder, sand = _blend(state, "powder")
+    atmospheres = gas / np.maximum(1 - liquid - powder, 0.01)
+    background = _mixed(_VACUUM, air, np.minimum(atmospheres / _THIN_GAS, 1) ** 0.35)
+    # Overfill is pressure, so it shades a lake by its depth.
+    water *= 1 - 0.45 * np.tanh(8 * np.maximum(liquid + powder - 1, 0))[..., None]
+    sand *= _grain(powder.shape, 0.05)
+    solid = state.solid[0] > 0
+    fill = np.pad(liquid + powder, ((1, 1), (0, 0)))
+    on_something = np.pad(solid[1:], ((0, 1), (0, 0)), constant_values=True) | (fill[2:] > 0.9)
+    footing = on_something & ((fill[:-2] < 0.03) | (fill[1:-1] > 0.99))
+
+    # At a surface, matter lies on the cell's floor. In motion, it is drawn as spray.
+    levels = rearrange(np.arange(scale - 1, -1, -1, dtype=np.float32), "s -> s 1 1")
+    image = repeat(background, "h w c -> s h w c", s=scale)
+    for own, height, colour in ((liquid, liquid + powder, water), (powder, powder, sand)):
+        lying = (height * scale - levels).clip(0, 1) * (own > 0)
+        image = _mixed(image, colour, np.where(footing, lying, np.minimum(own, 1) ** 0.6))
+    image = np.where(solid[..., None], _rock(state), image)
+    return repeat(image.clip(0, 255).astype(np.uint8), "s h w c -> (h s) (w t) c", t=scale)
+
+
+def difference(first: State, second: State, scale: int | None = None) -> np.ndarray:
+    """Red where `second` has more liquid and powder than `first`, and blue where it has less.
+
+    Purple is the same amount of something else. A tenth of a cell is drawn at full strength.
+    """
+    (first, _), (second, scale) = _fitted(first, scale), _fitted(second, scale)
+    more, less = np.zeros(first.shape[1:]), np.zeros(first.shape[1:])
+    for material in {*first.channels, *second.channels}:
+        if material.phase != "gas":
+            gap = (readings.quanta(second, material) - readings.quanta(first, material))[0]
+            more, less = more + np.maximum(gap, 0), less + np.maximum(-gap, 0)
+    more, less = (np.minimum(10 * x / units.FULL, 1) for x in (more, less))
+    image = 255 - np.stack([150 * less, 220 * np.maximum(more, less), 150 * more], axis=-1)
+    image[first.solid[0] > 0] = 200
+    return repeat(image.astype(np.uint8), "h w c -> (h s) (w t) c", s=scale, t=scale)
+
+
+def _fitted(state: State, scale: int | None) -> tuple[State, int]:
+    state = state.world(0)
+    if scale is not None:
+        return state, whole_number("scale", scale, 1, 64)
+    side = max(state.shape)
+    return state.sampled(-(-side // PICTURE_SIDE)), min(max(PICTURE_SIDE // side, 1), _MAX_SCALE)
+
+
+def _rgb(material: Material) -> np.ndarray:
+    return np.array(list(bytes.fromhex(material.colour[1:])), np.float32)
+
+
+def _blend(state: State, phase: str) -> tuple[np.ndarray, np.ndarray]:
+    """How many cells' worth of a phase each cell holds, and its mean colour."""
+    amount = np.zeros(state.shape[1:], np.float32)
+    colour = np.zeros((*state.shape[1:], 3), np.float32)
+    for index, material in enumerate(state.channels):
+        if material.phase == phase:
+            part = state.amounts[0, index].astype(np.float32) / material.full
+            amount += part
+            colour += part[..., None] * _rgb(material)
+    return amount, colour / np.maximum(amount, 1e-9)[..., None]
+
+
+def _rock(state: State) -> np.ndarray:
+    table = np.array([_VACUUM, *map(_rgb, state.materials.values())])
+    colour = table[state.solid[0]] * _grain(state.shape[1:], 0.06)
+    glow = (readings.temperature(state)[0] - _GLOW[0]) / (_GLOW[1] - _GLOW[0])
+    return _mixed(colour, _EMBER, 0.8 * glow.clip(0, 1))
+
+
+def _grain(shape: tuple[int, ...], strength: float) -> np.ndarray:
+    """A fixed speckle, in three shades so that a GIF stays small."""
+    shades = np.random.default_rng(0).integers(-1, 2, (*shape, 1))
+    return (1 + strength * shades).astype(np.float32)
+
+
+def _mixed(under: np.ndarray, over: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    return under + (over - under) * cover[..., None]

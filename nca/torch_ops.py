@@ -1,0 +1,91 @@
+"""`Ops` on torch tensors: exact integers to run, and smooth floats to train."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch.nn import functional
+
+from solvers.ops import Array
+from solvers.state import Fields, State, Terrain
+
+
+class _TensorOps:
+    """What the two share. Nothing here reads a value on the host."""
+
+    number: torch.dtype
+
+    def shift(self, x: Array, dy: int, dx: int) -> Array:
+        return functional.pad(x, (-dx, dx, -dy, dy))
+
+    def where(self, condition: Array, yes: Array, no: Array) -> Array:
+        if isinstance(yes, int) and isinstance(no, int):
+            yes = torch.full_like(condition, yes, dtype=self.number)
+        return torch.where(condition, yes, no)
+
+    def minimum(self, x: Array, y: Array) -> Array:
+        return x.clamp(max=y)
+
+    def maximum(self, x: Array, y: Array) -> Array:
+        return x.clamp(min=y)
+
+    def when(
+        self, condition: Array, compute: Callable[[], Sequence[Array]], otherwise: Sequence[Array]
+    ) -> list[Array]:
+        return [torch.where(condition, x, y) for x, y in zip(compute(), otherwise, strict=True)]
+
+
+class IntegerOps(_TensorOps):
+    """The same bits as `NumpyOps`, on any device."""
+
+    number = torch.int32
+
+    def wide(self, x: Array) -> Array:
+        return x.long()
+
+    def narrow(self, x: Array) -> Array:
+        return x.int()
+
+    def scale(self, x: Array, factor: Array, bits: int) -> Array:
+        if isinstance(factor, int):
+            return (x.double() * (factor * 2.0**-bits)).to(x.dtype)
+        return (x.double() * factor * 2.0**-bits).to(x.dtype)
+
+    def divide(self, x: Array, y: Array) -> Array:
+        return (x.double() / y).int()
+
+    def portion(self, x: Array, part: Array, whole: Array) -> Array:
+        guess = (x.double() * part / whole).long()
+        rest = x * part - guess * whole
+        return guess + (rest >= whole).long() - (rest < 0).long()
+
+
+class SmoothOps(_TensorOps):
+    """Floats that are never rounded to quanta, so gradients pass through a whole tick."""
+
+    number = torch.float32
+
+    def wide(self, x: Array) -> Array:
+        return x
+
+    def narrow(self, x: Array) -> Array:
+        return x
+
+    def scale(self, x: Array, factor: Array, bits: int) -> Array:
+        return x * (factor * 2.0**-bits)
+
+    def divide(self, x: Array, y: Array) -> Array:
+        return x / y
+
+    def portion(self, x: Array, part: Array, whole: Array) -> Array:
+        return x * (part / whole)
+
+
+def tensors_of(
+    state: State, device: str | torch.device = "cpu", dtype: torch.dtype | None = None
+) -> tuple[Terrain, Fields]:
+    """A state's planes as tensors: integers as they are, or floats of `dtype` for `SmoothOps`."""
+
+    def tensor(plane: Array) -> torch.Tensor:
+        return torch.from_numpy(plane.copy()).to(device, dtype)
+
+    return Terrain(*map(tensor, state.terrain())), state.fields().mapped(tensor)

@@ -1,0 +1,63 @@
+"""The container of models and checkpoints: a .npz of plain arrays and one JSON header."""
+
+import io
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Mapping
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+
+from solvers.errors import Error
+from solvers.files import PathLike, check_version, read_bytes, replacing
+
+_HEADER = "header.json"
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),  # the zip
+    *(KeyError, ValueError, TypeError, SyntaxError, TokenError),  # what is in it
+)
+
+
+def write_archive(
+    path: PathLike, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> None:
+    """Write atomically. The same content always gives the same bytes."""
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        text = json.dumps({"format": kind, "version": version, **header}, indent=1)
+        archive.writestr(zipfile.ZipInfo(_HEADER), text)
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, np.asarray(array), (1, 0), allow_pickle=False)
+
+
+def read_archive(
+    path: PathLike, kind: str, newest: int, limit: int
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The header and the arrays, which may unpack to `limit` bytes. Nothing is unpickled."""
+    data = read_bytes(path, limit)
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > limit:
+                raise Error(f"{path} unpacks to more than the limit of {limit:,} bytes")
+            header = json.loads(archive.read(_HEADER))
+            if header["format"] != kind:
+                raise Error(f"{path} holds a {header['format']!r}, not a {kind!r}")
+            check_version(path, header["version"], newest)
+            names = [name for name in archive.namelist() if name != _HEADER]
+            return header, {name.removesuffix(".npy"): _array(archive.read(name)) for name in names}
+    except Error:
+        raise
+    except _DAMAGE:
+        raise Error(f"{path} is damaged, or is not a {kind!r} file") from None
+
+
+def _array(data: bytes) -> np.ndarray:
+    stream = io.BytesIO(data)
+    np.lib.format.read_magic(stream)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    if math.prod(shape) * dtype.itemsize > len(data):
+        raise ValueError("an array claims more than its file holds")
+    return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)

@@ -1,0 +1,100 @@
+"""Reading files as people save them, and writing them so that a crash never leaves half of one."""
+
+import codecs
+import os
+import tomllib
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from solvers.errors import Error
+
+PathLike = str | os.PathLike[str]
+
+_ROOT = Path(__file__).resolve().parent.parent
+_INSTALLED = _ROOT / "nca_world_assets"
+# Found by path and never imported, so that a game's own assets/ cannot stand in for it.
+ASSETS = _INSTALLED if _INSTALLED.is_dir() else _ROOT / "assets"
+
+MAX_TOML_BYTES = 1 << 20
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """A file's content, unless it is over `limit` bytes."""
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"expected a file's path, not {type(path).__name__}")
+    try:
+        with open(path, "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            # A pipe reports no size, so the read is bounded too.
+            data = file.read((size or limit) + 1) if size <= limit else b""
+    except (OSError, ValueError) as error:
+        raise Error(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    if max(size, len(data)) > limit:
+        raise Error(f"{path} is over the limit of {limit:,} bytes for such a file")
+    return data
+
+
+def read_text(path: PathLike, limit: int) -> str:
+    """A file's text, with Unix line ends. Reads UTF-8, UTF-16 with a BOM, and Windows-1252."""
+    data = read_bytes(path, limit)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings = ["utf-16"]
+    else:
+        encodings = [] if b"\0" in data else ["utf-8-sig", "cp1252"]
+    for encoding in encodings:
+        try:
+            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        except UnicodeDecodeError:
+            continue
+    raise Error(f"{path} is not a text file")
+
+
+def canonical(name: str) -> str:
+    """A typed name as it is stored: `Carbon Dioxide` is `carbon_dioxide`."""
+    return "_".join(name.lower().replace("-", " ").split())
+
+
+def read_toml(path: PathLike) -> dict[str, Any]:
+    """A TOML file, with every key in canonical form."""
+
+    def fold(table: dict[str, Any]) -> dict[str, Any]:
+        folded: dict[str, Any] = {}
+        for key, value in table.items():
+            if canonical(key) in folded:
+                raise Error(f"{path}: {key!r} is given twice")
+            folded[canonical(key)] = fold(value) if isinstance(value, dict) else value
+        return folded
+
+    try:
+        return fold(tomllib.loads(read_text(path, MAX_TOML_BYTES)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Error(f"{path} is not valid TOML: {error}") from None
+
+
+def check_version(source: PathLike, found: object, newest: int) -> None:
+    """Refuse a file whose format this release does not know."""
+    if type(found) is not int or found < 1:
+        raise Error(f"{source}: version must be a whole number, 1 or more, not {found!r}")
+    if found > newest:
+        raise Error(f"{source} has format version {found}, newer than {newest}: upgrade nca-world")
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file to write, which takes the place of `path` only once it is whole and on disk."""
+    target = Path(path)
+    draft = target.parent / f".{target.name}.{uuid.uuid4().hex[:8]}.part"
+    try:
+        try:
+            with open(draft, "w+b") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror}") from None

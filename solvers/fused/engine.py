@@ -1,0 +1,146 @@
+"""The engine that runs a compiled tick on the awake parts of a batch, on several threads."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
+from functools import cache
+
+import numba
+import numpy as np
+
+from solvers.fused.instructions import LANES
+from solvers.fused.kernel import build
+from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
+from solvers.fused.windows import find_windows, sweep
+from solvers.proposal import Process
+from solvers.state import State
+
+_CELLS_PER_THREAD = 6000  # with fewer, waking a thread costs more than it saves
+_TALLEST_WINDOW = 128
+_CACHE_LINE = 64
+
+
+def default_threads() -> int:
+    """One for each core that the process may use, or `NUMBA_NUM_THREADS`."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+class FusedEngine:
+    """Gives the bits of `NumpyEngine`, at any thread count, with or without skipping."""
+
+    def __init__(
+        self,
+        state: State,
+        run: Process,
+        weights: np.ndarray | None = None,
+        threads: int | None = None,
+        skip: bool = True,
+    ) -> None:
+        """`weights` are for a process that traces perceptrons. They may be changed in place."""
+        batch, height, width = state.shape
+        self._kernel = build(run, state.properties())
+        self._weights = np.zeros(1, np.float32) if weights is None else weights
+        self._threads, self._skip = threads or default_threads(), skip
+        self._pitch = -(-width // LANES) * LANES
+        self._terrain = [self._padded(plane) for plane in state.terrain()]
+        # A tick reads one of these and writes the other. Where a tile sleeps, they are equal.
+        self._states = [self._copy(state), self._copy(state)]
+        tiles = (batch, -(-height // TILE_HEIGHT), -(-width // TILE_WIDTH))
+        self._changed = np.ones(tiles, np.uint8)
+        self._windows = np.zeros((self._changed.size, 5), np.int64)
+        self._scratch = [_aligned(self._kernel.scratch_bytes) for _ in range(self._threads)]
+        self._scratch_addresses = [space.ctypes.data for space in self._scratch]
+        self._tables = [self._table(*self._states), self._table(*self._states[::-1])]
+        self._now = 0
+        share = height * batch // (2 * self._threads)
+        alone = self._threads == 1 or batch * height * width < 2 * _CELLS_PER_THREAD
+        self._tallest = height if alone else min(max(share, 2 * TILE_HEIGHT), _TALLEST_WINDOW)
+
+    def step(self, ticks: int) -> None:
+        height = self._states[0].shape[1]
+        for _ in range(ticks):
+            if not self._skip:
+                self.wake()
+            try:
+                count, cells = find_windows(
+                    self._changed, height, self._pitch, self._tallest, self._windows
+                )
+                if not count:
+                    return
+                self._sweep(count, min(self._threads, count, 1 + cells // _CELLS_PER_THREAD))
+                self._now ^= 1
+            except BaseException:
+                self.wake()  # after Ctrl-C, the record of what changed is not to be trusted
+                raise
+
+    def state(self) -> State:
+        return self._states[self._now]
+
+    def wake(self) -> None:
+        """Compute every tile in the next tick."""
+        self._changed[:] = 1
+
+    def _sweep(self, count: int, threads: int) -> None:
+        tickets = np.zeros(1, np.int64)
+        job = (self._kernel.address, *self._tables[self._now], self._windows[:count], tickets)
+        own, *others = self._scratch_addresses[:threads]
+        helpers = [_pool(os.getpid()).submit(sweep, *job, scratch) for scratch in others]
+        try:
+            sweep(*job, own)
+        finally:
+            # All windows are taken by now, so a helper that has not started is not needed.
+            started = [helper for helper in helpers if not helper.cancel()]
+            if started:
+                wait(started)
+        for helper in started:
+            helper.result()
+
+    def _padded(self, array: np.ndarray) -> np.ndarray:
+        """A copy whose rows lie whole vectors apart."""
+        shape = (*array.shape[:-1], self._pitch)
+        space = _aligned(int(np.prod(shape)) * array.itemsize).view(array.dtype).reshape(shape)
+        view = space[..., : array.shape[-1]]
+        view[...] = array
+        return view
+
+    def _copy(self, state: State) -> State:
+        return replace(
+            state,
+            solid_mass=self._terrain[0],
+            amounts=self._padded(state.amounts),
+            hidden=self._padded(state.hidden),
+            energy=self._padded(state.energy),
+        )
+
+    def _table(self, source: State, target: State) -> tuple[np.ndarray, np.ndarray]:
+        """The kernel's table for the first world, and what each later world adds to it."""
+        _, height, width = source.shape
+        header = {
+            "changed": (self._changed.ctypes.data, self._changed.strides[0]),
+            "height": (height, 0),
+            "width": (width, 0),
+            "pitch": (self._pitch, 0),
+            "tile_columns": (self._changed.shape[2], 0),
+            "parameters": (self._kernel.parameters.ctypes.data, 0),
+            "weights": (self._weights.ctypes.data, 0),
+        }
+        planes = [*self._terrain, *source.fields().planes(), *target.fields().planes()]
+        rows = [header.get(name, (0, 0)) for name in HEADER]
+        rows += [(plane.ctypes.data, plane.strides[0]) for plane in planes]
+        table, strides = np.array(rows, np.int64).T.copy()
+        return table, strides
+
+    def __reduce__(self) -> str:
+        raise TypeError("a fused engine holds raw addresses, and cannot be copied: copy its state")
+
+
+def _aligned(size: int) -> np.ndarray:
+    space = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -space.ctypes.data % _CACHE_LINE
+    return space[start : start + size]
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(64, "nca")

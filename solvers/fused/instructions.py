@@ -1,0 +1,129 @@
+"""Each traced operation as vector instructions.
+
+Narrow values are int32 lanes. Wide values are integers held in doubles, which is exact below 2^53;
+most CPUs can neither multiply nor divide vectors of int64.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+
+from solvers.fused.trace import BOOL, NARROW, WIDE, Node
+
+LANES = 8
+
+I32, I64, F32, F64 = ir.IntType(32), ir.IntType(64), ir.FloatType(), ir.DoubleType()
+INTS, LONGS = ir.VectorType(I32, LANES), ir.VectorType(I64, LANES)
+FLOATS, DOUBLES = ir.VectorType(F32, LANES), ir.VectorType(F64, LANES)
+TYPES = {BOOL: ir.VectorType(ir.IntType(1), LANES), NARROW: INTS, WIDE: DOUBLES}
+
+Register = Any  # an llvmlite value
+
+
+def constant(kind: ir.VectorType, value: float) -> Register:
+    """The same number in every lane."""
+    number = int(value) if isinstance(kind.element, ir.IntType) else float(value)
+    return ir.Constant(kind, [ir.Constant(kind.element, number)] * LANES)
+
+
+def broadcast(code: ir.IRBuilder, scalar: Register) -> Register:
+    """A run-time number in every lane."""
+    blank = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
+    return code.shuffle_vector(code.insert_element(blank, scalar, I32(0)), blank, constant(INTS, 0))
+
+
+def any_lane(code: ir.IRBuilder, mask: Register) -> Register:
+    """Whether the mask holds in any lane."""
+    bits = ir.IntType(LANES)
+    return code.icmp_unsigned("!=", code.bitcast(mask, bits), bits(0))
+
+
+def operation(code: ir.IRBuilder, node: Node, args: Sequence[Register]) -> Register:
+    """The value of a node that is plain arithmetic on its arguments."""
+    wide = node.kind == WIDE
+    match node.op:
+        case "add" | "sub" | "mul":
+            return getattr(code, f"f{node.op}" if wide else node.op)(*args)
+        case "and" | "or":
+            return getattr(code, f"{node.op}_")(*args)
+        case "compare":
+            return _compare(code, node.detail, *args)
+        case "minimum" | "maximum":
+            return _choose(code, "<" if node.op == "minimum" else ">", *args)
+        case "where":
+            return code.select(*args)
+        case "cast":
+            return code.sitofp(args[0], DOUBLES) if wide else code.fptosi(args[0], INTS)
+        case "shrink" if wide:
+            return _call(code, "trunc", code.fmul(args[0], constant(DOUBLES, 2.0**-node.detail)))
+        case "shrink":
+            return code.sdiv(args[0], constant(INTS, 1 << node.detail))
+        case "divide":
+            return code.fptosi(code.fdiv(*args), INTS)
+        case "portion":
+            return _portion(code, *args)
+    raise NotImplementedError(node.op)
+
+
+def perceptron(
+    code: ir.IRBuilder, node: Node, inputs: Sequence[Register], weight: Callable[[int], Register]
+) -> list[Register]:
+    """Dense layers in float32. The model's loader has proved every sum exact, in any order."""
+    offset, layers = node.detail
+    values = [code.sitofp(x, FLOATS) for x in inputs]
+    for width, ceiling in layers:
+        stride = len(values) + 1
+        sums = [weight(offset + unit * stride) for unit in range(width)]
+        # A few units at a time: enough to keep the multipliers busy, few enough for the registers.
+        for first in range(0, width, 8):
+            for i, x in enumerate(values):
+                for unit in range(first, min(first + 8, width)):
+                    w = weight(offset + unit * stride + 1 + i)
+                    sums[unit] = _call(code, "fmuladd", w, x, sums[unit])
+        floor, top = constant(FLOATS, 0), constant(FLOATS, ceiling)
+        clamped = [_choose(code, "<", _choose(code, ">", x, floor), top) for x in sums]
+        values = [_call(code, "trunc", x) for x in clamped]
+        offset += width * stride
+    return [code.fptosi(x, INTS) for x in values]
+
+
+def wide_from_memory(code: ir.IRBuilder, stored: Register) -> Register:
+    """int64 from 0 to 2^52 as doubles: in that range, 2^52 + x has x as its mantissa."""
+    offset = constant(DOUBLES, 2.0**52)
+    return code.fsub(code.bitcast(code.or_(stored, code.bitcast(offset, LONGS)), DOUBLES), offset)
+
+
+def wide_to_memory(code: ir.IRBuilder, value: Register) -> Register:
+    """The reverse of `wide_from_memory`."""
+    shifted = code.bitcast(code.fadd(value, constant(DOUBLES, 2.0**52)), LONGS)
+    return code.and_(shifted, constant(LONGS, 2**52 - 1))
+
+
+def _compare(code: ir.IRBuilder, relation: str, x: Register, y: Register) -> Register:
+    return (code.icmp_signed if x.type == INTS else code.fcmp_ordered)(relation, x, y)
+
+
+def _choose(code: ir.IRBuilder, relation: str, x: Register, y: Register) -> Register:
+    return code.select(_compare(code, relation, x, y), x, y)
+
+
+def _call(code: ir.IRBuilder, name: str, *args: Register) -> Register:
+    kind = args[0].type
+    full_name = f"llvm.{name}.v{LANES}{'f64' if kind == DOUBLES else 'f32'}"
+    function = code.module.globals.get(full_name) or ir.Function(
+        code.module, ir.FunctionType(kind, [kind] * len(args)), full_name
+    )
+    return code.call(function, args)
+
+
+def _portion(code: ir.IRBuilder, x: Register, part: Register, whole: Register) -> Register:
+    """A guess that is off by one at most, mended by the exact remainder from fused multiply-adds."""
+    product = code.fmul(x, part)
+    lost = _call(code, "fma", x, part, code.fneg(product))
+    guess = _call(code, "floor", code.fdiv(product, whole))
+    rest = code.fadd(_call(code, "fma", code.fneg(guess), whole, product), lost)
+    one, zero = constant(DOUBLES, 1), constant(DOUBLES, 0)
+    up = code.select(_compare(code, ">=", rest, whole), one, zero)
+    down = code.select(_compare(code, "<", rest, zero), one, zero)
+    return code.fadd(guess, code.fsub(up, down))

@@ -1,0 +1,121 @@
+"""Trace a tick, and have numba compile it and cache it on disk."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+
+from solvers.fused.instructions import LANES
+from solvers.fused.loops import KernelWriter, ring_layout
+from solvers.fused.schedule import Schedule, schedule
+from solvers.fused.trace import NARROW, WIDE, Tracer
+from solvers.properties import Channel, Pair, Properties
+from solvers.proposal import Process
+from solvers.state import HIDDEN, Fields, Terrain
+from solvers.tick import tick
+
+_PLANS: dict[str, tuple[Schedule, int]] = {}  # by key, while they compile
+_COMPILED: dict[str, Any] = {}
+_LOCK = threading.Lock()
+
+
+class Kernel(NamedTuple):
+    """A compiled tick."""
+
+    address: int
+    scratch_bytes: int  # for each thread
+    parameters: np.ndarray  # int32
+
+
+def build(run: Process, properties: Properties) -> Kernel:
+    """The kernel for one process, which must be hashable, and these materials.
+
+    Material properties and a network's weights are read at run time, so there is one kernel for
+    each count of powders, liquids and gases.
+    """
+    numbers: list[int] = []
+
+    def slot(value: int) -> int:
+        numbers.append(value)
+        return len(numbers) - 1
+
+    layout = _mapped(slot, properties)
+    return Kernel(*_traced(run, layout), np.array(numbers, np.int32))
+
+
+def cached(decorator: Callable[..., Any], *args: Any, **options: Any) -> Callable[..., Any]:
+    """A numba decorator that caches on disk, unless there is nowhere to write."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        try:
+            return decorator(*args, cache=True, **options)(function)
+        except RuntimeError:
+            return decorator(*args, **options)(function)
+
+    return decorate
+
+
+def _mapped(change: Callable[[Any], Any], properties: Properties) -> Properties:
+    """The same properties, with each number changed and their structure kept."""
+
+    def pairs(given: tuple[Pair, ...]) -> tuple[Pair, ...]:
+        return tuple(pair._replace(contrast=change(pair.contrast)) for pair in given)
+
+    return properties._replace(
+        channels=tuple(Channel(*map(change, channel)) for channel in properties.channels),
+        liquid_pairs=pairs(properties.liquid_pairs),
+        gas_pairs=pairs(properties.gas_pairs),
+        heat_speed=change(properties.heat_speed),
+    )
+
+
+@cache
+def _traced(run: Process, layout: Properties) -> tuple[int, int]:
+    """A kernel's address and scratch bytes. `layout` holds each property's parameter slot."""
+    tracer = Tracer()
+    channels, static = len(layout.channels), len(Terrain._fields)
+    planes = [tracer.plane(i, NARROW) for i in range(static + channels + len(HIDDEN))]
+    amounts, hidden = planes[static : static + channels], planes[static + channels :]
+    fields = Fields(tuple(amounts), tuple(hidden), tracer.plane(len(planes), WIDE))
+    after = tick(tracer, run, Terrain(*planes[:static]), fields, _mapped(tracer.parameter, layout))
+    plan = schedule(after.fields.planes())
+    if plan.reach > LANES:
+        raise NotImplementedError(f"a tick may reach {LANES} cells, not {plan.reach}")
+    return _compiled(plan, len(planes) + 1).address, ring_layout(plan)[2]
+
+
+@cache
+def _compiler_digest() -> bytes:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+
+
+def _compiled(plan: Schedule, planes: int) -> Any:
+    key = hashlib.sha256(plan.digest.encode() + _compiler_digest()).hexdigest()[:24]
+
+    def kernel(table: int) -> None:
+        _body(key, table)
+
+    # numba names cache files after the function, so processes that race never mix two kernels up.
+    kernel.__qualname__ = f"tick_{key}"
+    with _LOCK:
+        if key not in _COMPILED:
+            _PLANS[key] = plan, planes
+            _COMPILED[key] = cached(numba.cfunc, "void(int64)")(kernel)
+            del _PLANS[key]
+        return _COMPILED[key]
+
+
+@intrinsic(prefer_literal=True)
+def _body(typing: Any, key: Any, table: Any) -> Any:
+    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        KernelWriter(code, *_PLANS[key.literal_value], args[1]).write()
+        return context.get_dummy_value()
+
+    return numba.void(key, table), write

@@ -1,0 +1,226 @@
+"""The loops of a kernel, which advances one rectangular window of one world by one tick.
+
+A kernel takes one int64 table: the values in `HEADER`, the address of each plane that it reads, and
+the address of each that it writes. The planes that it writes are the last ones that it reads.
+"""
+
+from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from llvmlite import ir
+
+from solvers.fused import instructions as vector
+from solvers.fused.instructions import F32, I32, I64, INTS, LANES, LONGS, TYPES, Register
+from solvers.fused.schedule import LEAVES, Schedule, Stage
+from solvers.fused.trace import BOOL, WIDE, Node
+
+HEADER = (
+    *("top", "bottom", "left", "right"),  # the window; its columns are whole vectors
+    *("changed", "scratch"),  # addresses: a byte for each tile, and this thread's rings
+    *("height", "width", "pitch", "tile_columns", "parameters", "weights"),
+)
+TILE_HEIGHT, TILE_WIDTH = 16, 32
+WINDOW_WIDTH = 256  # so that the rings fit in the second-level cache
+_MARGIN = 2 * LANES  # one vector of halo, and one more that only shifted loads touch
+_RING_LENGTH = WINDOW_WIDTH + 2 * _MARGIN
+
+
+def ring_layout(plan: Schedule) -> tuple[dict[int, int], dict[int, int], int]:
+    """Each ring's offset, the bytes from one row to the next by ring size, and the total bytes.
+
+    Rings of one size are interleaved, so that a row of all of them hangs on a single pointer.
+    """
+    stored = [node for stage in plan.stages for node in stage.stored]
+    offsets, strides, start = {}, {}, 0
+    for rows in sorted(set(plan.ring_rows.values())):
+        size = 0
+        for node in stored:
+            if plan.ring_rows[node.number] == rows:
+                offsets[node.number] = start + size + _MARGIN * _bytes(node)
+                size += _RING_LENGTH * _bytes(node)
+        strides[rows] = size
+        start += rows * size
+    return offsets, strides, start
+
+
+class KernelWriter:
+    """Writes one schedule at the builder's position."""
+
+    def __init__(self, code: ir.IRBuilder, plan: Schedule, planes: int, table: Register) -> None:
+        self.code, self.plan = code, plan
+        count = len(HEADER) + planes + len(plan.outputs)
+        entries = [self._load(table, I64(8 * i), I64) for i in range(count)]
+        self.given = dict(zip(HEADER, entries, strict=False))
+        self.sources = entries[len(HEADER) :][:planes]
+        self.targets = entries[len(HEADER) + planes :]
+        self.offsets, self.strides, _ = ring_layout(plan)
+        # Where the code being written is: its stage, row, column, and the values it has so far.
+        self.stage = 0
+        self.y = self.x = self.cell = I64(0)
+        self.values: ChainMap[int, Register] = ChainMap()
+
+    def write(self) -> None:
+        """The loop down the window, with each stage's loop along its own row inside it."""
+        code, given, stages = self.code, self.given, self.plan.stages
+        first = code.add(given["top"], I64(min(s.lag - s.above for s in stages)))
+        end = code.add(given["bottom"], I64(max(s.lag + s.below for s in stages)))
+        with self._loop(first, end, 1) as row:
+            for self.stage, stage in enumerate(stages):
+                self.y = code.sub(row, I64(stage.lag))
+                top = code.sub(given["top"], I64(stage.above))
+                bottom = code.add(given["bottom"], I64(stage.below))
+                with code.if_then(self._within(self.y, top, bottom)):
+                    self._write_row(stage)
+
+    def _write_row(self, stage: Stage) -> None:
+        code, given = self.code, self.given
+        halo = I64(LANES if stage.beside else 0)
+        left, right = code.sub(given["left"], halo), code.add(given["right"], halo)
+        on_map = self._within(self.y, I64(0), given["height"])
+        with self._loop(left, right, LANES) as self.x:
+            self.values = ChainMap()
+            self.cell = code.add(code.mul(self.y, given["pitch"]), self.x)
+            if stage is self.plan.stages[-1]:
+                self._write_outputs()
+                return
+            inside = code.and_(on_map, self._within(self.x, I64(0), given["width"]))
+            with code.if_else(inside, likely=True) as (then, otherwise):
+                with then:
+                    for node in stage.stored:
+                        self._keep(node, self._value(node))
+                with otherwise:
+                    self._clear(stage, self.x)
+        # Beyond the edge every value is zero, and the edge may fall within a vector.
+        with code.if_then(self._within(given["width"], left, right)):
+            self._clear(stage, given["width"])
+
+    def _write_outputs(self) -> None:
+        code, given = self.code, self.given
+        columns = code.add(
+            vector.broadcast(code, code.trunc(self.x, I32)), ir.Constant(INTS, list(range(LANES)))
+        )
+        width = vector.broadcast(code, code.trunc(given["width"], I32))
+        changed = vector.constant(TYPES[BOOL], 0)
+        olds = self.sources[-len(self.targets) :]
+        for node, old, new in zip(self.plan.outputs, olds, self.targets, strict=True):
+            value = self._value(node)
+            if node.kind == WIDE:
+                value = vector.wide_to_memory(code, value)
+            offset = code.mul(self.cell, I64(_bytes(node)))
+            before = self._load(old, offset, value.type)
+            self._store(new, offset, value)
+            changed = code.or_(changed, code.icmp_signed("!=", before, value))
+        changed = code.and_(changed, code.icmp_signed("<", columns, width))
+        with code.if_then(vector.any_lane(code, changed)):
+            row = code.mul(code.udiv(self.y, I64(TILE_HEIGHT)), given["tile_columns"])
+            tile = code.add(row, code.udiv(self.x, I64(TILE_WIDTH)))
+            self._store(given["changed"], tile, ir.IntType(8)(1))
+
+    def _value(self, node: Node) -> Register:
+        if node.number not in self.values:
+            made_earlier = node.op not in LEAVES and self.plan.stage_of[node.number] < self.stage
+            self.values[node.number] = (
+                self._recall(node, 0, 0) if made_earlier else self._make(node)
+            )
+        return self.values[node.number]
+
+    def _make(self, node: Node) -> Register:
+        code = self.code
+        match node.op:
+            case "constant":
+                return vector.constant(TYPES[node.kind], node.detail)
+            case "parameter":
+                return self._number("parameters", node.detail, I32)
+            case "plane":
+                offset = code.mul(self.cell, I64(_bytes(node)))
+                if node.kind != WIDE:
+                    return self._load(self.sources[node.detail], offset, INTS)
+                stored = self._load(self.sources[node.detail], offset, LONGS)
+                return vector.wide_from_memory(code, stored)
+            case "shift":
+                return self._recall(node.args[0], *node.detail)
+            case "pick":
+                return self._value(node.args[0])[node.detail]
+            case "when":
+                return self._branch(node)
+        args = [self._value(arg) for arg in node.args]
+        if node.op == "perceptron":
+            return vector.perceptron(code, node, args, lambda i: self._number("weights", i, F32))
+        return vector.operation(code, node, args)
+
+    def _branch(self, node: Node) -> list[Register]:
+        """Jump over the computation when no lane needs it."""
+        code, count = self.code, len(node.args) // 2
+        mask = self._value(node.args[0])
+        defaults = [self._value(arg) for arg in node.args[1 + count :]]
+        skipped = code.block
+        with code.if_then(vector.any_lane(code, mask)):
+            self.values = self.values.new_child()
+            pairs = zip(node.args[1 : 1 + count], defaults, strict=True)
+            results = [code.select(mask, self._value(arg), default) for arg, default in pairs]
+            self.values, taken = self.values.parents, code.block
+        merged = [code.phi(default.type) for default in defaults]
+        for phi, result, default in zip(merged, results, defaults, strict=True):
+            phi.add_incoming(result, taken)
+            phi.add_incoming(default, skipped)
+        return merged
+
+    def _slot(self, node: Node, dy: int, x: Register) -> Register:
+        """The offset in the scratch space of a stored node's value at (y + dy, x)."""
+        code, rows = self.code, self.plan.ring_rows[node.number]
+        row = code.mul(code.and_(code.add(self.y, I64(dy)), I64(rows - 1)), I64(self.strides[rows]))
+        column = code.mul(code.sub(x, self.given["left"]), I64(_bytes(node)))
+        return code.add(code.add(row, column), I64(self.offsets[node.number]))
+
+    def _keep(self, node: Node, value: Register) -> None:
+        value = self.code.sext(value, INTS) if node.kind == BOOL else value
+        self._store(self.given["scratch"], self._slot(node, 0, self.x), value)
+
+    def _clear(self, stage: Stage, x: Register) -> None:
+        for node in stage.stored:
+            zero = vector.constant(LONGS if node.kind == WIDE else INTS, 0)
+            self._store(self.given["scratch"], self._slot(node, 0, x), zero)
+
+    def _recall(self, node: Node, dy: int, dx: int) -> Register:
+        offset = self.code.add(self._slot(node, dy, self.x), I64(dx * _bytes(node)))
+        if node.kind != BOOL:
+            return self._load(self.given["scratch"], offset, TYPES[node.kind])
+        stored = self._load(self.given["scratch"], offset, INTS)
+        return self.code.icmp_signed("<", stored, vector.constant(INTS, 0))
+
+    def _number(self, table: str, index: int, kind: ir.Type) -> Register:
+        return vector.broadcast(self.code, self._load(self.given[table], I64(4 * index), kind))
+
+    def _pointer(self, address: Register, offset: Register, kind: ir.Type) -> Register:
+        start = self.code.inttoptr(address, ir.IntType(8).as_pointer())
+        return self.code.bitcast(self.code.gep(start, [offset]), kind.as_pointer())
+
+    def _load(self, address: Register, offset: Register, kind: ir.Type) -> Register:
+        return self.code.load(self._pointer(address, offset, kind), align=1)
+
+    def _store(self, address: Register, offset: Register, value: Register) -> None:
+        self.code.store(value, self._pointer(address, offset, value.type), align=1)
+
+    def _within(self, x: Register, start: Register, end: Register) -> Register:
+        code = self.code
+        return code.and_(code.icmp_signed(">=", x, start), code.icmp_signed("<", x, end))
+
+    @contextmanager
+    def _loop(self, start: Register, end: Register, step: int) -> Iterator[Register]:
+        """A loop that runs at least once."""
+        code = self.code
+        entry, body, after = code.block, code.append_basic_block(), code.append_basic_block()
+        code.branch(body)
+        code.position_at_end(body)
+        index = code.phi(I64)
+        index.add_incoming(start, entry)
+        yield index
+        following = code.add(index, I64(step))
+        index.add_incoming(following, code.block)
+        code.cbranch(code.icmp_signed("<", following, end), body, after)
+        code.position_at_end(after)
+
+
+def _bytes(node: Node) -> int:
+    return 8 if node.kind == WIDE else 4

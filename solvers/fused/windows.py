@@ -1,0 +1,98 @@
+"""Which windows of the map a tick must compute, and the loop that runs a kernel over them.
+
+A tick is a function of nearby cells alone. Where nothing within its reach changed last tick, nothing
+will change in this one, so those tiles sleep, and the result is the same to the bit.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+
+from solvers.fused.kernel import cached
+from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH, WINDOW_WIDTH
+
+_STRIP = WINDOW_WIDTH // TILE_WIDTH  # tiles
+_SCRATCH = HEADER.index("scratch")
+_compiled = cached(numba.njit, nogil=True)
+
+
+@intrinsic
+def _call(typing: Any, address: Any, table: Any) -> Any:
+    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [ir.IntType(64)])
+        code.call(code.inttoptr(args[0], kind.as_pointer()), [args[1]])
+        return context.get_dummy_value()
+
+    return numba.void(numba.int64, numba.int64), write
+
+
+@intrinsic
+def _take_ticket(typing: Any, address: Any) -> Any:
+    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        counter = code.inttoptr(args[0], ir.IntType(64).as_pointer())
+        return code.atomic_rmw("add", counter, ir.IntType(64)(1), "monotonic")
+
+    return numba.int64(numba.int64), write
+
+
+@_compiled
+def find_windows(
+    changed: np.ndarray, height: int, pitch: int, tallest: int, windows: np.ndarray
+) -> tuple[int, int]:
+    """Cover the tiles at and around a change with (world, top, bottom, left, right) windows.
+
+    Clears `changed`, and returns how many windows there are and how many cells they hold.
+    """
+    batch, rows, columns = changed.shape
+    count = cells = 0
+    for world in range(batch):
+        for strip in range(0, columns, _STRIP):
+            end = min(strip + _STRIP, columns)
+            for row in range(rows):
+                first, last = end, strip
+                for y in range(max(row - 1, 0), min(row + 2, rows)):
+                    for x in range(max(strip - 1, 0), min(end + 1, columns)):
+                        if changed[world, y, x]:
+                            first, last = min(first, max(x - 1, strip)), max(last, min(x + 2, end))
+                if first >= last:
+                    continue
+                top, bottom = row * TILE_HEIGHT, min((row + 1) * TILE_HEIGHT, height)
+                left, right = first * TILE_WIDTH, min(last * TILE_WIDTH, pitch)
+                cells += (bottom - top) * (right - left)
+                # Each window computes a halo again, so one tall window beats several short ones.
+                old = windows[max(count - 1, 0)]
+                follows = count > 0 and old[0] == world and old[2] == top
+                if follows and old[3] == left and old[4] == right and bottom - old[1] <= tallest:
+                    old[2] = bottom
+                else:
+                    new = windows[count]
+                    new[0], new[1], new[2], new[3], new[4] = world, top, bottom, left, right
+                    count += 1
+    changed[:] = 0
+    return count, cells
+
+
+@_compiled
+def sweep(
+    address: int,
+    table: np.ndarray,
+    world_strides: np.ndarray,
+    windows: np.ndarray,
+    tickets: np.ndarray,
+    scratch: int,
+) -> None:
+    """Run the kernel on windows until none is left. Threads share `tickets` to divide them."""
+    own = np.empty_like(table)
+    while True:
+        index = _take_ticket(tickets.ctypes.data)
+        if index >= len(windows):
+            return
+        for i in range(len(table)):
+            own[i] = table[i] + windows[index, 0] * world_strides[i]
+        for i in range(4):
+            own[i] = windows[index, 1 + i]
+        own[_SCRATCH] = scratch
+        _call(address, own.ctypes.data)

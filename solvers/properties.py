@@ -1,0 +1,101 @@
+"""The integer properties of a world's mobile materials, as the physics reads them."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from solvers import units
+from solvers.materials import PHASES, Material
+from solvers.ops import Array
+
+WATER_DENSITY = 998.2  # kg/m3; relative densities are against this
+# A liquid of this viscosity (Pa s) is half as mobile as water. It puts lava at a twentieth.
+HALF_MOBILE_VISCOSITY = 5.0
+
+
+class Channel(NamedTuple):
+    """One mobile material. The last three count in 2^-16."""
+
+    capacity: Array  # heat capacity of one quantum
+    conductivity: Array
+    density: Array  # relative to water
+    thickness: Array  # 0 runs like water, 1 does not run at all
+    repose: Array  # the tangent of the angle of repose
+
+
+class Pair(NamedTuple):
+    """Two channels of one phase, and how strongly they layer."""
+
+    heavy: int
+    light: int
+    contrast: Array  # in 2^-16: the Atwood number for gases; 1, or 0 if equally dense, for liquids
+
+
+class Properties(NamedTuple):
+    """All that a tick needs to know of the materials. Channels run powders, liquids, gases."""
+
+    channels: tuple[Channel, ...]
+    powders: tuple[int, ...]
+    liquids: tuple[int, ...]
+    gases: tuple[int, ...]
+    liquid_pairs: tuple[Pair, ...]
+    gas_pairs: tuple[Pair, ...]
+    heat_speed: Array  # turns a conductivity into a conductance, in 2^-10
+
+
+def channel_order(material: Material) -> tuple[int, float, str]:
+    """The sort key of channels: by phase, and the heaviest first."""
+    return PHASES.index(material.phase), -material.density, material.name
+
+
+def capacity_of(material: Material) -> int:
+    """The heat capacity of one quantum."""
+    return round(material.quantum * material.specific_heat * 2**units.CAPACITY_BITS)
+
+
+def conductivity_of(material: Material) -> int:
+    """The conductivity in fixed point. Only a true zero rounds to zero."""
+    fixed = round(material.conductivity * 2**units.CONDUCTIVITY_BITS)
+    return max(fixed, int(material.conductivity > 0))
+
+
+def properties_of(materials: Sequence[Material], heat_speed: float) -> Properties:
+    """The properties of `materials`, which are in channel order."""
+    powders, liquids, gases = (
+        tuple(i for i, material in enumerate(materials) if material.phase == phase)
+        for phase in PHASES[1:]
+    )
+
+    def atwood(i: int, j: int) -> float:
+        heavy, light = materials[i].density, materials[j].density
+        return (heavy - light) / (heavy + light)
+
+    bits = units.ENERGY_BITS - units.CONDUCTIVITY_BITS + units.HEAT_SPEED_BITS
+    return Properties(
+        tuple(_channel(material) for material in materials),
+        powders,
+        liquids,
+        gases,
+        tuple(Pair(i, j, units.ONE if atwood(i, j) else 0) for i, j in combinations(liquids, 2)),
+        tuple(Pair(i, j, units.rate(atwood(i, j))) for i, j in combinations(gases, 2)),
+        round(heat_speed / units.TICKS_PER_SECOND * 2**bits),
+    )
+
+
+def _channel(material: Material) -> Channel:
+    return Channel(
+        capacity_of(material),
+        conductivity_of(material),
+        units.rate(material.density / WATER_DENSITY),
+        units.rate(material.viscosity / (material.viscosity + HALF_MOBILE_VISCOSITY)),
+        units.rate(_tangent(material.angle_of_repose * math.pi / 180)),
+    )
+
+
+def _tangent(angle: float) -> float:
+    """Lambert's continued fraction. `math.tan` may differ in its last bit between machines."""
+    tail = 0.0
+    for odd in range(21, 1, -2):
+        tail = angle * angle / (odd - tail)
+    return angle / (1 - tail)

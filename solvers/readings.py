@@ -1,0 +1,89 @@
+"""A state's fields in SI units. Each is a new (batch, height, width) array."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from solvers import units
+from solvers.materials import VACUUM, Material
+from solvers.properties import capacity_of
+from solvers.state import State
+
+
+def quanta(state: State, material: Material) -> np.ndarray:
+    """The quanta of one material, as int64."""
+    if material.phase == "solid":
+        here = state.solid == state.materials.number(material.name)
+        return np.where(here, state.solid_mass, 0).astype(np.int64)
+    if material not in state.channels:
+        return np.zeros(state.shape, np.int64)
+    return state.amounts[:, state.channels.index(material)].astype(np.int64)
+
+
+def mass(state: State, material: Material) -> np.ndarray:
+    """Kilograms."""
+    return quanta(state, material) * material.quantum
+
+
+def present(state: State) -> list[Material]:
+    """The solids on the map, and then the channels."""
+    counts = np.bincount(state.solid.ravel(), minlength=len(state.materials) + 1)[1:]
+    solids = [m for m, count in zip(state.materials.values(), counts, strict=True) if count]
+    return [*solids, *state.channels]
+
+
+def phase_total(state: State, *phases: str) -> np.ndarray:
+    """The quanta of all the mobile materials of these phases, as int64."""
+    total = np.zeros(state.shape, np.int64)
+    for index, material in enumerate(state.channels):
+        if material.phase in phases:
+            total += state.amounts[:, index]
+    return total
+
+
+def heat_capacity(state: State, weight: Callable[[Material], float] = lambda _: 1.0) -> np.ndarray:
+    """J/K, with each material's part multiplied by its `weight`."""
+    table = [0.0, *(capacity_of(m) * weight(m) for m in state.materials.values())]
+    capacity = np.array(table)[state.solid] * state.solid_mass
+    for index, material in enumerate(state.channels):
+        capacity += state.amounts[:, index] * float(capacity_of(material)) * weight(material)
+    return capacity * 2.0**-units.CAPACITY_BITS
+
+
+def temperature(state: State) -> np.ndarray:
+    """Kelvin. Vacuum has none of its own, and reads as the mean of its world's matter."""
+    capacity = heat_capacity(state)
+    joules = state.energy * 2.0**-units.ENERGY_BITS
+    held = capacity.sum(axis=(1, 2), keepdims=True)
+    mean = np.full(held.shape, units.ROOM_TEMPERATURE)
+    np.divide(joules.sum(axis=(1, 2), keepdims=True), held, out=mean, where=held > 0)
+    kelvin = np.broadcast_to(mean, state.shape).copy()
+    return np.divide(joules, capacity, out=kelvin, where=capacity > 0)
+
+
+def pressure(state: State) -> np.ndarray:
+    """The gas pressure in pascals, by the ideal gas law in the room that the rest leaves."""
+    room = np.maximum(units.FULL - phase_total(state, "powder", "liquid"), units.MIN_GAS_ROOM)
+    moles = phase_total(state, "gas") * (units.MOLES_PER_CELL / units.GAS_FULL)
+    return moles * units.GAS_CONSTANT * temperature(state) / (room / units.FULL)
+
+
+def dominant(state: State) -> np.ndarray:
+    """Names: the solid, else the material that fills most of the cell, else "vacuum"."""
+    room = np.maximum(units.FULL - phase_total(state, "powder", "liquid"), 0)
+    gas = np.maximum(phase_total(state, "gas"), 1)
+    numbers, most = state.solid.copy(), np.zeros(state.shape)
+    for index, material in enumerate(state.channels):
+        amount = state.amounts[:, index]
+        volume = amount * room / gas if material.phase == "gas" else amount
+        numbers[volume > most] = state.materials.number(material.name)
+        most = np.maximum(most, volume)
+    return np.array([VACUUM, *state.materials])[numbers]
+
+
+def totals(state: State) -> dict[str, int]:
+    """The exact quanta of each material that is there, and of energy."""
+    sums = {material.name: int(quanta(state, material).sum()) for material in present(state)}
+    # A whole map's energy can pass 64 bits, so its halves are summed apart.
+    high, low = int((state.energy >> 32).sum()), int((state.energy & 0xFFFFFFFF).sum())
+    return {**{name: n for name, n in sums.items() if n}, "energy": (high << 32) + low}

@@ -1,0 +1,112 @@
+"""The state of a batch of worlds: integer matter, integer energy and hidden channels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from solvers.materials import Material, Materials
+from solvers.ops import Array
+from solvers.properties import (
+    Properties,
+    capacity_of,
+    channel_order,
+    conductivity_of,
+    properties_of,
+)
+
+# One hidden value for each face of each fluid: the rule's flow memory, the NCA's hidden state.
+HIDDEN = ("liquid.down", "liquid.side", "gas.down", "gas.side")
+
+
+class Terrain(NamedTuple):
+    """The planes that a tick reads and never changes. All are zero in open cells."""
+
+    mass: Array
+    capacity: Array  # of one quantum
+    conductivity: Array
+
+
+class Fields(NamedTuple):
+    """The planes that a tick changes."""
+
+    amounts: tuple[Array, ...]
+    hidden: tuple[Array, ...]
+    energy: Array  # wide
+
+    def planes(self) -> list[Array]:
+        """All of them, in one fixed order."""
+        return [*self.amounts, *self.hidden, self.energy]
+
+    def mapped(self, change: Callable[[Array], Array]) -> "Fields":
+        """The same fields with each plane changed."""
+        amounts, hidden = tuple(map(change, self.amounts)), tuple(map(change, self.hidden))
+        return Fields(amounts, hidden, change(self.energy))
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """A batch of worlds of one shape and one material table."""
+
+    materials: Materials
+    heat_speed: float
+    channels: tuple[Material, ...]  # the mobile materials in use, in channel order
+    solid: np.ndarray  # (B, H, W) uint8: `materials.number`, or 0 where open
+    solid_mass: np.ndarray  # (B, H, W) int32 quanta
+    amounts: np.ndarray  # (B, channels, H, W) int32 quanta
+    hidden: np.ndarray  # (B, HIDDEN, H, W) int32
+    energy: np.ndarray  # (B, H, W) int64
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """(batch, height, width)."""
+        batch, height, width = self.solid.shape
+        return batch, height, width
+
+    def properties(self) -> Properties:
+        """The integer properties of the channels."""
+        return properties_of(self.channels, self.heat_speed)
+
+    def terrain(self) -> Terrain:
+        """The solids, as a tick reads them."""
+        table = self.materials.values()
+        capacity = np.array([0, *map(capacity_of, table)], np.int32)
+        conductivity = np.array([0, *map(conductivity_of, table)], np.int32)
+        return Terrain(self.solid_mass, capacity[self.solid], conductivity[self.solid])
+
+    def fields(self) -> Fields:
+        """Views of the planes that change."""
+        amounts, hidden = self.amounts.swapaxes(0, 1), self.hidden.swapaxes(0, 1)
+        return Fields(tuple(amounts), tuple(hidden), self.energy)
+
+    def with_fields(self, fields: Fields) -> "State":
+        """The same terrain with other matter and energy."""
+        amounts = np.stack(fields.amounts, axis=1) if fields.amounts else self.amounts
+        hidden = np.stack(fields.hidden, axis=1)
+        return replace(self, amounts=amounts, hidden=hidden, energy=fields.energy)
+
+    def world(self, index: int) -> "State":
+        """A view of one world, as a batch of one."""
+        return replace(self, **{name: getattr(self, name)[index, None] for name in _ARRAYS})
+
+    def sampled(self, stride: int) -> "State":
+        """A view of every `stride`th row and column, to draw."""
+        every = (..., slice(None, None, stride), slice(None, None, stride))
+        return replace(self, **{name: getattr(self, name)[every] for name in _ARRAYS})
+
+
+_ARRAYS = ("solid", "solid_mass", "amounts", "hidden", "energy")
+
+
+def stack(states: Sequence[State], extra: Sequence[Material] = ()) -> State:
+    """One batch, with every channel that any of the states has, and the `extra` ones."""
+    channels = sorted({c for s in states for c in s.channels}.union(extra), key=channel_order)
+    widened = []
+    for state in states:
+        batch, height, width = state.shape
+        amounts = np.zeros((batch, len(channels), height, width), np.int32)
+        amounts[:, [channels.index(c) for c in state.channels]] = state.amounts
+        widened.append(replace(state, amounts=amounts))
+    arrays = {name: np.concatenate([getattr(s, name) for s in widened]) for name in _ARRAYS}
+    return replace(states[0], channels=tuple(channels), **arrays)
