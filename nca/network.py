@@ -43,7 +43,7 @@ class Dense(nn.Module):
         layer = self.layer
         weight = _on_grid(self.weight, layer.weight_bits, torch.round)
         bias = _on_grid(self.bias, layer.weight_bits + layer.input_bits, torch.round)
-        y = functional.conv2d(x, rearrange(weight, "out in_ -> out in_ 1 1"), bias)
+        y = functional.conv2d(x, rearrange(weight, "o i -> o i 1 1"), bias)
         if not self.last:
             y = y.clamp(0, layer.output_top * 2.0**-layer.output_bits)
         return _on_grid(y, layer.output_bits, torch.floor)

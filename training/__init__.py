@@ -1,0 +1,1 @@
+"""Scenes, losses, trainers, evaluation, benchmarks and the command line."""

@@ -1,0 +1,38 @@
+"""What a training run shows in TensorBoard."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch.utils.tensorboard import SummaryWriter
+from torch.utils.tensorboard.summary import hparams
+
+
+class Board:
+    """One run's event files. A resumed run takes the place of whatever followed its checkpoint."""
+
+    def __init__(self, folder: Path, step: int) -> None:
+        self._writer = SummaryWriter(str(folder), purge_step=step + 1 if step else None)
+
+    def settings(self, settings: Mapping[str, Any], metrics: Iterable[str]) -> None:
+        """The hyperparameters, and the scalars that the HPARAMS tab shows beside them."""
+        flat = {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in settings.items()}
+        # `add_hparams` would start a second run in a folder of its own.
+        for summary in hparams(flat, dict.fromkeys(metrics, 0.0)):
+            self._writer._get_file_writer().add_summary(summary)
+
+    def scalars(self, step: int, values: Mapping[str, float], prefix: str = "") -> None:
+        """Numbers, by tag."""
+        for name, value in values.items():
+            self._writer.add_scalar(prefix + name, value, step)
+
+    def picture(self, step: int, tag: str, image: np.ndarray) -> None:
+        """An RGB image."""
+        self._writer.add_image(tag, image, step, dataformats="HWC")
+        self._writer.flush()
+
+    def close(self) -> None:
+        """Write out what is pending."""
+        self._writer.close()

@@ -1,0 +1,47 @@
+"""The `nca` command. Each subcommand imports what it needs only once it runs, so help is instant."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from training.cli import bench, evaluate, run, train
+
+app = typer.Typer(
+    help="Heat, liquids, gases and sand, run by a neural cellular automaton that loses nothing."
+    "\n\nExample: nca run valley --out run.gif",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("run")(run.command)
+app.command("train")(train.command)
+app.command("eval")(evaluate.command)
+app.command("bench")(bench.command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. A user's error is one line, and status 2."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        status = app(arguments or ["--help"], prog_name="nca", standalone_mode=False)
+    except typer.Abort:
+        return 130
+    except MemoryError:
+        return _refuse("this machine has too little memory for that")
+    except Exception as error:
+        from solvers.errors import Error
+
+        if isinstance(error, Error):
+            return _refuse(str(error))
+        # A wrong flag. Typer's class for these has moved between its releases.
+        if hasattr(error, "format_message"):
+            return _refuse(error.format_message())
+        raise
+    return status if isinstance(status, int) else 0
+
+
+def _refuse(message: str) -> int:
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    return 2

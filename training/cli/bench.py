@@ -1,0 +1,101 @@
+"""`nca bench`."""
+
+import math
+import platform
+from typing import Annotated, Any
+
+from typer import Option
+
+from training.cli import options
+from training.cli.output import percent, print_json, print_table, progress
+
+_SIZES = [162, 512, 1620]  # each has ten times the cells of the last
+_GPU_SIZES = [128, 512]
+_SLOW = ("reference", "nca, eager torch")
+_LARGEST_SLOW = 1 << 20  # cells; past this, the slow engines need minutes and gigabytes
+
+
+def command(
+    batch: Annotated[int, Option(metavar="N", help="How many worlds step as one.")] = 1,
+    sizes: Annotated[
+        list[int] | None,
+        Option("--size", metavar="N", help="A side. May be repeated.  [default: 162, 512, 1620]"),
+    ] = None,
+    materials: options.Materials = None,
+    heat_speed: options.HeatSpeed = None,
+    device: options.Device = None,
+    model: options.Model = None,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Time every engine, busy and at rest. Run it while nothing else does.
+
+    Example: nca bench --device cuda --batch 64
+    """
+    from nca.engines import Setup
+    from solvers.build import check_size
+    from solvers.errors import Error, whole_number
+    from solvers.fused.engine import default_threads
+    from solvers.materials import as_materials
+    from solvers.units import MAX_CELLS
+    from training import bench
+    from training.scenes import MIN_SIZE
+
+    threads = default_threads() if threads is None else threads
+    setups = {
+        "reference": Setup.checked(engine="reference"),
+        "compiled": Setup.checked(engine="compiled", threads=threads),
+        "nca": Setup.checked(model=model, threads=threads),
+        "nca, eager torch": Setup.checked(model=model, backend="torch", threads=threads),
+    }
+    chosen = Setup.checked(model=model, device=device)
+    if chosen.device != "cpu":
+        setups[f"nca, {chosen.device}"] = chosen
+    sizes = sizes or (_SIZES if chosen.device == "cpu" and batch == 1 else _GPU_SIZES)
+    for size in sizes:
+        check_size(whole_number("--size", size, MIN_SIZE), size)
+        if whole_number("--batch", batch, 1) * size * size > MAX_CELLS:
+            raise Error(
+                f"{batch} worlds of {size}x{size} are over the limit of {MAX_CELLS:,} cells"
+            )
+    world = options.given(materials=as_materials(materials), heat_speed=heat_speed)
+
+    def bearable(size: int) -> dict[str, Setup]:
+        small = batch * size * size <= _LARGEST_SLOW
+        return {name: setup for name, setup in setups.items() if small or name not in _SLOW}
+
+    rows: list[dict[str, Any]] = []
+    jobs = [(scene, size) for scene in bench.START_TICKS for size in sizes]
+    with progress("engines", sum(len(bearable(size)) for _, size in jobs)) as advance:
+        for scene, size in jobs:
+            start = bench.scene_for(scene, size, batch, **world)
+            group = list(bench.measure(bearable(size), scene, start, advance))
+            times = {row.engine: row.nanoseconds for row in group}
+            for row in group:
+                ratios = {name: time / row.nanoseconds for name, time in times.items()}
+                rate = 1e9 / row.nanoseconds
+                rows.append(
+                    {**row._asdict(), "cell_ticks_per_second": rate, "speed_up_over": ratios}
+                )
+
+    if as_json:
+        print_json({"machine": platform.machine(), "threads": threads, "results": rows})
+        return
+    print(f"{threads} threads (numpy uses one), batch {batch}; ns are per cell and tick")
+    baselines = {"vs numpy": _SLOW[0], "vs torch": _SLOW[1], "vs compiled": "compiled"}
+    header = ["scene", "engine", "side", "moving", "ns", "cell-ticks/s", *baselines, "bytes/cell"]
+    print_table([header, *(_line(row, list(baselines.values())) for row in rows)], labels=2)
+
+
+def _line(row: dict[str, Any], baselines: list[str]) -> list[str]:
+    ratios, memory = row["speed_up_over"], row["bytes_per_cell"]
+    return [
+        row["scene"],
+        row["engine"],
+        str(row["size"]),
+        percent(row["moving"]),
+        f"{row['nanoseconds']:,.{1 if row['nanoseconds'] > 1 else 3}f}",
+        f"{row['cell_ticks_per_second']:.2e}",
+        *(f"{ratios[name]:,.2f}x" if name in ratios else "-" for name in baselines),
+        "-" if math.isnan(memory) else f"{memory:,.0f}",
+    ]

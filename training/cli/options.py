@@ -1,0 +1,42 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+Engine = Annotated[str, Option(metavar="E", help="nca, reference or compiled.")]
+Materials = Annotated[Path | None, Option(metavar="FILE", help="Your own material table (TOML).")]
+HeatSpeed = Annotated[
+    float | None,
+    Option(metavar="X", help="How much faster than in nature heat conducts.  [default: 10000]"),
+]
+Device = Annotated[str | None, Option(metavar="D", help="cpu or cuda.  [default: cpu]")]
+Model = Annotated[Path | None, Option(metavar="FILE", help="A model that `nca train` wrote.")]
+Network = Annotated[
+    str | None,
+    Option(metavar="FILE.py:CLASS", help="Your own module, if --model was trained on one."),
+]
+Backend = Annotated[
+    str | None, Option(metavar="B", help="fused or torch.  [default: fused on a CPU]")
+]
+Threads = Annotated[int | None, Option(metavar="N", help="CPU threads.  [default: every core]")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def chosen_model(model: Path | None, network: str | None) -> Any:
+    """What --model and --network stand for, as the `model=` of a world."""
+    if network is None:
+        return model
+    from nca.network import Network
+    from solvers.errors import Error
+    from training.plugins import load_object
+
+    if model is None:
+        raise Error("--network needs --model, the file of its weights")
+    return Network.load(model, load_object(network))

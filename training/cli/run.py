@@ -1,0 +1,92 @@
+"""`nca run`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from training.cli import options
+from training.cli.output import print_json, print_table, progress
+
+_HOP = 10  # ticks between reports of progress
+
+
+def command(
+    source: Annotated[
+        str, Argument(metavar="MAP", help="A text map, or a shipped scene such as valley.")
+    ],
+    engine: options.Engine = "nca",
+    ticks: Annotated[int, Option(metavar="N", help="Fifteen make a game second.")] = 1000,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A .gif of the run, or a .png of its end.")
+    ] = None,
+    materials: options.Materials = None,
+    heat_speed: options.HeatSpeed = None,
+    device: options.Device = None,
+    model: options.Model = None,
+    network: options.Network = None,
+    backend: options.Backend = None,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Simulate a map, and draw it.
+
+    Example: nca run valley --ticks 2000 --out run.gif
+    """
+    from nca import World
+    from solvers.errors import whole_number
+    from training.film import Film
+
+    whole_number("--ticks", ticks, 0)
+    film = Film(out) if out else None
+    settings = options.given(materials=materials, heat_speed=heat_speed, device=device)
+    chosen = options.chosen_model(model, network)
+    world = World.load(source, engine, model=chosen, backend=backend, threads=threads, **settings)
+    start, drawn = world.totals(), film.ticks(ticks) if film else set()
+    seconds = 0.0
+    with progress("ticks", ticks) as advance:
+        while True:
+            if film and world.tick in drawn:
+                film.add(world.picture())
+            if world.tick == ticks:
+                break
+            now = world.tick
+            # The first tick compiles, so it goes alone and is not timed.
+            until = min(now + _HOP if now else 1, ticks, *(tick for tick in drawn if tick > now))
+            began = time.perf_counter()
+            world.step(until - now)
+            seconds += time.perf_counter() - began if now else 0.0
+            advance(until - now)
+    if film:
+        film.save()
+
+    totals, (height, width) = world.totals(), world.shape
+    rate = (ticks - 1) / seconds if seconds else None
+    if as_json:
+        print_json(
+            {
+                "engine": world.engine,
+                "ticks": world.tick,
+                "shape": [height, width],
+                "totals": totals,
+                "quanta": {name: world.quantum(name) for name in totals},
+                "conserved": totals == start,
+                "checksum": world.checksum(),
+                "ticks_per_second": rate,
+                "out": str(out) if out else None,
+            }
+        )
+        return
+    speed = f", {rate:,.0f} a second" if rate else ""
+    print(f"{source}: {width}x{height} cells, engine {world.engine}, {ticks:,} ticks{speed}")
+    rows = [["", "total", "quanta gained or lost"]]
+    for name, before in start.items():
+        after = totals.get(name, 0)
+        amount = after * world.quantum(name)
+        shown = f"{amount:.6e} J " if name == "energy" else f"{amount:,.1f} kg"
+        rows.append([name, shown, str(after - before)])
+    print_table(rows)
+    print(f"checksum {world.checksum()}")
+    if out:
+        print(f"wrote {out}")

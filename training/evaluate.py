@@ -1,0 +1,153 @@
+"""Long rollouts of an engine beside the reference, and beside a world that never moves."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from nca import render
+from nca.engines import Setup
+from solvers import readings
+from solvers.engine import Engine
+from solvers.state import State, stack
+from training.film import Film, panels
+from training.measures import BLOCK, misplaced, temperature_error
+
+TEMPERATURE = "temperature"
+_HOP = 50  # ticks between reports of progress
+
+
+class Score(NamedTuple):
+    """A misplaced share, or for temperature an error in kelvin."""
+
+    error: float
+    frozen: float
+
+
+Scores = dict[str, Score]  # by material, and TEMPERATURE
+
+
+class Comparison(NamedTuple):
+    """One engine's run on one map."""
+
+    scores: dict[int, Scores]  # by tick
+    drift: float
+    leaked: float
+
+
+def block_for(name: str, coarse: bool = False) -> int:
+    """The side of the blocks that a field is measured over."""
+    return 1 if name in ("water", TEMPERATURE) and not coarse else BLOCK
+
+
+def score(found: State, right: State, start: State, coarse: bool = False) -> Scores:
+    """How far a world is from the reference's. What cannot be measured there is left out."""
+    scores = {}
+    for material in start.channels:
+        wanted, block = readings.mass(right, material)[0], block_for(material.name, coarse)
+        scores[material.name] = Score(
+            *(misplaced(readings.mass(x, material)[0], wanted, block) for x in (found, start))
+        )
+    kelvin, solid = readings.temperature(right)[0], start.solid[0] > 0
+    block = block_for(TEMPERATURE, coarse)
+    scores[TEMPERATURE] = Score(
+        *(
+            temperature_error(readings.temperature(x)[0], kelvin, solid, block)
+            for x in (found, start)
+        )
+    )
+    return {name: value for name, value in scores.items() if not np.isnan(value.error)}
+
+
+def mean_scores(runs: Sequence[Scores]) -> Scores:
+    """Each field's mean over the maps that have it."""
+    names = dict.fromkeys(name for run in runs for name in run)
+    return {
+        name: Score(*np.mean([run[name] for run in runs if name in run], axis=0).tolist())
+        for name in sorted(names, key=lambda name: (name != "water", name == TEMPERATURE))
+    }
+
+
+def headline(name: str, value: Score) -> float:
+    """The figure that is reported: the misplaced share, or the share of frozen's error in kelvin.
+
+    NaN where the reference's solids keep their temperature, so that there is nothing to share.
+    """
+    if name != TEMPERATURE:
+        return value.error
+    return value.error / value.frozen if value.frozen > 1e-4 else float("nan")
+
+
+def marks_up_to(ticks: int) -> list[int]:
+    """The ticks to measure at: 100, 1,000 and so on, and the last."""
+    return [10**power for power in range(2, 10) if 10**power < ticks] + [ticks]
+
+
+def rollout(
+    engine: Engine, marks: Sequence[int], progress: Callable[[int], None] = lambda _: None
+) -> Iterator[State]:
+    """A copy of the engine's state at each of these ticks."""
+    now = 0
+    for mark in marks:
+        while now < mark:
+            ticks = min(_HOP, mark - now)
+            engine.step(ticks)
+            progress(ticks)
+            now += ticks
+        yield stack([engine.state()])
+
+
+def compare(
+    setup: Setup,
+    reference: Setup,
+    start: State,
+    marks: Sequence[int],
+    progress: Callable[[int], None] = lambda _: None,
+    film: Film | None = None,
+) -> Comparison:
+    """Run two setups from one state, and score the first at each of the `marks`."""
+    drawn = film.ticks(marks[-1]) if film else set()
+    stops = sorted({*marks, *drawn})
+    pairs = rollout(setup.start(start), stops, progress), rollout(reference.start(start), stops)
+    scores, found = {}, start
+    for tick, found, right in zip(stops, *pairs, strict=True):
+        if tick in marks:
+            scores[tick] = score(found, right, start)
+        if film and tick in drawn:
+            captions = (f"reference, tick {tick:,}", setup.engine, "red: more, blue: less")
+            film.add(panels(side_by_side(right, found), captions))
+    return Comparison(scores, drift(found, start), leaked(found, start))
+
+
+def leaked(found: State, start: State) -> float:
+    """The largest share of any material that has left the sealed room that it started in."""
+    rooms, count = ndimage.label(start.solid[0] == 0)
+    shares = [0.0]
+    for material in start.channels:
+        before, after = (readings.quanta(x, material)[0].ravel() for x in (start, found))
+        change = np.bincount(rooms.ravel(), after - before, count + 1)
+        shares.append(float(np.maximum(-change, 0).sum() / max(before.sum(), 1)))
+    return max(shares)
+
+
+def drift(found: State, start: State) -> float:
+    """The largest relative change of any total."""
+    before, after = readings.totals(start), readings.totals(found)
+    return max(abs(after.get(name, 0) - total) / max(total, 1) for name, total in before.items())
+
+
+def side_by_side(right: State, found: State, scale: int | None = None) -> list[np.ndarray]:
+    """Pictures of the reference, the engine, and their difference."""
+    both = [render.picture(state, scale) for state in (right, found)]
+    return [*both, render.difference(right, found, scale)]
+
+
+def flattened(scores: Mapping[int, Scores]) -> dict[str, float]:
+    """Figures by names such as `water/tick_100` and `water/tick_100_frozen`."""
+    figures = {}
+    for tick, row in scores.items():
+        for name, value in row.items():
+            figures[f"{name}/tick_{tick}"] = headline(name, value)
+            figures[f"{name}/tick_{tick}_frozen"] = 1.0 if name == TEMPERATURE else value.frozen
+    return figures

@@ -1,0 +1,91 @@
+"""The networks in training, their optimiser, and the engine that runs them as they now are."""
+
+import math
+from collections.abc import Mapping
+
+import torch
+
+from nca.engines import Setup
+from nca.heads import heads_from
+from nca.network import Dense, Factory, Network
+from nca.perceive import Head
+from nca.torch_engine import TorchEngine, usable_device
+from solvers.engine import Engine
+from solvers.errors import Error
+from solvers.state import State, stack
+from training.ablations import Ablated, AblatedEngine
+from training.config import Config
+from training.losses import face_losses
+from training.optimiser import Whitened
+from training.samples import Labelled
+
+_WARM_UP = 0.02  # the share of a run over which the learning rate rises
+_LAST_RATE = 0.003  # the share of it that is left at the end
+_OWN_TICKS = 4  # of each hop, for a model that has no fused kernel
+
+
+class Learner:
+    """Holds the weights."""
+
+    def __init__(self, config: Config, factory: Factory | None) -> None:
+        self._config = config
+        self.device = usable_device(config.device)
+        self.heads = heads_from(config.heads)
+        count = 2 if config.update == "cells" else 1
+        self.networks = [Network(self.heads, factory).to(self.device) for _ in range(count)]
+        self.stepper: Network | Ablated = self.networks[0]
+        if not config.conserving:
+            self.stepper = Ablated(self.networks, rescale=config.correction == "global")
+        if config.blind:
+            for module in self.stepper.modules():
+                if isinstance(module, Dense):
+                    module.weight.requires_grad_(False).zero_()
+        self._parameters = [x for x in self.stepper.parameters() if x.requires_grad]
+        if not self._parameters:
+            raise Error("the network has no parameters to train")
+        self.optimiser = Whitened(self._parameters)
+        self.reference = Setup.checked(
+            engine="compiled", threads=config.threads, constants=config.constants()
+        )
+
+    def schedule(self, step: int) -> float:
+        """Set and return the learning rate: a short rise, then a cosine fall."""
+        done = step / self._config.steps
+        share = min(1.0, (done + 1 / self._config.steps) / _WARM_UP)
+        share *= _LAST_RATE + (1 - _LAST_RATE) * (1 + math.cos(math.pi * done)) / 2
+        for group in self.optimiser.param_groups:
+            group["lr"] = self._config.learning_rate * share
+        return self._config.learning_rate * share
+
+    def face_losses(self, faces: Mapping[Head, Labelled]) -> dict[str, torch.Tensor]:
+        """Each head's loss on single faces."""
+        each = [face_losses(network, faces) for network in self.networks]
+        return {name: torch.stack([own[name] for own in each]).mean() for name in each[0]}
+
+    def descend(self, loss: torch.Tensor) -> None:
+        """One update. A gradient that is not finite is passed over."""
+        self.optimiser.zero_grad()
+        loss.backward()
+        if torch.nn.utils.clip_grad_norm_(self._parameters, 1.0).isfinite():
+            self.optimiser.step()
+            for network in self.networks:
+                network.keep_exact()
+
+    def engine(self, state: State) -> Engine:
+        """An engine that runs the present weights."""
+        if isinstance(self.stepper, Ablated):
+            return AblatedEngine(state, self.stepper, self.device)
+        if self.stepper.custom:
+            return TorchEngine(state, self.stepper, self.device, compiled=False)
+        return Setup.checked(model=self.stepper, threads=self._config.threads).start(state)
+
+    def advance(self, state: State, ticks: int) -> State:
+        """Run a scene on. Where only torch can run the model, the rule takes most of the way."""
+        slow = isinstance(self.stepper, Ablated) or self.stepper.custom
+        own = min(ticks, _OWN_TICKS) if slow else ticks
+        for start, count in ((self.reference.start, ticks - own), (self.engine, own)):
+            if count:
+                engine = start(state)
+                engine.step(count)
+                state = stack([engine.state()])
+        return state

@@ -1,0 +1,65 @@
+"""Adam in the eigenbasis of each layer's gradients, after SOAP (Vyas et al. 2024).
+
+A gate must be right to a part in a thousand, and its inputs are strongly correlated, which is where
+plain Adam crawls. The layers are tiny, so the rotations cost next to nothing.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+_MOMENTUM, _SMOOTHING = 0.9, 0.99
+_REFRESH = 20  # updates between eigendecompositions
+_WIDEST = 256  # a side longer than this is left unrotated
+
+
+class Whitened(torch.optim.Optimizer):
+    """Its state is plain tensors, so a checkpoint needs no pickle."""
+
+    def __init__(self, parameters: Iterable[torch.Tensor], lr: float = 0.01) -> None:
+        super().__init__(parameters, {"lr": lr})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if parameter.grad is not None:
+                    gradient = parameter.grad.reshape(len(parameter) if parameter.ndim else 1, -1)
+                    change = _direction(self.state[parameter], gradient)
+                    parameter.sub_(change.view_as(parameter), alpha=group["lr"])
+
+
+def _direction(state: dict[str, torch.Tensor], gradient: torch.Tensor) -> torch.Tensor:
+    if not state:
+        state.update(step=torch.zeros(()), mean=gradient * 0, square=gradient * 0)
+        for side, size in zip(("rows", "columns"), gradient.shape, strict=True):
+            if 1 < size <= _WIDEST:
+                state[f"{side}_spread"] = gradient.new_zeros(size, size)
+                state[side] = torch.eye(size).to(gradient)
+    count = int(state["step"].add_(1))
+    for side, matrix in (("rows", gradient), ("columns", gradient.T)):
+        if side in state:
+            state[f"{side}_spread"].addmm_(matrix, matrix.T, beta=_SMOOTHING, alpha=1 - _SMOOTHING)
+            if count % _REFRESH == 0:
+                _turn(state, side)
+
+    def rotated(x: torch.Tensor, back: bool = False) -> torch.Tensor:
+        if "rows" in state:
+            x = (state["rows"] if back else state["rows"].T) @ x
+        if "columns" in state:
+            x = x @ (state["columns"].T if back else state["columns"])
+        return x
+
+    state["mean"].lerp_(gradient, 1 - _MOMENTUM)
+    state["square"].lerp_(rotated(gradient).square_(), 1 - _SMOOTHING)
+    size = (state["square"] / (1 - _SMOOTHING**count)).sqrt_().add_(1e-8)
+    return rotated(rotated(state["mean"]) / size, back=True) / (1 - _MOMENTUM**count)
+
+
+def _turn(state: dict[str, torch.Tensor], side: str) -> None:
+    """Move to the newest eigenbasis, and carry the squared gradients over to it."""
+    basis = torch.linalg.eigh(state[f"{side}_spread"].double())[1].to(state[side]).contiguous()
+    overlap = (basis.T @ state[side]).square_()
+    state["square"] = overlap @ state["square"] if side == "rows" else state["square"] @ overlap.T
+    state[side] = basis
