@@ -60,8 +60,8 @@ class Dense(nn.Module):
         self.weight.clamp_(-OPERAND_TOP / scales["weight"], OPERAND_TOP / scales["weight"])
         worst = self.weight.abs().sum(1) * scales["weight"] * top + self.bias.abs() * scales["bias"]
         shrink = ((EXACT_SUM - top * self.layer.inputs) / worst).clamp(max=1)
-        self.weight *= shrink[:, None]
-        self.bias *= shrink
+        self.weight.mul_(shrink[:, None])
+        self.bias.mul_(shrink)
 
 
 class Network(nn.Module):

@@ -1,8 +1,9 @@
 """What the NCA sees at a face, and what it has to work with there.
 
-*Features* are the network's inputs: coarse numbers from −1 to 1. *Drives* are exact quantities, such
-as the difference in fill, and the network's outputs are gates on them. So a flow is as precise as
-the state, though the network has only 11 bits, and nothing moves where nothing is out of balance.
+*Features* are the network's inputs: coarse numbers from −1 to 1. *Drives* are exact quantities,
+such as the difference in fill, and the network's outputs are gates on them. So a flow is as precise
+as the state, though the network has only 11 bits, and nothing moves where nothing is out of
+balance.
 """
 
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from solvers.units import FULL_BITS, GAS_BITS, RATE_BITS, TEMPERATURE_BITS, TRAC
 INPUT_BITS = 10  # a feature counts in 2^-10
 INPUT_TOP = 1 << INPUT_BITS
 
-# What the network may see of each of the two cells: a field of `Cells`, and the bits that read as 1.
+# What the network may see of both cells: a field of `Cells`, and the bits that read as 1.
 VIEWS = {
     "fill": FULL_BITS,
     "powder": FULL_BITS,
@@ -33,7 +34,7 @@ VIEWS = {
 # What it may see as a difference across the face. Absolute values would not carry over to lakes
 # that are deeper, or worlds that are hotter, than any in training.
 DIFFERENCES = {"excess": FULL_BITS - 2, "heap": FULL_BITS + 1, "temperature": TEMPERATURE_BITS + 1}
-# What it may see of the face itself: its hidden value, and the lesser conductivity over the greater.
+# What it may see of the face itself: its hidden value, and the lower conductivity over the higher.
 OWN = ("hidden", "conductivity_ratio")
 _HIDDEN_BITS = {"liquid": FULL_BITS - 1, "gas": GAS_BITS}
 # A side face is seen from the cell with more of this, so a mirrored face looks exactly the same.

@@ -31,16 +31,20 @@ def picture(state: State, scale: int | None = None) -> np.ndarray:
     water *= 1 - 0.45 * np.tanh(8 * np.maximum(liquid + powder - 1, 0))[..., None]
     sand *= _grain(powder.shape, 0.05)
     solid = state.solid[0] > 0
-    fill = np.pad(liquid + powder, ((1, 1), (0, 0)))
-    on_something = np.pad(solid[1:], ((0, 1), (0, 0)), constant_values=True) | (fill[2:] > 0.9)
-    footing = on_something & ((fill[:-2] < 0.03) | (fill[1:-1] > 0.99))
-
-    # At a surface, matter lies on the cell's floor. In motion, it is drawn as spray.
     levels = rearrange(np.arange(scale - 1, -1, -1, dtype=np.float32), "s -> s 1 1")
     image = repeat(background, "h w c -> s h w c", s=scale)
-    for own, height, colour in ((liquid, liquid + powder, water), (powder, powder, sand)):
+    # At a surface, matter lies on the cell's floor. In motion, it is drawn as spray.
+    for own, height, colour, spray in (
+        (
+            liquid,
+            liquid + powder,
+            water,
+            np.minimum(1.5 * liquid / np.maximum(1 - powder, 0.01), 1),
+        ),
+        (powder, powder, sand, np.minimum(powder, 1)),
+    ):
         lying = (height * scale - levels).clip(0, 1) * (own > 0)
-        image = _mixed(image, colour, np.where(footing, lying, np.minimum(own, 1) ** 0.6))
+        image = _mixed(image, colour, np.where(_at_surface(height, solid), lying, spray**0.6))
     image = np.where(solid[..., None], _rock(state), image)
     return repeat(image.clip(0, 255).astype(np.uint8), "s h w c -> (h s) (w t) c", t=scale)
 
@@ -68,6 +72,12 @@ def _fitted(state: State, scale: int | None) -> tuple[State, int]:
         return state, whole_number("scale", scale, 1, 64)
     side = max(state.shape)
     return state.sampled(-(-side // PICTURE_SIDE)), min(max(PICTURE_SIDE // side, 1), _MAX_SCALE)
+
+
+def _at_surface(height: np.ndarray, solid: np.ndarray) -> np.ndarray:
+    """Cells with something firm under them, and next to nothing over them."""
+    firm = np.pad((solid | (height > 0.9))[1:], ((0, 1), (0, 0)), constant_values=True)
+    return firm & (np.pad(height[:-1], ((1, 0), (0, 0))) < 0.1)
 
 
 def _rgb(material: Material) -> np.ndarray:

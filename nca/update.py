@@ -32,9 +32,9 @@ class Automaton:
 def update(ops: Ops, head: Head, percept: Percept, gates: Sequence[Array]) -> Flows:
     """One head's flows.
 
-    The gates are, in order: one on each drive, for this tick's flow. Then, for a powder, the share of
-    its flow that pushes liquid back. For a fluid, one on each drive for the hidden state, the share
-    of that state which is forgotten, and one on each trade.
+    The gates are, in order: one on each drive, for this tick's flow. Then, for a powder, the share
+    of its flow that pushes liquid back. For a fluid, one on each drive for the hidden state, the
+    share of that state which is forgotten, and one on each trade.
     """
     count = len(head.drives)
     flow = _gated(ops, head, percept, gates[:count])

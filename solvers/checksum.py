@@ -1,8 +1,8 @@
 """A checksum of all that decides a world's future.
 
 It is two wrapping 32-bit sums of hashes, one hash for each non-zero word of the state, keyed by the
-word's cell and its plane's name. So any part of the map can be summed on its own, in any order, with
-32-bit arithmetic alone, and empty channels add nothing.
+word's cell and its plane's name. So any part of the map can be summed on its own, in any order,
+with 32-bit arithmetic alone, and empty channels add nothing.
 """
 
 import zlib

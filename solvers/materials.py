@@ -95,6 +95,7 @@ class Materials(Mapping[str, Material]):
             name = canonical(str(key))
             old = merged.get(name, {})
             if isinstance(row, Mapping):
+                row = {"colour" if field == "color" else field: x for field, x in row.items()}
                 same_phase = canonical(str(row.get("phase", old.get("phase")))) == old.get("phase")
                 row = {**old, **row} if same_phase else row
             merged[name] = row

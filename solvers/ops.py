@@ -1,7 +1,8 @@
 """The few operations that all the physics is written in, and their numpy form.
 
 The physics is branch-free integer code over whole maps. Besides `Ops` it uses only `+ - *`, `abs`,
-comparisons, `&` and `|`. numpy and torch run it as it stands; `solvers.fused` traces and compiles it.
+comparisons, `&` and `|`. numpy and torch run it as it stands; `solvers.fused` traces and compiles
+it.
 
 A value is *narrow* (it fits in 32 bits) or *wide* (its magnitude is under 2^53). Mixing the two
 gives a wide value. Every division rounds toward zero, so a mirrored map rounds alike.

@@ -2,8 +2,8 @@
 
 Every change is an integer transfer across one face, so whatever was proposed, nothing is created or
 lost, no amount is negative or past its limit, nothing enters a wall, and no temperature leaves the
-range of its neighbours. Each cell is corrected from its own faces alone: a global rescale would move
-matter between sealed rooms.
+range of its neighbours. Each cell is corrected from its own faces alone: a global rescale would
+move matter between sealed rooms.
 """
 
 from collections.abc import Sequence

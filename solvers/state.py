@@ -108,5 +108,7 @@ def stack(states: Sequence[State], extra: Sequence[Material] = ()) -> State:
         amounts = np.zeros((batch, len(channels), height, width), np.int32)
         amounts[:, [channels.index(c) for c in state.channels]] = state.amounts
         widened.append(replace(state, amounts=amounts))
-    arrays = {name: np.concatenate([getattr(s, name) for s in widened]) for name in _ARRAYS}
+    arrays: dict[str, Array] = {
+        name: np.concatenate([getattr(s, name) for s in widened]) for name in _ARRAYS
+    }
     return replace(states[0], channels=tuple(channels), **arrays)

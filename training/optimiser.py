@@ -33,10 +33,10 @@ class Whitened(torch.optim.Optimizer):
 def _direction(state: dict[str, torch.Tensor], gradient: torch.Tensor) -> torch.Tensor:
     if not state:
         state.update(step=torch.zeros(()), mean=gradient * 0, square=gradient * 0)
-        for side, size in zip(("rows", "columns"), gradient.shape, strict=True):
-            if 1 < size <= _WIDEST:
-                state[f"{side}_spread"] = gradient.new_zeros(size, size)
-                state[side] = torch.eye(size).to(gradient)
+        for side, length in zip(("rows", "columns"), gradient.shape, strict=True):
+            if 1 < length <= _WIDEST:
+                state[f"{side}_spread"] = gradient.new_zeros(length, length)
+                state[side] = torch.eye(length).to(gradient)
     count = int(state["step"].add_(1))
     for side, matrix in (("rows", gradient), ("columns", gradient.T)):
         if side in state:

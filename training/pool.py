@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from solvers import units
 from solvers.materials import as_materials
 from solvers.readings import heat_capacity
-from solvers.state import Fields, State, stack
+from solvers.state import State, stack
 from training.config import Config
 from training.scenes import generator, random_materials, training_world
 
@@ -61,11 +62,8 @@ class Pool:
             if f"{slot}.clock" in arrays:
                 born, age = arrays[f"{slot}.clock"].tolist()
                 group = self._born(born)
-                stored = Fields(
-                    *(tuple(arrays[f"{slot}.{name}"].swapaxes(0, 1)) for name in _STORED[:2]),
-                    arrays[f"{slot}.energy"],
-                )
-                self._groups[slot] = replace(group, age=age, state=group.state.with_fields(stored))
+                stored: dict[str, Any] = {name: arrays[f"{slot}.{name}"] for name in _STORED}
+                self._groups[slot] = replace(group, age=age, state=replace(group.state, **stored))
 
     def _born(self, step: int) -> _Group:
         config = self._config

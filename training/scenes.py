@@ -31,8 +31,8 @@ def busy_world(
 ) -> State:
     """Caves with thin-walled rooms, in rock whose temperature varies by tens of kelvin.
 
-    A third of the open cells start as water out of place, 5% as oil, 5% as sand, and the rest as air
-    and carbon dioxide.
+    A third of the open cells start as water out of place, 5% as oil, 5% as sand, and the rest as
+    air and carbon dioxide.
     """
     check_size(whole_number("size", size, MIN_SIZE), size)
     table = materials or shipped_materials()

@@ -118,7 +118,7 @@ def _call(code: ir.IRBuilder, name: str, *args: Register) -> Register:
 
 
 def _portion(code: ir.IRBuilder, x: Register, part: Register, whole: Register) -> Register:
-    """A guess that is off by one at most, mended by the exact remainder from fused multiply-adds."""
+    """A guess that is off by one at most, mended by its exact remainder."""
     product = code.fmul(x, part)
     lost = _call(code, "fma", x, part, code.fneg(product))
     guess = _call(code, "floor", code.fdiv(product, whole))

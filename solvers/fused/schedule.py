@@ -60,7 +60,8 @@ def schedule(outputs: Sequence[Node]) -> Schedule:
             readers = {s for s, dy, dx in wanted if not (dy or dx)}
             if any(dy or dx for _, dy, dx in wanted):
                 readers.add(early[node.number])
-            uses[node.args[0].number] |= {(s, *node.detail) for s in readers}
+            dy, dx = node.detail
+            uses[node.args[0].number] |= {(s, dy, dx) for s in readers}
         else:
             for arg in node.args:
                 uses[arg.number].add((early[node.number], 0, 0))

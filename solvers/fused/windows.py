@@ -1,7 +1,7 @@
 """Which windows of the map a tick must compute, and the loop that runs a kernel over them.
 
-A tick is a function of nearby cells alone. Where nothing within its reach changed last tick, nothing
-will change in this one, so those tiles sleep, and the result is the same to the bit.
+A tick is a function of nearby cells alone. Where nothing within its reach changed last tick,
+nothing will change in this one, so those tiles sleep, and the result is the same to the bit.
 """
 
 from typing import Any

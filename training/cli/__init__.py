@@ -1,4 +1,4 @@
-"""The `nca` command. Each subcommand imports what it needs only once it runs, so help is instant."""
+"""The `nca` command. A subcommand imports what it needs once it runs, so help is instant."""
 
 import sys
 from collections.abc import Sequence
