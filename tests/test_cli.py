@@ -86,7 +86,7 @@ def test_bench_measures_every_engine_busy_and_at_rest(capsys, monkeypatch):
         ("run nowhere.txt", "cannot read"),
         ("run", "MAP"),
         ("run valley --ticks -1", "--ticks"),
-        ("run valley --ticks ten", "ten"),
+        ("run valley --ticks ten", "--ticks"),
         ("run valley --tiks 1", "--tiks"),
         ("run valley --out run.mp4", ".gif or .png"),
         ("run valley --out no/such/run.gif", "no folder"),

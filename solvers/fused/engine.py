@@ -1,5 +1,6 @@
 """The engine that runs a compiled tick on the awake parts of a batch, on several threads."""
 
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -17,7 +18,8 @@ from solvers.state import State
 
 _CELLS_PER_THREAD = 6000  # with fewer, waking a thread costs more than it saves
 _TALLEST_WINDOW = 128
-_CACHE_LINE = 64
+_CACHE_LINE, _PAGE = 64, 4096  # bytes
+_STAGGER = 5  # cache lines by which each plane is set off from the last
 
 
 def default_threads() -> int:
@@ -42,6 +44,7 @@ class FusedEngine:
         self._weights = np.zeros(1, np.float32) if weights is None else weights
         self._threads, self._skip = threads or default_threads(), skip
         self._pitch = -(-width // LANES) * LANES
+        self._planes = 0
         self._terrain = [self._padded(plane) for plane in state.terrain()]
         # A tick reads one of these and writes the other. Where a tile sleeps, they are equal.
         self._states = [self._copy(state), self._copy(state)]
@@ -96,10 +99,17 @@ class FusedEngine:
             helper.result()
 
     def _padded(self, array: np.ndarray) -> np.ndarray:
-        """A copy whose rows lie whole vectors apart."""
-        shape = (*array.shape[:-1], self._pitch)
-        space = _aligned(int(np.prod(shape)) * array.itemsize).view(array.dtype).reshape(shape)
-        view = space[..., : array.shape[-1]]
+        """A copy whose rows lie whole vectors apart, and whose planes share no cache set."""
+        *leading, height, width = array.shape
+        lines = -(-height * self._pitch * array.itemsize // _CACHE_LINE)
+        # A kernel streams two dozen planes at once. Were they whole pages apart, as they are on a
+        # 512² map, they would all fight over one set of the cache.
+        stride = (lines + (_STAGGER - lines) % (_PAGE // _CACHE_LINE)) * _CACHE_LINE
+        count = math.prod(leading)
+        space = _aligned(count * stride, self._planes * _STAGGER * _CACHE_LINE)
+        self._planes += leading[-1] if len(leading) > 1 else 1
+        planes = space.view(array.dtype).reshape(*leading, stride // array.itemsize)
+        view = planes[..., : height * self._pitch].reshape(*leading, height, self._pitch)[..., :width]
         view[...] = array
         return view
 
@@ -134,9 +144,10 @@ class FusedEngine:
         raise TypeError("a fused engine holds raw addresses, and cannot be copied: copy its state")
 
 
-def _aligned(size: int) -> np.ndarray:
-    space = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -space.ctypes.data % _CACHE_LINE
+def _aligned(size: int, offset: int = 0) -> np.ndarray:
+    """Zeroed bytes that start `offset` past the start of a page."""
+    space = np.zeros(size + _PAGE, np.uint8)
+    start = (offset - space.ctypes.data) % _PAGE
     return space[start : start + size]
 
 
