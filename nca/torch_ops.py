@@ -33,6 +33,11 @@ class _TensorOps:
     ) -> list[Array]:
         return [torch.where(condition, x, y) for x, y in zip(compute(), otherwise, strict=True)]
 
+    def shortcut(
+        self, condition: Array, compute: Callable[[], Sequence[Array]], otherwise: Sequence[Array]
+    ) -> list[Array]:
+        return list(compute())
+
 
 class IntegerOps(_TensorOps):
     """The same bits as `NumpyOps`, on any device."""

@@ -90,9 +90,9 @@ def describe(ops: Ops, terrain: Terrain, fields: Fields, properties: Properties)
         present = ops.minimum(ops.minimum(gas, units.GAS_FULL) * (FULL // units.GAS_FULL), room)
         return [ops.scale(mean(conductivities, gases), present, FULL_BITS)]
 
-    weight, thickness, wetness, through_liquid = ops.when(liquid > 0, of_liquid, [zero] * 4)
-    repose, through_powder = ops.when(powder > 0, of_powder, [zero] * 2)
-    (through_gas,) = ops.when(gas > 0, of_gas, [zero])
+    weight, thickness, wetness, through_liquid = ops.shortcut(liquid > 0, of_liquid, [zero] * 4)
+    repose, through_powder = ops.shortcut(powder > 0, of_powder, [zero] * 2)
+    (through_gas,) = ops.shortcut(gas > 0, of_gas, [zero])
 
     gas_capacity = capacity_in(gases)
     capacity = (
@@ -130,7 +130,7 @@ def describe(ops: Ops, terrain: Terrain, fields: Fields, properties: Properties)
 def _shares(ops: Ops, amounts: Sequence[Array], phase: Array) -> list[Array]:
     if len(amounts) < 2:
         return [ops.where(amount > 0, WHOLE, 0) for amount in amounts]
-    return ops.when(
+    return ops.shortcut(
         phase > 0,
         lambda: [ops.divide(ops.wide(x) * WHOLE, ops.maximum(phase, 1)) for x in amounts],
         [phase * 0] * len(amounts),

@@ -54,6 +54,11 @@ class Ops(Protocol):
     ) -> list[Array]:
         """`compute()` where the condition holds. A back end may skip it everywhere else."""
 
+    def shortcut(
+        self, condition: Array, compute: Callable[[], Sequence[Array]], otherwise: Sequence[Array]
+    ) -> list[Array]:
+        """`compute()`, with the promise that it gives `otherwise` wherever the condition fails."""
+
 
 def clip(ops: Ops, x: Array, low: Array, high: Array) -> Array:
     """x, held from `low` to `high`."""
@@ -109,3 +114,8 @@ class NumpyOps:
         if not condition.any():
             return list(otherwise)
         return [np.where(condition, x, y) for x, y in zip(compute(), otherwise, strict=True)]
+
+    def shortcut(
+        self, condition: Array, compute: Callable[[], Sequence[Array]], otherwise: Sequence[Array]
+    ) -> list[Array]:
+        return list(compute() if condition.any() else otherwise)

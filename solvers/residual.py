@@ -23,25 +23,23 @@ FaceFlows = Sequence[Sequence[Array]]  # [face][channel]
 
 def limit(ops: Ops, cells: Cells, proposed: FaceFlows, properties: Properties) -> FaceFlows:
     """The legal part of the proposed flows."""
-    zero = cells.fill * 0
-    channels = range(len(cells.amounts))
+    zero, count = cells.fill * 0, len(cells.amounts)
     flows = [_shut(ops, cells, wanted, step) for wanted, step in zip(proposed, _STEPS, strict=True)]
+    worst, dense, airy, *overdrawn = ops.shortcut(
+        cells.open, lambda: _residuals(ops, cells, flows, properties), [zero] * (3 + count)
+    )
+    overfilled = [airy if i in properties.gases else dense for i in range(count)]
 
-    def leaving(i: int) -> Array:
-        return _gross(ops, [face[i] for face in flows])
+    def corrected(face: Sequence[Array], step: tuple[int, int]) -> list[Array]:
+        return ops.shortcut(
+            worst + ops.shift(worst, *step) > 0,
+            lambda: [
+                _take_back(ops, face[i], overdrawn[i], overfilled[i], step) for i in range(count)
+            ],
+            face,
+        )
 
-    def overfill(group: Sequence[int], space: Array) -> Array:
-        entering = [_gross(ops, [-face[i] for face in flows]) for i in group]
-        return _cut(ops, total(entering, zero), ops.maximum(space, 0))
-
-    overdrawn = [_cut(ops, leaving(i), cells.amounts[i]) for i in channels]
-    dense = overfill(properties.powders + properties.liquids, MAX_FILL - cells.fill - cells.excess)
-    airy = overfill(properties.gases, MAX_GAS - cells.gas)
-    overfilled = [airy if i in properties.gases else dense for i in channels]
-    return [
-        [_take_back(ops, face[i], overdrawn[i], overfilled[i], step) for i in channels]
-        for face, step in zip(flows, _STEPS, strict=True)
-    ]
+    return [corrected(face, step) for face, step in zip(flows, _STEPS, strict=True)]
 
 
 def apply(
@@ -75,29 +73,50 @@ def divergence(ops: Ops, flows: Sequence[Array]) -> Array:
 def _shut(ops: Ops, cells: Cells, wanted: Sequence[Array], step: tuple[int, int]) -> list[Array]:
     """Close the faces into walls, and hold each flow to what its donor has."""
     passable = cells.open & ops.shift(cells.open, *step)
-    return [
-        ops.where(passable, clip(ops, flow, -ops.shift(amount, *step), amount), 0)
-        for flow, amount in zip(wanted, cells.amounts, strict=True)
-    ]
+
+    def held() -> list[Array]:
+        pairs = zip(wanted, cells.amounts, strict=True)
+        return [clip(ops, flow, -ops.shift(amount, *step), amount) for flow, amount in pairs]
+
+    return ops.when(passable, held, [cells.fill * 0] * len(wanted))
 
 
-def _gross(ops: Ops, flows: Sequence[Array]) -> Array:
-    """What leaves each cell, not counting what enters it."""
-    down, side = flows
-    above, left = -ops.shift(down, -1, 0), -ops.shift(side, 0, -1)
-    return (ops.maximum(down, 0) + ops.maximum(above, 0)) + (
-        ops.maximum(side, 0) + ops.maximum(left, 0)
-    )
+def _residuals(ops: Ops, cells: Cells, flows: FaceFlows, properties: Properties) -> list[Array]:
+    """What each cell cannot give or take, as shares of what is asked of it, in 2^-24.
+
+    They are: the sum of the rest, the overfill of liquid and powder, that of gas, and each
+    channel's overdraft.
+    """
+    zero = cells.fill * 0
+    leaving, entering = [], []
+    for down, side in zip(*flows, strict=True):
+        outward = [down, side, -ops.shift(down, -1, 0), -ops.shift(side, 0, -1)]
+        leaving.append(total([ops.maximum(flow, 0) for flow in outward], zero))
+        entering.append(leaving[-1] - total(outward, zero))
+    dense = total([entering[i] for i in properties.powders + properties.liquids], zero)
+    airy = total([entering[i] for i in properties.gases], zero)
+    asked = [dense, airy, *leaving]
+    spaces = (MAX_FILL - cells.fill - cells.excess, MAX_GAS - cells.gas)
+    allowed = [*[ops.maximum(space, 0) for space in spaces], *cells.amounts]
+
+    def shares() -> list[Array]:
+        cuts = [cut(ops, x, most) for x, most in zip(asked, allowed, strict=True)]
+        return [total(cuts, zero), *cuts]
+
+    over = asked[0] > allowed[0]
+    for x, most in zip(asked[1:], allowed[1:], strict=True):
+        over = over | (x > most)
+    return ops.shortcut(over, shares, [zero] * (1 + len(asked)))
 
 
-def _cut(ops: Ops, wanted: Array, allowed: Array) -> Array:
-    """The cell's residual, as a share of what was wanted, in 2^-24."""
+def cut(ops: Ops, asked: Array, allowed: Array) -> Array:
+    """The share of what was asked that is not allowed, in 2^-24."""
 
     def share() -> list[Array]:
-        kept = ops.wide(ops.minimum(allowed, wanted)) * WHOLE
-        return [WHOLE - ops.divide(kept, ops.maximum(wanted, 1))]
+        kept = ops.wide(ops.minimum(allowed, asked)) * WHOLE
+        return [WHOLE - ops.divide(kept, ops.maximum(asked, 1))]
 
-    return ops.when(wanted > allowed, share, [wanted * 0])[0]
+    return ops.when(asked > allowed, share, [asked * 0])[0]
 
 
 def _take_back(
@@ -109,7 +128,7 @@ def _take_back(
         ops.maximum(overdrawn, ops.shift(overfilled, *step)),
         ops.maximum(ops.shift(overdrawn, *step), overfilled),
     )
-    return ops.when(cut > 0, lambda: [ops.scale(flow, WHOLE - cut, SHARE_BITS)], [flow])[0]
+    return ops.scale(flow, WHOLE - cut, SHARE_BITS)
 
 
 def _conduct(ops: Ops, cells: Cells, conductance: Array, step: tuple[int, int]) -> Array:
@@ -123,7 +142,7 @@ def _conduct(ops: Ops, cells: Cells, conductance: Array, step: tuple[int, int]) 
         size = ops.portion(clip(ops, conductance, 0, most), sure, KELVIN)
         return [ops.where(difference > 0, size, -size)]
 
-    return ops.when(conductance > 0, heat, [conductance * 0])[0]
+    return ops.shortcut(conductance > 0, heat, [conductance * 0])[0]
 
 
 def _carry(
@@ -136,18 +155,16 @@ def _carry(
 ) -> Array:
     """The heat that rides on the matter crossing a face, in proportion to its heat capacity."""
 
-    def taken(moved: Sequence[Array], held: Array, capacity: Array) -> Array:
-        def share() -> list[Array]:
-            parts = zip(moved, properties.channels, strict=True)
-            part = total([ops.wide(x) * channel.capacity for x, channel in parts], energy * 0)
-            return [ops.portion(held, part, ops.maximum(capacity, 1))]
+    def capacity_of(moved: Sequence[Array]) -> Array:
+        parts = zip(moved, properties.channels, strict=True)
+        return total([ops.wide(x) * channel.capacity for x, channel in parts], energy * 0)
 
-        return ops.when(total(moved, cells.fill * 0) > 0, share, [energy * 0])[0]
+    def heat() -> list[Array]:
+        forward = capacity_of([ops.maximum(x, 0) for x in flows])
+        back = forward - capacity_of(flows)
+        beyond = ops.maximum(ops.shift(cells.capacity, *step), 1)
+        leaves = ops.portion(energy, forward, ops.maximum(cells.capacity, 1))
+        return [leaves - ops.portion(ops.shift(energy, *step), back, beyond)]
 
-    forward = taken([ops.maximum(x, 0) for x in flows], energy, cells.capacity)
-    back = taken(
-        [ops.maximum(-x, 0) for x in flows],
-        ops.shift(energy, *step),
-        ops.shift(cells.capacity, *step),
-    )
-    return forward - back
+    moving = total([abs(x) for x in flows], cells.fill * 0) > 0
+    return ops.shortcut(moving, heat, [energy * 0])[0]

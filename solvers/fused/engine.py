@@ -109,7 +109,9 @@ class FusedEngine:
         space = _aligned(count * stride, self._planes * _STAGGER * _CACHE_LINE)
         self._planes += leading[-1] if len(leading) > 1 else 1
         planes = space.view(array.dtype).reshape(*leading, stride // array.itemsize)
-        view = planes[..., : height * self._pitch].reshape(*leading, height, self._pitch)[..., :width]
+        view = planes[..., : height * self._pitch].reshape(*leading, height, self._pitch)[
+            ..., :width
+        ]
         view[...] = array
         return view
 

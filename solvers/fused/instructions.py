@@ -18,13 +18,15 @@ INTS, LONGS = ir.VectorType(I32, LANES), ir.VectorType(I64, LANES)
 FLOATS, DOUBLES = ir.VectorType(F32, LANES), ir.VectorType(F64, LANES)
 TYPES = {BOOL: ir.VectorType(ir.IntType(1), LANES), NARROW: INTS, WIDE: DOUBLES}
 
+_EXACT = ("contract", "nsz")  # neither can change the value of an exact integer
+
 Register = Any  # an llvmlite value
 
 
 def constant(kind: ir.VectorType, value: float) -> Register:
     """The same number in every lane."""
     number = int(value) if isinstance(kind.element, ir.IntType) else float(value)
-    return ir.Constant(kind, [ir.Constant(kind.element, number)] * LANES)
+    return ir.Constant(kind, [ir.Constant(kind.element, number)] * kind.count)
 
 
 def broadcast(code: ir.IRBuilder, scalar: Register) -> Register:
@@ -39,12 +41,22 @@ def any_lane(code: ir.IRBuilder, mask: Register) -> Register:
     return code.icmp_unsigned("!=", code.bitcast(mask, bits), bits(0))
 
 
+def prefetch(code: ir.IRBuilder, pointer: Register, write: bool) -> None:
+    """Ask for a line to be brought into the second-level cache. Any address is safe."""
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
+    function = code.module.globals.get("llvm.prefetch.p0")
+    function = function or ir.Function(code.module, kind, "llvm.prefetch.p0")
+    code.call(function, [pointer, I32(int(write)), I32(2), I32(1)])
+
+
 def operation(code: ir.IRBuilder, node: Node, args: Sequence[Register]) -> Register:
     """The value of a node that is plain arithmetic on its arguments."""
     wide = node.kind == WIDE
     match node.op:
         case "add" | "sub" | "mul":
-            return getattr(code, f"f{node.op}" if wide else node.op)(*args)
+            if wide:
+                return getattr(code, f"f{node.op}")(*args, flags=_EXACT)
+            return getattr(code, node.op)(*args)
         case "and" | "or":
             return getattr(code, f"{node.op}_")(*args)
         case "compare":
@@ -53,12 +65,19 @@ def operation(code: ir.IRBuilder, node: Node, args: Sequence[Register]) -> Regis
             return _choose(code, "<" if node.op == "minimum" else ">", *args)
         case "where":
             return code.select(*args)
+        case "cast" if wide:
+            return code.sitofp(args[0], DOUBLES)
         case "cast":
-            return code.sitofp(args[0], DOUBLES) if wide else code.fptosi(args[0], INTS)
+            # The conversion rounds toward zero itself, so it need not wait for a rounding.
+            rounded = isinstance(args[0], ir.CallInstr) and "trunc" in args[0].callee.name
+            return code.fptosi(args[0].args[0] if rounded else args[0], INTS)
         case "shrink" if wide:
-            return _call(code, "trunc", code.fmul(args[0], constant(DOUBLES, 2.0**-node.detail)))
+            factor, bits = node.detail
+            return call(code, "trunc", code.fmul(args[0], constant(DOUBLES, factor * 2.0**-bits)))
         case "shrink":
-            return code.sdiv(args[0], constant(INTS, 1 << node.detail))
+            return code.sdiv(args[0], constant(INTS, 1 << node.detail[1]))
+        case "scale":
+            return _scale(code, args[0], args[1], node.detail)
         case "divide":
             return code.fptosi(code.fdiv(*args), INTS)
         case "portion":
@@ -80,10 +99,10 @@ def perceptron(
             for i, x in enumerate(values):
                 for unit in range(first, min(first + 8, width)):
                     w = weight(offset + unit * stride + 1 + i)
-                    sums[unit] = _call(code, "fmuladd", w, x, sums[unit])
+                    sums[unit] = call(code, "fmuladd", w, x, sums[unit])
         floor, top = constant(FLOATS, 0), constant(FLOATS, ceiling)
         clamped = [_choose(code, "<", _choose(code, ">", x, floor), top) for x in sums]
-        values = [_call(code, "trunc", x) for x in clamped]
+        values = [call(code, "trunc", x) for x in clamped]
         offset += width * stride
     return [code.fptosi(x, INTS) for x in values]
 
@@ -108,7 +127,8 @@ def _choose(code: ir.IRBuilder, relation: str, x: Register, y: Register) -> Regi
     return code.select(_compare(code, relation, x, y), x, y)
 
 
-def _call(code: ir.IRBuilder, name: str, *args: Register) -> Register:
+def call(code: ir.IRBuilder, name: str, *args: Register) -> Register:
+    """One of LLVM's intrinsics on vectors of floats or doubles."""
     kind = args[0].type
     full_name = f"llvm.{name}.v{LANES}{'f64' if kind == DOUBLES else 'f32'}"
     function = code.module.globals.get(full_name) or ir.Function(
@@ -117,12 +137,28 @@ def _call(code: ir.IRBuilder, name: str, *args: Register) -> Register:
     return code.call(function, args)
 
 
+def _scale(code: ir.IRBuilder, x: Register, factor: Register, bits: int) -> Register:
+    """Narrow x × factor / 2^bits, from 64-bit products of the even lanes and of the odd."""
+    pairs = ir.VectorType(I64, LANES // 2)
+    low, half = constant(pairs, 2**32 - 1), constant(pairs, 32)
+    a, b = (
+        code.bitcast(_choose(code, ">", v, code.sub(constant(INTS, 0), v)), pairs)
+        for v in (x, factor)
+    )
+    even = code.lshr(code.mul(code.and_(a, low), code.and_(b, low)), constant(pairs, bits))
+    odd = code.shl(code.mul(code.lshr(a, half), code.lshr(b, half)), constant(pairs, 32 - bits))
+    woven = ir.Constant(INTS, [lane + LANES * (lane % 2) for lane in range(LANES)])
+    size = code.shuffle_vector(code.bitcast(even, INTS), code.bitcast(odd, INTS), woven)
+    sign = code.ashr(code.xor(x, factor), constant(INTS, 31))
+    return code.sub(code.xor(size, sign), sign)
+
+
 def _portion(code: ir.IRBuilder, x: Register, part: Register, whole: Register) -> Register:
     """A guess that is off by one at most, mended by its exact remainder."""
     product = code.fmul(x, part)
-    lost = _call(code, "fma", x, part, code.fneg(product))
-    guess = _call(code, "floor", code.fdiv(product, whole))
-    rest = code.fadd(_call(code, "fma", code.fneg(guess), whole, product), lost)
+    lost = call(code, "fma", x, part, code.fneg(product))
+    guess = call(code, "floor", code.fdiv(product, whole))
+    rest = code.fadd(call(code, "fma", code.fneg(guess), whole, product), lost)
     one, zero = constant(DOUBLES, 1), constant(DOUBLES, 0)
     up = code.select(_compare(code, ">=", rest, whole), one, zero)
     down = code.select(_compare(code, "<", rest, zero), one, zero)

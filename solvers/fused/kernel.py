@@ -45,7 +45,7 @@ def build(run: Process, properties: Properties) -> Kernel:
         numbers.append(value)
         return len(numbers) - 1
 
-    layout = _mapped(slot, properties)
+    layout = mapped(slot, properties)
     return Kernel(*_traced(run, layout), np.array(numbers, np.int32))
 
 
@@ -61,7 +61,7 @@ def cached(decorator: Callable[..., Any], *args: Any, **options: Any) -> Callabl
     return decorate
 
 
-def _mapped(change: Callable[[Any], Any], properties: Properties) -> Properties:
+def mapped(change: Callable[[Any], Any], properties: Properties) -> Properties:
     """The same properties, with each number changed and their structure kept."""
 
     def pairs(given: tuple[Pair, ...]) -> tuple[Pair, ...]:
@@ -83,7 +83,7 @@ def _traced(run: Process, layout: Properties) -> tuple[int, int]:
     planes = [tracer.plane(i, NARROW) for i in range(static + channels + len(HIDDEN))]
     amounts, hidden = planes[static : static + channels], planes[static + channels :]
     fields = Fields(tuple(amounts), tuple(hidden), tracer.plane(len(planes), WIDE))
-    after = tick(tracer, run, Terrain(*planes[:static]), fields, _mapped(tracer.parameter, layout))
+    after = tick(tracer, run, Terrain(*planes[:static]), fields, mapped(tracer.parameter, layout))
     plan = schedule(after.fields.planes())
     if plan.reach > LANES:
         raise NotImplementedError(f"a tick may reach {LANES} cells, not {plan.reach}")

@@ -1,7 +1,8 @@
 """The loops of a kernel, which advances one rectangular window of one world by one tick.
 
 A kernel takes one int64 table: the values in `HEADER`, the address of each plane that it reads, and
-the address of each that it writes. The planes that it writes are the last ones that it reads.
+the address of each that it writes. The planes that it writes are the last ones that it reads,
+and the very last of each is wide.
 """
 
 from collections import ChainMap
@@ -81,6 +82,8 @@ class KernelWriter:
         with self._loop(left, right, LANES) as self.x:
             self.values = ChainMap()
             self.cell = code.add(code.mul(self.y, given["pitch"]), self.x)
+            if self.stage == self.plan.busiest:
+                self._prefetch()
             if stage is self.plan.stages[-1]:
                 self._write_outputs()
                 return
@@ -94,6 +97,16 @@ class KernelWriter:
         # Beyond the edge every value is zero, and the edge may fall within a vector.
         with code.if_then(self._within(given["width"], left, right)):
             self._clear(stage, given["width"])
+
+    def _prefetch(self) -> None:
+        """Fetch the rows that come next. There are more planes than a CPU follows by itself."""
+        code, lag = self.code, self.plan.stages[self.stage].lag
+        ahead = code.add(self.cell, code.mul(self.given["pitch"], I64(lag + 1)))
+        for planes, cell in ((self.sources, ahead), (self.targets, self.cell)):
+            for plane in planes:
+                offset = code.mul(cell, I64(8 if plane is planes[-1] else 4))
+                pointer = self._pointer(plane, offset, ir.IntType(8))
+                vector.prefetch(code, pointer, write=planes is self.targets)
 
     def _write_outputs(self) -> None:
         code, given = self.code, self.given
@@ -157,8 +170,7 @@ class KernelWriter:
         skipped = code.block
         with code.if_then(vector.any_lane(code, mask)):
             self.values = self.values.new_child()
-            pairs = zip(node.args[1 : 1 + count], defaults, strict=True)
-            results = [code.select(mask, self._value(arg), default) for arg, default in pairs]
+            results = [self._value(arg) for arg in node.args[1 : 1 + count]]
             self.values, taken = self.values.parents, code.block
         merged = [code.phi(default.type) for default in defaults]
         for phi, result, default in zip(merged, results, defaults, strict=True):

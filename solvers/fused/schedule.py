@@ -6,9 +6,10 @@ the cache. No whole-map temporary is ever made.
 """
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from solvers.fused.trace import Node
 
@@ -36,6 +37,11 @@ class Schedule:
     stage_of: dict[int, int]  # by node number
     ring_rows: dict[int, int]  # for each stored node, a power of two
     digest: str  # differs whenever the computation does
+
+    @cached_property
+    def busiest(self) -> int:
+        """The stage with the most to compute."""
+        return Counter(self.stage_of.values()).most_common(1)[0][0]
 
     @property
     def reach(self) -> int:

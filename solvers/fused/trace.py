@@ -126,8 +126,12 @@ class Tracer:
         return self._as(NARROW, x)
 
     def scale(self, x: Node, factor: Value, bits: int) -> Node:
-        if isinstance(factor, int) and factor == 1:
-            return x if x.is_zero else self.node("shrink", x.kind, x, detail=bits)
+        if x.is_zero:
+            return x
+        if isinstance(factor, int) and (factor == 1 or x.kind == WIDE):
+            return self.node("shrink", x.kind, x, detail=(factor, bits))
+        if x.kind == NARROW and (isinstance(factor, int) or factor.kind == NARROW):
+            return self.node("scale", NARROW, x, self.narrow(factor), detail=bits)
         return self._as(x.kind, self.scale(self.wide(x) * factor, 1, bits))
 
     def divide(self, x: Node, y: Value) -> Node:
@@ -137,6 +141,12 @@ class Tracer:
         return self.node("portion", WIDE, self.wide(x), self.wide(part), self.wide(whole))
 
     def when(
+        self, condition: Node, compute: Callable[[], Sequence[Node]], otherwise: Sequence[Node]
+    ) -> list[Node]:
+        chosen = [self.where(condition, x, y) for x, y in zip(compute(), otherwise, strict=True)]
+        return self.shortcut(condition, lambda: chosen, otherwise)
+
+    def shortcut(
         self, condition: Node, compute: Callable[[], Sequence[Node]], otherwise: Sequence[Node]
     ) -> list[Node]:
         pairs = [self._alike(x, y) for x, y in zip(compute(), otherwise, strict=True)]
@@ -161,6 +171,8 @@ class Tracer:
             return self.node("constant", kind, detail=int(x))
         if x.kind == kind:
             return x
+        if x.op == "cast":  # there and back again
+            return x.args[0]
         return self._as(kind, x.detail) if x.op == "constant" else self.node("cast", kind, x)
 
     def _alike(self, x: Value, y: Value) -> tuple[Node, Node]:
