@@ -69,7 +69,10 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         return folded
 
     try:
-        return fold(tomllib.loads(read_text(path, MAX_TOML_BYTES)))
+        text = read_text(path, MAX_TOML_BYTES)
+        if not text.strip():
+            raise Error(f"{path} is empty")
+        return fold(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Error(f"{path} is not valid TOML: {error}") from None
 

@@ -61,6 +61,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, saved):
         ("[energy]\nphase = 'gas'", "reserved"),
         ("goo = 3", "'goo': expected a table"),
         ("[oil]\n[Oil]", "twice"),
+        ("\n", "is empty"),
         ("[oil", "not valid TOML"),
         ("version = 2", "version 2, newer"),
     ],
