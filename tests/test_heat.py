@@ -22,7 +22,7 @@ def test_heat_conducts_through_all_matter(engine, between):
     assert world.temperature()[0, 2] > 300.001
 
 
-@pytest.mark.parametrize("between", "_X")
+@pytest.mark.parametrize("between", "_|")
 def test_vacuum_and_the_perfect_insulator_pass_no_heat(engine, between):
     world = world_of([f"={between}="], engine, temperature=np.array([[900.0, 300, 300]]))
     world.step(300)
