@@ -34,12 +34,15 @@ class Batch:
         self._setup = given[0].setup
         self._starts = [world.tick for world in given]
         self._ticks = 0
-        self._engine = self._setup.start(stack(states))
+        # The far field's graph differs from map to map, so those worlds take turns.
+        self._alone = [world.copy() for world in given] if self._setup.coarse else []
+        self._engine = None if self._alone else self._setup.start(stack(states))
 
     def step(self, ticks: int = 1) -> None:
         """Advance every world."""
         for _ in range(whole_number("ticks", ticks, 0)):
-            self._engine.step(1)
+            for stepper in [self._engine] if self._engine else self._alone:
+                stepper.step(1)
             self._ticks += 1
 
     def __len__(self) -> int:
@@ -48,6 +51,8 @@ class Batch:
     def __getitem__(self, index: int) -> World:
         """One world as it is now, as an independent copy."""
         index = whole_number("the index", index, -len(self), len(self) - 1)
+        if self._engine is None:
+            return self._alone[index].copy()
         state = stack([self._engine.state().world(index)])
         return World(state, self._setup, self._starts[index] + self._ticks)
 

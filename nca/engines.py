@@ -1,7 +1,7 @@
 """Choosing an engine, and where it runs."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from nca.model import Model, shipped_model
@@ -15,9 +15,14 @@ from solvers.state import State
 from solvers.tick import tick
 
 if TYPE_CHECKING:
+    from nca.far.engine import FarEngine
+    from nca.far.model import FarModel
     from nca.network import Network
+    from solvers.circles import Circles
+    from solvers.graph.geometry import Arrays
 
-ENGINES = ("nca", "reference", "compiled")
+ENGINES = ("nca", "reference", "compiled", "far", "hybrid")
+COARSE = ("far", "hybrid")  # these run the far field's model
 BACKENDS = ("fused", "torch")
 MAX_THREADS = 64
 
@@ -28,8 +33,8 @@ class Setup:
 
     engine: str = "nca"
     device: str = "cpu"
-    model: "Model | Network | PathLike | None" = None  # default: the shipped one
-    backend: str | None = None  # for the NCA: "fused" on a CPU and "torch" on a GPU, by default
+    model: "Model | FarModel | Network | PathLike | None" = None  # default: the shipped one
+    backend: str | None = None  # for a network: "fused" on a CPU and "torch" on a GPU, by default
     threads: int | None = None  # default: every core
     constants: Constants | None = None  # for the hand-written rule
 
@@ -50,6 +55,8 @@ class Setup:
             whole_number("threads", given.threads, 1, MAX_THREADS)
         if not isinstance(given.constants, Constants | None):
             raise Error(f"constants must be nca.Constants, not {type(given.constants).__name__}")
+        if engine in COARSE:
+            return replace(given, engine=engine, device=device)._checked_coarse()
         model = (
             Model.load(given.model) if isinstance(given.model, str | os.PathLike) else given.model
         )
@@ -75,12 +82,43 @@ class Setup:
         backend = given.backend or ("torch" if needs_torch else "fused")
         return cls(engine, device, model, backend, given.threads, given.constants)
 
+    def _checked_coarse(self) -> "Setup":
+        from nca.far.model import FarModel, shipped_far_model
+
+        model = shipped_far_model() if self.model is None else self.model
+        model = FarModel.load(model) if isinstance(model, str | os.PathLike) else model
+        if not isinstance(model, FarModel):
+            raise Error(
+                f"the {self.engine} engine's model must be a path or a FarModel, "
+                f"not {type(model).__name__}"
+            )
+        if self.constants not in (None, Constants()):
+            raise Error(f"the {self.engine} engine runs the reference's constants only")
+        if self.device != "cpu":
+            from nca.torch_engine import usable_device
+
+            usable_device(self.device)
+            if self.backend == "fused":
+                raise Error("the fused backend runs only on the cpu")
+        backend = self.backend or ("fused" if self.device == "cpu" else "torch")
+        return replace(self, model=model, backend=backend)
+
+    @property
+    def coarse(self) -> bool:
+        """Whether the engine runs the far field."""
+        return self.engine in COARSE
+
     def rule(self) -> Rule:
         """The hand-written rule with these constants."""
         return Rule(self.constants or Constants())
 
     def start(self, state: State) -> Engine:
         """An engine that holds `state`. numba and torch are imported only when they are needed."""
+        if self.coarse:
+            from nca.far.engine import FarBatch
+
+            engines = [self.start_coarse(state.world(i)) for i in range(state.shape[0])]
+            return engines[0] if len(engines) == 1 else FarBatch(engines)
         if self.engine == "reference":
             return NumpyEngine(state, self.rule())
         if self.engine == "nca" and self.backend == "torch":
@@ -93,6 +131,21 @@ class Setup:
             return FusedEngine(state, self.rule(), threads=self.threads)
         assert isinstance(self.model, Model)
         return FusedEngine(state, *self.model.on_kernel(), threads=self.threads)
+
+    def start_coarse(
+        self, state: State, circles: "Circles" = (), memory: "Arrays | None" = None
+    ) -> "FarEngine":
+        """The far field's engine for one world, exact within these circles."""
+        from nca.far.engine import FarEngine
+        from nca.far.field import fused_backend, torch_backend
+        from nca.far.model import FarModel
+        from solvers.fused.engine import default_threads
+
+        model, threads = self.model, self.threads or default_threads()
+        assert isinstance(model, FarModel)
+        on_torch = self.backend == "torch"
+        backend = torch_backend(model, self.device) if on_torch else fused_backend(model, threads)
+        return FarEngine(state, model, backend, self.rule(), threads, circles, memory)
 
     def network(self) -> "Network":
         """The model as a torch module."""

@@ -53,6 +53,19 @@ def layers_of(head: Head) -> Iterator[Layer]:
         inputs, (bits, top) = outputs, scales
 
 
+def check_exact(layer: Layer, arrays: Mapping[str, np.ndarray]) -> None:
+    """Refuse weights that do not fit a layer, or whose sums float32 might round."""
+    shapes = {"weight": (layer.outputs, layer.inputs), "bias": (layer.outputs,)}
+    for part, shape in shapes.items():
+        array = arrays.get(f"{layer.name}.{part}")
+        if array is None or array.shape != shape or array.dtype.kind != "i":
+            raise Error(f"{layer.name}.{part} must be integers of shape {shape}")
+    weight, bias = (np.abs(arrays[f"{layer.name}.{x}"].astype(np.float64)) for x in shapes)
+    worst = weight.sum(axis=1) * layer.input_top + bias
+    if weight.max() > OPERAND_TOP or worst.max() > EXACT_SUM:
+        raise Error(f"the weights of {layer.name} are too large to give exact sums")
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """Integer weights, proved on creation to give exact sums in float32, in any order."""
@@ -63,15 +76,7 @@ class Model:
 
     def __post_init__(self) -> None:
         for layer in self.layers():
-            shapes = {"weight": (layer.outputs, layer.inputs), "bias": (layer.outputs,)}
-            for part, shape in shapes.items():
-                array = self.arrays.get(f"{layer.name}.{part}")
-                if array is None or array.shape != shape or array.dtype.kind != "i":
-                    raise Error(f"{layer.name}.{part} must be integers of shape {shape}")
-            weight, bias = (np.abs(x.astype(np.float64)) for x in self.parts(layer))
-            worst = weight.sum(axis=1) * layer.input_top + bias
-            if weight.max() > OPERAND_TOP or worst.max() > EXACT_SUM:
-                raise Error(f"the weights of {layer.name} are too large to give exact sums")
+            check_exact(layer, self.arrays)
 
     def __eq__(self, other: object) -> bool:
         """Whether two models compute the same."""

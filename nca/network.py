@@ -53,6 +53,10 @@ class Dense(nn.Module):
         bits = self.layer.weight_bits
         return {"weight": 2.0**bits, "bias": 2.0 ** (bits + self.layer.input_bits)}
 
+    def integers(self) -> list[torch.Tensor]:
+        """The integer weight and bias, as floats. The gradient passes straight through."""
+        return [_on_grid(getattr(self, x) * y, 0, torch.round) for x, y in self.scales().items()]
+
     @torch.no_grad()
     def keep_exact(self) -> None:
         """Shrink any unit whose sum could pass what float32 holds exactly, even once rounded."""
@@ -95,7 +99,7 @@ class Network(nn.Module):
                 f"the module for {head.name} must keep the map's size and give {head.outputs} "
                 f"channels, but turned {tuple(x.shape)} into {tuple(y.shape)}"
             )
-        y = _Gate.apply(y) if y.requires_grad else y.nan_to_num(0.0).clamp(0, 1)
+        y = Gate.apply(y) if y.requires_grad else y.nan_to_num(0.0).clamp(0, 1)
         return (y * ONE).to(x.dtype).unbind(1)
 
     def keep_exact(self) -> None:
@@ -165,7 +169,7 @@ def _on_grid(x: torch.Tensor, bits: int, rounding: Callable[..., torch.Tensor]) 
     return snapped + (x - x.detach()) if torch.is_grad_enabled() else snapped
 
 
-class _Gate(torch.autograd.Function):
+class Gate(torch.autograd.Function):
     """Clamps from 0 to 1, but a shut gate still feels a pull to open, so it can never die."""
 
     @staticmethod

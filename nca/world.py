@@ -1,7 +1,7 @@
 """`World`: what a game holds."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -10,11 +10,15 @@ from nca.engines import Setup
 from solvers import readings, units
 from solvers.build import state_from_arrays
 from solvers.checksum import checksum
+from solvers.circles import Circles, checked_circles
 from solvers.engine import Engine
 from solvers.errors import Error, whole_number
 from solvers.files import PathLike, canonical
 from solvers.materials import Materials, as_materials
 from solvers.state import State, stack
+
+if TYPE_CHECKING:
+    from nca.far.engine import FarEngine
 
 
 class World:
@@ -22,10 +26,11 @@ class World:
 
     Make one with `from_text`, `from_arrays` or `load`. Each takes these options:
 
-    engine: "nca" (the learned automaton), "reference" or "compiled" (the hand-written rule).
+    engine: "nca" (the learned automaton), "reference" or "compiled" (the hand-written rule), "far"
+        (the learned graph network on coarse regions) or "hybrid" (`compiled` around each `focus`).
     device: "cpu" or "cuda".
     temperature: kelvin, as a number or an (H, W) array. Default: each material's own.
-    model: a model file, a `Model` or a `nca.network.Network`. Default: the shipped one.
+    model: a model file, a `Model`, a `FarModel` or a `nca.network.Network`. Default: shipped.
     materials: a TOML file or a `Materials`. Default: the shipped table.
     heat_speed: how many times faster than in nature heat conducts.
     backend, threads, constants: see `nca.engines.Setup`.
@@ -41,6 +46,7 @@ class World:
         self._tick, self._shape, self._materials = tick, state.shape[1:], state.materials
         # The engine starts with the first step, so a world that is only read compiles nothing.
         self._holder: State | Engine = state
+        self._circles: Circles = ()
 
     @classmethod
     def from_text(
@@ -96,9 +102,28 @@ class World:
         """Advance. `step(10)` gives exactly what ten calls of `step()` give."""
         for _ in range(whole_number("ticks", ticks, 0)):
             if isinstance(self._holder, State):
-                self._holder = self.setup.start(self._holder)
+                self._holder = self._started(self._holder)
             self._holder.step(1)
             self._tick += 1
+
+    def focus(self, circles: Iterable[Sequence[float]]) -> None:
+        """From the next tick on, simulate exactly within each (x, y, radius), and nowhere else.
+
+        Only "hybrid" does so. The other engines check the circles, and ignore them.
+        """
+        checked = checked_circles(circles, self.shape)
+        if self.engine == "hybrid":
+            self._circles = checked
+            if far := self._far:
+                far.focus(checked)
+
+    def exact(self) -> np.ndarray:
+        """(H, W) bool: the cells that the next tick simulates one by one."""
+        if not self.setup.coarse:
+            return np.ones(self.shape, bool)
+        from solvers.graph.focus import cells_under
+
+        return cells_under(self._circles, self.shape)
 
     @property
     def tick(self) -> int:
@@ -152,13 +177,21 @@ class World:
 
     def checksum(self) -> str:
         """Sixteen hex digits over all that decides the future, hidden channels included."""
-        return checksum(self._state)
+        far = self._far
+        words = list(far.words()) if far else []
+        if self.engine == "hybrid":
+            from solvers.graph.focus import changes
+
+            words.append(changes(far.blocks if far else None, self._circles, self.shape))
+        return checksum(self._state, words)
 
     def correction(self) -> float:
         """The share of the matter that the engine wants to move next and may not.
 
         A share that stays above a few per cent warns that a model is out of its depth.
         """
+        if self.setup.coarse:
+            return (self._far or self.setup.start_coarse(self._state, self._circles)).correction()
         return self.setup.correction(self._state)
 
     def picture(self, scale: int | None = None) -> np.ndarray:
@@ -171,7 +204,11 @@ class World:
 
     def copy(self) -> "World":
         """An independent world that goes on bit for bit."""
-        return World(self.state(), self.setup, self._tick)
+        twin = World(self.state(), self.setup, self._tick)
+        twin._circles = self._circles
+        if far := self._far:
+            twin._holder = self.setup.start_coarse(self._state, self._circles, far.memory())
+        return twin
 
     __copy__ = copy
 
@@ -181,6 +218,17 @@ class World:
     def __repr__(self) -> str:
         height, width = self.shape
         return f"<World {width}×{height}, engine {self.engine!r}, tick {self._tick}>"
+
+    def _started(self, state: State) -> Engine:
+        if self.setup.coarse:
+            return self.setup.start_coarse(state, self._circles)
+        return self.setup.start(state)
+
+    @property
+    def _far(self) -> "FarEngine | None":
+        """The far field's engine, once it has started."""
+        started = self.setup.coarse and not isinstance(self._holder, State)
+        return cast("FarEngine", self._holder) if started else None
 
     @property
     def _state(self) -> State:

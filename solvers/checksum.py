@@ -6,7 +6,9 @@ with 32-bit arithmetic alone, and empty channels add nothing.
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,17 +16,38 @@ from solvers.readings import present, quanta
 from solvers.state import HIDDEN, State
 
 
-def checksum(state: State) -> str:
+class Words(NamedTuple):
+    """Integers that an engine keeps outside the state, each keyed by a cell."""
+
+    name: str
+    y: np.ndarray
+    x: np.ndarray
+    values: np.ndarray
+
+
+def checksum(state: State, extra: Iterable[Words] = ()) -> str:
     """Sixteen hex digits for a batch of one world."""
     first = second = 0
-    for name, plane in _planes(state):
-        y, x = np.nonzero(plane[0])
+    for name, y, x, values in chain(_cells(state), _halves(extra)):
         place = (y.astype(np.uint32) << 16) | x.astype(np.uint32)
         key = _mix(place ^ np.uint32(zlib.crc32(name.encode())))
-        word = _mix(key + plane[0, y, x].astype(np.uint32))
+        word = _mix(key + values.astype(np.uint32))
         first += int(word.sum(dtype=np.uint32))
         second += int(_mix(word ^ key).sum(dtype=np.uint32))
     return f"{first % 2**32:08x}{second % 2**32:08x}"
+
+
+def _cells(state: State) -> Iterator[Words]:
+    for name, plane in _planes(state):
+        y, x = np.nonzero(plane[0])
+        yield Words(name, y, x, plane[0, y, x])
+
+
+def _halves(extra: Iterable[Words]) -> Iterator[Words]:
+    for name, y, x, values in extra:
+        wide = values.astype(np.int64)
+        for half, part in (("low", wide & 0xFFFFFFFF), ("high", wide >> 32)):
+            yield Words(f"{name}:{half}", y[part != 0], x[part != 0], part[part != 0])
 
 
 def _planes(state: State) -> Iterator[tuple[str, np.ndarray]]:

@@ -9,6 +9,7 @@ from scipy import ndimage
 from nca import render
 from nca.engines import Setup
 from solvers import readings
+from solvers.circles import Circles
 from solvers.engine import Engine
 from solvers.state import State, stack
 from training.film import Film, panels
@@ -105,15 +106,17 @@ def compare(
     marks: Sequence[int],
     progress: Callable[[int], None] = lambda _: None,
     film: Film | None = None,
+    circles: Circles = (),
 ) -> Comparison:
     """Run two setups from one state, and score the first at each of the `marks`."""
     drawn = film.ticks(marks[-1]) if film else set()
     stops = sorted({*marks, *drawn})
-    pairs = rollout(setup.start(start), stops, progress), rollout(reference.start(start), stops)
+    engine = setup.start_coarse(start, circles) if setup.engine == "hybrid" else setup.start(start)
+    pairs = rollout(engine, stops, progress), rollout(reference.start(start), stops)
     scores, found = {}, start
     for tick, found, right in zip(stops, *pairs, strict=True):
         if tick in marks:
-            scores[tick] = score(found, right, start)
+            scores[tick] = score(found, right, start, setup.coarse)
         if film and tick in drawn:
             captions = (f"reference, tick {tick:,}", setup.engine, "red: more, blue: less")
             film.add(panels(side_by_side(right, found), captions))

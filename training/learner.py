@@ -1,6 +1,5 @@
 """The networks in training, their optimiser, and the engine that runs them as they now are."""
 
-import math
 from collections.abc import Mapping
 
 import torch
@@ -19,8 +18,6 @@ from training.losses import face_losses
 from training.optimiser import Whitened
 from training.samples import Labelled
 
-_WARM_UP = 0.02  # the share of a run over which the learning rate rises
-_LAST_RATE = 0.003  # the share of it that is left at the end
 _OWN_TICKS = 4  # of each hop, for a model that has no fused kernel
 
 
@@ -40,22 +37,17 @@ class Learner:
             for module in self.stepper.modules():
                 if isinstance(module, Dense):
                     module.weight.requires_grad_(False).zero_()
-        self._parameters = [x for x in self.stepper.parameters() if x.requires_grad]
-        if not self._parameters:
+        parameters = [x for x in self.stepper.parameters() if x.requires_grad]
+        if not parameters:
             raise Error("the network has no parameters to train")
-        self.optimiser = Whitened(self._parameters)
+        self.optimiser = Whitened(parameters)
         self.reference = Setup.checked(
             engine="compiled", threads=config.threads, constants=config.constants()
         )
 
     def schedule(self, step: int) -> float:
-        """Set and return the learning rate: a short rise, then a cosine fall."""
-        done = step / self._config.steps
-        share = min(1.0, (done + 1 / self._config.steps) / _WARM_UP)
-        share *= _LAST_RATE + (1 - _LAST_RATE) * (1 + math.cos(math.pi * done)) / 2
-        for group in self.optimiser.param_groups:
-            group["lr"] = self._config.learning_rate * share
-        return self._config.learning_rate * share
+        """Set and return the learning rate."""
+        return self.optimiser.schedule(step, self._config.steps, self._config.learning_rate)
 
     def face_losses(self, faces: Mapping[Head, Labelled]) -> dict[str, torch.Tensor]:
         """Each head's loss on single faces."""
@@ -63,13 +55,10 @@ class Learner:
         return {name: torch.stack([own[name] for own in each]).mean() for name in each[0]}
 
     def descend(self, loss: torch.Tensor) -> None:
-        """One update. A gradient that is not finite is passed over."""
-        self.optimiser.zero_grad()
-        loss.backward()
-        if torch.nn.utils.clip_grad_norm_(self._parameters, 1.0).isfinite():
-            self.optimiser.step()
-            for network in self.networks:
-                network.keep_exact()
+        """One update."""
+        self.optimiser.descend(loss)
+        for network in self.networks:
+            network.keep_exact()
 
     def engine(self, state: State) -> Engine:
         """An engine that runs the present weights."""

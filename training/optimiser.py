@@ -4,6 +4,7 @@ A gate must be right to a part in a thousand, and its inputs are strongly correl
 plain Adam crawls. The layers are tiny, so the rotations cost next to nothing.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +13,8 @@ import torch
 _MOMENTUM, _SMOOTHING = 0.9, 0.99
 _REFRESH = 20  # updates between eigendecompositions
 _WIDEST = 256  # a side longer than this is left unrotated
+_WARM_UP = 0.02  # the share of a run over which the learning rate rises
+_LAST_RATE = 0.003  # the share of it that is left at the end
 
 
 class Whitened(torch.optim.Optimizer):
@@ -19,6 +22,23 @@ class Whitened(torch.optim.Optimizer):
 
     def __init__(self, parameters: Iterable[torch.Tensor], lr: float = 0.01) -> None:
         super().__init__(parameters, {"lr": lr})
+
+    def schedule(self, step: int, steps: int, peak: float) -> float:
+        """Set and return the learning rate: a short rise, then a cosine fall."""
+        done = step / steps
+        share = min(1.0, (done + 1 / steps) / _WARM_UP)
+        share *= _LAST_RATE + (1 - _LAST_RATE) * (1 + math.cos(math.pi * done)) / 2
+        for group in self.param_groups:
+            group["lr"] = peak * share
+        return peak * share
+
+    def descend(self, loss: torch.Tensor) -> None:
+        """One update. A gradient that is not finite is passed over."""
+        self.zero_grad()
+        loss.backward()
+        parameters = [x for group in self.param_groups for x in group["params"]]
+        if torch.nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
+            self.step()
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]

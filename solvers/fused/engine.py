@@ -51,7 +51,7 @@ class FusedEngine:
         tiles = (batch, -(-height // TILE_HEIGHT), -(-width // TILE_WIDTH))
         self._changed = np.ones(tiles, np.uint8)
         self._windows = np.zeros((self._changed.size, 5), np.int64)
-        self._scratch = [_aligned(self._kernel.scratch_bytes) for _ in range(self._threads)]
+        self._scratch = [aligned(self._kernel.scratch_bytes) for _ in range(self._threads)]
         self._scratch_addresses = [space.ctypes.data for space in self._scratch]
         self._tables = [self._table(*self._states), self._table(*self._states[::-1])]
         self._now = 0
@@ -87,7 +87,7 @@ class FusedEngine:
         tickets = np.zeros(1, np.int64)
         job = (self._kernel.address, *self._tables[self._now], self._windows[:count], tickets)
         own, *others = self._scratch_addresses[:threads]
-        helpers = [_pool(os.getpid()).submit(sweep, *job, scratch) for scratch in others]
+        helpers = [pool(os.getpid()).submit(sweep, *job, scratch) for scratch in others]
         try:
             sweep(*job, own)
         finally:
@@ -106,7 +106,7 @@ class FusedEngine:
         # 512² map, they would all fight over one set of the cache.
         stride = (lines + (_STAGGER - lines) % (_PAGE // _CACHE_LINE)) * _CACHE_LINE
         count = math.prod(leading)
-        space = _aligned(count * stride, self._planes * _STAGGER * _CACHE_LINE)
+        space = aligned(count * stride, self._planes * _STAGGER * _CACHE_LINE)
         self._planes += leading[-1] if len(leading) > 1 else 1
         planes = space.view(array.dtype).reshape(*leading, stride // array.itemsize)
         view = planes[..., : height * self._pitch].reshape(*leading, height, self._pitch)[
@@ -146,7 +146,7 @@ class FusedEngine:
         raise TypeError("a fused engine holds raw addresses, and cannot be copied: copy its state")
 
 
-def _aligned(size: int, offset: int = 0) -> np.ndarray:
+def aligned(size: int, offset: int = 0) -> np.ndarray:
     """Zeroed bytes that start `offset` past the start of a page."""
     space = np.zeros(size + _PAGE, np.uint8)
     start = (offset - space.ctypes.data) % _PAGE
@@ -154,6 +154,6 @@ def _aligned(size: int, offset: int = 0) -> np.ndarray:
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
+def pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, because threads do not survive a fork."""
     return ThreadPoolExecutor(64, "nca")

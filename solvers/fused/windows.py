@@ -30,7 +30,7 @@ def _call(typing: Any, address: Any, table: Any) -> Any:
 
 
 @intrinsic
-def _take_ticket(typing: Any, address: Any) -> Any:
+def take_ticket(typing: Any, address: Any) -> Any:
     def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
         counter = code.inttoptr(args[0], ir.IntType(64).as_pointer())
         return code.atomic_rmw("add", counter, ir.IntType(64)(1), "monotonic")
@@ -87,7 +87,7 @@ def sweep(
     """Run the kernel on windows until none is left. Threads share `tickets` to divide them."""
     own = np.empty_like(table)
     while True:
-        index = _take_ticket(tickets.ctypes.data)
+        index = take_ticket(tickets.ctypes.data)
         if index >= len(windows):
             return
         for i in range(len(table)):

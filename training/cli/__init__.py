@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from training.cli import bench, evaluate, run, train
+from training.cli import bench, evaluate, run, train, validate
 
 app = typer.Typer(
     help="Heat, liquids, gases and sand, run by a neural cellular automaton that loses nothing."
@@ -19,6 +19,7 @@ app.command("run")(run.command)
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 app.command("bench")(bench.command)
+app.command("validate")(validate.command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from training.cli import options
+from training.cli import options, scale
 from training.cli.output import percent, print_json, print_table, progress
 
 _SIZES = [162, 512, 1620]  # each has ten times the cells of the last
@@ -21,6 +21,10 @@ def command(
         list[int] | None,
         Option("--size", metavar="N", help="A side. May be repeated.  [default: 162, 512, 1620]"),
     ] = None,
+    large: Annotated[
+        bool,
+        Option("--scale", help="Time far and hybrid instead.  [default sides: 1024, 4096]"),
+    ] = False,
     materials: options.Materials = None,
     heat_speed: options.HeatSpeed = None,
     device: options.Device = None,
@@ -42,6 +46,13 @@ def command(
     from training.scenes import MIN_SIZE
 
     threads = default_threads() if threads is None else threads
+    world = options.given(materials=as_materials(materials), heat_speed=heat_speed)
+    if large:
+        if batch != 1 or device not in (None, "cpu"):
+            raise Error("--scale times one world on the cpu: leave out --batch and --device")
+        for size in sizes or []:
+            check_size(whole_number("--size", size, MIN_SIZE), size)
+        return scale.report(sizes or scale.SIZES, model, threads, world, as_json)
     setups = {
         "reference": Setup.checked(engine="reference"),
         "compiled": Setup.checked(engine="compiled", threads=threads),
@@ -58,7 +69,6 @@ def command(
             raise Error(
                 f"{batch} worlds of {size}x{size} are over the limit of {MAX_CELLS:,} cells"
             )
-    world = options.given(materials=as_materials(materials), heat_speed=heat_speed)
 
     def bearable(size: int) -> dict[str, Setup]:
         small = batch * size * size <= _LARGEST_SLOW

@@ -31,6 +31,7 @@ def command(
         list[str] | None,
         Option(metavar="KEY=VALUE", help="Change a constant of the reference. May be repeated."),
     ] = None,
+    focus: options.Focus = None,
     materials: options.Materials = None,
     heat_speed: options.HeatSpeed = None,
     device: options.Device = None,
@@ -46,6 +47,7 @@ def command(
     """
     from nca import World
     from nca.engines import Setup
+    from solvers.circles import checked_circles
     from solvers.errors import whole_number
     from solvers.materials import as_materials
     from training import evaluate
@@ -74,7 +76,8 @@ def command(
     with progress("ticks", ticks * len(starts)) as advance:
         for start in starts:
             camera = film if start is starts[0] else None
-            runs.append(evaluate.compare(setup, reference, start, marks, advance, camera))
+            circles = checked_circles(options.circles(focus), start.shape[1:])
+            runs.append(evaluate.compare(setup, reference, start, marks, advance, camera, circles))
     if film:
         film.save()
 
@@ -91,19 +94,19 @@ def command(
     print(f"{setup.engine} against the reference on {subject}; frozen in brackets")
     rows = [["", *(f"tick {tick:,}" for tick in marks)]]
     for name in means[ticks]:
-        rows.append([_label(name), *(_cell(name, means[tick]) for tick in marks)])
+        rows.append([_label(name, setup.coarse), *(_cell(name, means[tick]) for tick in marks)])
     print_table(rows)
     print(f"largest change of a total: {drift:g}; share lost by sealed rooms: {leaked:g}")
     if out:
         print(f"wrote {out}")
 
 
-def _label(name: str) -> str:
+def _label(name: str, coarse: bool) -> str:
     from training.evaluate import TEMPERATURE, block_for
 
     if name == TEMPERATURE:
         return "temperature error, share of frozen's"
-    side = block_for(name)
+    side = block_for(name, coarse)
     return f"{name} misplaced, by " + ("cells" if side == 1 else f"{side}x{side} blocks")
 
 

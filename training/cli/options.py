@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-Engine = Annotated[str, Option(metavar="E", help="nca, reference or compiled.")]
+Engine = Annotated[str, Option(metavar="E", help="nca, reference, compiled, far or hybrid.")]
 Materials = Annotated[Path | None, Option(metavar="FILE", help="Your own material table (TOML).")]
 HeatSpeed = Annotated[
     float | None,
@@ -21,12 +21,26 @@ Backend = Annotated[
     str | None, Option(metavar="B", help="fused or torch.  [default: fused on a CPU]")
 ]
 Threads = Annotated[int | None, Option(metavar="N", help="CPU threads.  [default: every core]")]
+Focus = Annotated[
+    list[str] | None,
+    Option(metavar="X,Y,RADIUS", help="Where the hybrid engine is exact. May be repeated."),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
 def given(**options: Any) -> dict[str, Any]:
     """The options that the user set."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def circles(texts: list[str] | None) -> list[list[float]]:
+    """What --focus stands for, as the argument of `World.focus`."""
+    from solvers.errors import Error
+
+    try:
+        return [[float(part) for part in text.split(",")] for text in texts or []]
+    except ValueError:
+        raise Error(f"--focus takes X,Y,RADIUS, such as 40,30,24, not {texts}") from None
 
 
 def chosen_model(model: Path | None, network: str | None) -> Any:

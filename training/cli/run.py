@@ -21,6 +21,7 @@ def command(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A .gif of the run, or a .png of its end.")
     ] = None,
+    focus: options.Focus = None,
     materials: options.Materials = None,
     heat_speed: options.HeatSpeed = None,
     device: options.Device = None,
@@ -43,6 +44,7 @@ def command(
     settings = options.given(materials=materials, heat_speed=heat_speed, device=device)
     chosen = options.chosen_model(model, network)
     world = World.load(source, engine, model=chosen, backend=backend, threads=threads, **settings)
+    world.focus(options.circles(focus))
     start, drawn = world.totals(), film.ticks(ticks) if film else set()
     seconds = 0.0
     with progress("ticks", ticks) as advance:

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -33,6 +33,8 @@ def command(
 ) -> None:
     """Train an NCA to imitate the reference. With no CONFIG, this trains the shipped model again.
 
+    With --set engine=far, or that key in CONFIG, it trains the far field's graph network.
+
     Example: nca train --out runs/first --steps 200, then tensorboard --logdir runs
     """
     from training.config import Config
@@ -46,15 +48,17 @@ def command(
         device=device,
     )
     tables = [read_settings(config) if config else {}, parse_assignments(assignments or []), flags]
-    settings = Config.of(*tables) if not resume else None  # bad settings fail before torch loads
+    settings = _checked(tables) if not resume else None  # bad settings fail before torch loads
 
-    from training import checkpoint, trainer
+    from training import checkpoint, run, trainer
+    from training.far import trainer as far_trainer
 
     done = 0
     if resume and (out / checkpoint.NAME).exists():
         saved = checkpoint.Checkpoint.load(out)
         done, tables = saved.step, [saved.settings, *tables]
-    settings = settings or Config.of(*tables)
+    settings = settings or _checked(tables)
+    train: Any = trainer.train if isinstance(settings, Config) else far_trainer.train
 
     # Paths of this machine stay out of the model, which people pass around.
     words = ["nca", "train", *([config.name] if config else []), "--out", "DIR"]
@@ -66,9 +70,9 @@ def command(
             water = percent(figures[f"water/tick_{settings.evaluate_ticks}"])
             advance(1, f"loss {figures['loss/total']:.4f}, held-out water misplaced {water}")
 
-        figures = trainer.train(settings, out, resume, report=report, command=shlex.join(words))
+        figures = train(settings, out, resume, report=report, command=shlex.join(words))
 
-    model = str(out / trainer.MODEL) if settings.conserving else None
+    model = str(out / run.MODEL) if getattr(settings, "conserving", True) else None
     if as_json:
         print_json({"model": model, "steps": settings.steps, "held_out": figures})
         return
@@ -80,3 +84,17 @@ def command(
     print_table([["held-out error", "model", "frozen"], *rows])
     print(f"wrote {model}" if model else "an ablation loses matter, so no model was written")
     print(f"watch it with: tensorboard --logdir {shlex.quote(str(out))}")
+
+
+def _checked(tables: list[dict[str, Any]]) -> Any:
+    """The config of whichever engine the settings name."""
+    from solvers.errors import unknown
+    from training.config import Config
+    from training.far.config import FarConfig
+
+    named = [table["engine"] for table in tables if "engine" in table]
+    engine = str(named[-1]).lower() if named else "nca"
+    if engine not in ("nca", "far"):
+        raise unknown("engine to train,", engine, ("nca", "far"))
+    rest = [{key: value for key, value in table.items() if key != "engine"} for table in tables]
+    return (FarConfig if engine == "far" else Config).of(*rest)

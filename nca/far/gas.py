@@ -1,0 +1,48 @@
+"""Gas evens out its pressure through openings that are dry, bubbles up, mixes and layers."""
+
+from nca.far.perceive import LINK
+from nca.far.step import STABLE, Step
+from solvers.faces import Flows, added
+from solvers.ops import clip
+from solvers.units import MIN_GAS_ROOM, ONE, SHARE_BITS
+
+# With its gate wide open: the cells' worth a step by which a difference in density speeds a flow
+# up, through a square of open space. It is about twice the usual need.
+_GAIN = 32
+_BERTH_SCALE = 1 << 22  # keeps room over temperature above 1 at the highest temperature
+
+
+def flows(step: Step) -> Flows:
+    """What each port sends of each gas."""
+    ops, data, own, gates = step.ops, step.data, step.own, step.gates
+    share, gases = data["port.share"], step.properties.gases
+    least = step.volume * MIN_GAS_ROOM
+    berth = ops.divide(ops.maximum(own.room, least), own.temperature, _BERTH_SCALE)
+    berth, held = step.times(berth, share) + 1, step.times(own.gas, share)
+    balance = ops.divide(held, berth + ops.twin(berth), ops.twin(berth))
+    balance = balance - ops.twin(balance)
+    # In a flooded region the gas is squeezed against the ceiling.
+    lintel = data["port.lintel"]
+    clear = (own.level < lintel * ONE) | (lintel >= ops.take(data["region.top"], LINK))
+    clear = (step.down & (ops.twin(own.room) > 0)) | ((step.side | step.up) & clear)
+    reachable = ops.where(clear, own.gas, 0)
+
+    gain = step.times(step.ease * _GAIN, step.agreed(gates.blow))
+    gain = ops.divide(gain, step.shared(step.volume * share) + 1, ONE)
+    wind = step.sped(data["port.wind"], balance, gain, STABLE, gates.drag)
+    step.hidden["port.wind"] = wind = clip(ops, wind, -ops.twin(reachable), reachable)
+    bubbling = step.up & (own.room < least)
+    vented = ops.minimum(ops.where(bubbling, own.gas, ops.maximum(balance, 0)), reachable)
+    vented = step.gated(vented, gates.vent)
+    flow = clip(ops, wind + vented - ops.twin(vented), 0, reachable)
+
+    parcel = step.least(ops.where(clear, held, 0))
+    sent = step.split(flow + step.times(parcel, step.agreed(gates.stir)), gases)
+    if len(gases) > 1:
+        sent = added(sent, step.leaning(flow, gates.gust, gases))
+    for heavy, light, contrast in step.properties.gas_pairs:
+        swap = step.times(2 * parcel, step.squared(gates.settle), contrast)
+        swap = ops.scale(swap, own.shares[heavy], SHARE_BITS)
+        swap = ops.scale(swap, ops.twin(own.shares[light]), SHARE_BITS)
+        sent = added(sent, {heavy: swap, light: ops.twin(swap)})
+    return sent

@@ -1,0 +1,204 @@
+"""The far field in torch: exact on integers, on any device, and differentiable on floats."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from nca.far.model import FarModel
+from nca.far.passing import Layout
+from nca.far.update import Proposer
+from nca.model import Layer
+from nca.network import Dense, Gate
+from nca.torch_ops import IntegerOps, SmoothOps
+from solvers.graph.geometry import PADDING, Arrays
+from solvers.graph.ops import Data, GraphOps, Program
+from solvers.graph.trace import domain_of
+from solvers.ops import Array
+from solvers.properties import Properties
+
+_ZERO = torch.zeros(())
+_SWAP = torch.eye(PADDING)[torch.arange(PADDING) ^ 1]
+
+
+class _Lists:
+    """What the two kinds of tensor share."""
+
+    def __init__(self, data: Data) -> None:
+        self._data = data
+
+    def narrow(self, x: Array) -> Array:
+        return x
+
+    def take(self, x: Array, link: str) -> Array:
+        index = self._data[link]
+        if isinstance(x, np.ndarray):  # a plane of the map, which stays on the host
+            return torch.from_numpy(x[index.cpu().numpy()]).to(index.device).long()
+        return x.index_select(0, index)
+
+    def collect(self, x: Array, link: str) -> Array:
+        return x.new_zeros(len(self._data["region.volume"])).index_add_(0, self._data[link], x)
+
+    def over_rows(self, term: Callable[..., Array], *tables: Array) -> Array:
+        return term(*tables).sum(0)
+
+
+class IntegerGraphOps(_Lists, IntegerOps):
+    """The same bits as `NumpyGraphOps`, on int64 tensors."""
+
+    number = torch.int64
+
+    def divide(self, x: Array, y: Array, times: Array = 1) -> Array:
+        return (x.double() * times / y).long()
+
+    def twin(self, x: Array) -> Array:
+        return x.view(-1, 2).flip(1).view(-1)
+
+
+class SmoothGraphOps(_Lists, SmoothOps):
+    """Floats that are never rounded to quanta, so gradients pass through whole steps."""
+
+    def divide(self, x: Array, y: Array, times: Array = 1) -> Array:
+        return x / y if isinstance(times, int) and times == 1 else x / y * times
+
+    def scale(self, x: Array, factor: Array, bits: int) -> Array:
+        if isinstance(factor, int):
+            return x * (factor * 2.0**-bits)
+        return torch.addcmul(_ZERO.to(x.device), x, factor, value=2.0**-bits)
+
+    # Training spends its time in these four. Torch's own `where`, and the gradients of `clamp` and
+    # of slices, are not vectorised on a CPU.
+
+    def where(self, condition: Array, yes: Array, no: Array) -> Array:
+        mask = condition.float()
+        return yes * mask if isinstance(no, int) and no == 0 else yes * mask + no * (1 - mask)
+
+    def minimum(self, x: Array, y: Array) -> Array:
+        if isinstance(y, int):
+            return functional.hardtanh(x, -math.inf, y)
+        return _Either.apply(x, y, torch.minimum)
+
+    def maximum(self, x: Array, y: Array) -> Array:
+        if isinstance(y, int):
+            return functional.threshold(x, y, y)
+        return _Either.apply(x, y, torch.maximum)
+
+    def twin(self, x: Array) -> Array:
+        return (x.view(-1, PADDING) @ _SWAP.to(x.device)).view(-1)
+
+
+class _Either(torch.autograd.Function):
+    """Chooses one of two values, which then gets the whole gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, x: torch.Tensor, y: torch.Tensor, choose: Any) -> torch.Tensor:
+        chosen = choose(x, y)
+        ctx.other = (chosen - x).sign_().abs_()
+        return chosen
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None]:
+        other = gradients[0] * ctx.other
+        return gradients[0] - other, other, None
+
+
+class FarNetwork(nn.Module):
+    """The graph network's weights. It always computes with their integer values."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        self.layout = layout
+        self.layers = {
+            x.name: Dense(x, x.output_bits > x.input_bits) for x in layout.layers().values()
+        }
+        for name, module in self.layers.items():
+            self.add_module(name, module)
+
+    def proposer(self) -> Proposer:
+        """The network, with its weights as they now are, as a program on tensors."""
+        scaled = {
+            name: [x * 2.0**-module.layer.shift for x in module.integers()]
+            for name, module in self.layers.items()
+        }
+
+        def dense(ops: GraphOps, layer: Layer, inputs: Sequence[Array]) -> Sequence[Array]:
+            (weight, bias), top = scaled[layer.name], layer.output_top
+            x = torch.stack(list(inputs))
+            y = torch.addmm(bias[:, None], weight, x.float())
+            if not x.is_floating_point():
+                return y.clamp(0, top).long().unbind()
+            last = self.layers[layer.name].last
+            return (Gate.apply(y / top) * top if last else functional.hardtanh(y, 0, top)).unbind()
+
+        return Proposer(self.layout, dense)
+
+    @classmethod
+    def from_model(cls, model: FarModel) -> "FarNetwork":
+        """The module with a model's weights."""
+        with torch.random.fork_rng(devices=[]):
+            network = cls(model.layout)
+        for name, module in network.layers.items():
+            for part, scale in module.scales().items():
+                values = (model.arrays[f"{name}.{part}"] / scale).astype(np.float32)
+                getattr(module, part).data = torch.from_numpy(values)
+        return network
+
+    def to_model(self, about: Mapping[str, Any] | None = None) -> FarModel:
+        """The integer model that computes exactly what this module does."""
+        arrays = {
+            f"{name}.{part}": x.detach().int().cpu().numpy()
+            for name, module in self.layers.items()
+            for part, x in zip(("weight", "bias"), module.integers(), strict=True)
+        }
+        return FarModel(self.layout, arrays, about or {})
+
+
+class TorchJob:
+    """A `solvers.graph.kernel.Job` in torch. The arrays live on the host, and go over as needed."""
+
+    def __init__(
+        self,
+        program: Program,
+        arrays: Mapping[str, np.ndarray],
+        properties: Properties,
+        device: torch.device,
+    ) -> None:
+        self._program, self._arrays, self._properties = program, arrays, properties
+        self._device = device
+        sizes = {domain_of(name): x.shape[-1] for name, x in arrays.items()}
+        names = self._results(slice(0))
+        self.outputs = {name: np.zeros(sizes[domain_of(name)], np.int64) for name in names}
+
+    def run(self, part: int = 0, parts: int = 1) -> None:
+        if part == parts - 1:
+            for name, values in self._results(slice(None)).items():
+                self.outputs[name][:] = values
+
+    def run_on(self, start: int, end: int) -> None:
+        for name, values in self._results(slice(start, end)).items():
+            self.outputs[name][start:end] = values
+
+    @torch.no_grad()
+    def _results(self, bonds: slice) -> Arrays:
+        data = _Tensors(self._arrays, bonds, self._device)
+        results = self._program(IntegerGraphOps(data), data, self._properties)
+        return {name: x.cpu().numpy() for name, x in results.items()}
+
+
+class _Tensors(dict):
+    """Each array goes to the device when it is first read. The map's planes never do."""
+
+    def __init__(
+        self, arrays: Mapping[str, np.ndarray], bonds: slice, device: torch.device
+    ) -> None:
+        self.arrays, self.bonds, self.device = arrays, bonds, device
+
+    def __missing__(self, name: str) -> Any:
+        array, domain = self.arrays[name], domain_of(name)
+        array = array[self.bonds] if domain == "bond" else array
+        self[name] = array if domain == "cell" else torch.tensor(array).to(self.device).long()
+        return self[name]

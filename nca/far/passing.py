@@ -1,0 +1,103 @@
+"""The graph network: encode each region, pass messages through the ports, and decode gates."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from nca.far.perceive import (
+    FEATURE_BITS,
+    FEATURE_TOP,
+    LINK,
+    PORT_FEATURES,
+    REGION_FEATURES,
+    Percept,
+)
+from nca.model import Layer
+from solvers.graph.ops import GraphOps
+from solvers.ops import Array
+from solvers.units import ONE, RATE_BITS
+
+WEIGHT_BITS = 8
+DIRECTIONS = 2  # the port features that say which way it faces
+
+# (ops, layer, its inputs) -> its outputs
+Dense = Callable[[GraphOps, Layer, Sequence[Array]], Sequence[Array]]
+
+
+class PortGates(NamedTuple):
+    """From 0 to `ONE`, for each port."""
+
+    push: Array  # how pressure speeds liquid up,
+    surge: Array  # and how a step in its surface does
+    friction: Array
+    damp: Array  # flow in direct answer to pressure
+    pour: Array  # flow into the room below, or over a sill
+    skim: Array  # how far liquids leave by their layers, and not as a mixture
+    lean: Array  # how far a flow takes after the region that it enters
+    trade: Array  # how fast they change places
+    slide: Array  # the share of loose powder that moves on
+    hold: Array  # how much powder the floor holds back,
+    prop: Array  # and how much the powder beyond does
+    blow: Array  # how pressure speeds gas up
+    drag: Array
+    vent: Array  # flow in direct answer to pressure, and bubbles
+    gust: Array  # `lean`, for gas
+    stir: Array
+    settle: Array  # how fast heavy gas passes through in exchange for light
+    conduct: Array
+    convect: Array
+
+
+class RegionGates(NamedTuple):
+    """From 0 to `ONE`, for each region: how well it passes heat to its walls."""
+
+    wet: Array
+    dry: Array
+    splash: Array  # how wet the dry walls are
+
+
+class Layout(NamedTuple):
+    """The ticks in a step, and the widths of the network."""
+
+    stride: int
+    encoded: int
+    message: int
+    updated: int
+    decoded: int
+    refined: int
+
+    def layers(self) -> dict[str, Layer]:
+        """Each rounds its sums down, and clamps them from 0 to its top."""
+        inner, gate = (FEATURE_BITS, FEATURE_TOP), (RATE_BITS, ONE)
+        shapes = {
+            "encoder": (REGION_FEATURES, self.encoded, inner),
+            "messenger": (PORT_FEATURES + self.encoded, self.message, inner),
+            "updater": (self.encoded + self.message, self.updated, inner),
+            "decoder": (PORT_FEATURES + 2 * self.updated, self.decoded, inner),
+            "refiner": (self.decoded, self.refined, inner),
+            "ports": (DIRECTIONS + self.refined, len(PortGates._fields), gate),
+            "regions": (self.encoded + self.updated, len(RegionGates._fields), gate),
+        }
+        return {
+            name: Layer(name, inputs, outputs, *inner, WEIGHT_BITS, *scales)
+            for name, (inputs, outputs, scales) in shapes.items()
+        }
+
+
+def gates_of(
+    ops: GraphOps, percept: Percept, layout: Layout, dense: Dense
+) -> tuple[PortGates, RegionGates]:
+    """Run the network. A port sees its own region first, so no side is favoured."""
+    layers, features = layout.layers(), percept.port_features
+    encoded = dense(ops, layers["encoder"], percept.region_features)
+    sent = dense(ops, layers["messenger"], [*features, *(ops.take(x, LINK) for x in encoded)])
+    heard = [
+        ops.minimum(ops.scale(ops.collect(ops.twin(x), LINK), 1, 1), FEATURE_TOP) for x in sent
+    ]
+    updated = dense(ops, layers["updater"], [*encoded, *heard])
+    own = [ops.take(x, LINK) for x in updated]
+    decoded = dense(ops, layers["decoder"], [*features, *own, *map(ops.twin, own)])
+    decoded = dense(ops, layers["refiner"], decoded)
+    return (
+        PortGates(*dense(ops, layers["ports"], [*features[:DIRECTIONS], *decoded])),
+        RegionGates(*dense(ops, layers["regions"], [*encoded, *updated])),
+    )

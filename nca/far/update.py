@@ -1,0 +1,38 @@
+"""From the network's gates to the flows that the far field proposes, and its next hidden state.
+
+Each gate scales a *drive*: an exact measure of what is out of balance at an opening. So whatever
+the weights, a level lake rests, and nothing crosses a sill that it does not reach.
+"""
+
+from dataclasses import dataclass
+
+from nca.far import gas, heat, liquid, powder
+from nca.far.passing import Dense, Layout, gates_of
+from nca.far.perceive import perceive
+from nca.far.step import Step
+from solvers.faces import Flows, added
+from solvers.graph.ops import Data, GraphOps
+from solvers.ops import Array
+from solvers.properties import Properties
+
+
+@dataclass(frozen=True)
+class Proposer:
+    """The network as a `solvers.graph.ops.Program`."""
+
+    layout: Layout
+    dense: Dense
+
+    def __call__(self, ops: GraphOps, data: Data, properties: Properties) -> dict[str, Array]:
+        percept = perceive(ops, data, properties)
+        gates, films = gates_of(ops, percept, self.layout, self.dense)
+        step = Step(ops, data, properties, percept, gates)
+        sent: Flows = {}
+        for phase, process in (
+            (properties.powders, powder),
+            (properties.liquids, liquid),
+            (properties.gases, gas),
+        ):
+            sent = added(sent, process.flows(step)) if phase else sent
+        flows = {f"port.flow.{i}": x - ops.twin(x) for i, x in sent.items()}
+        return flows | step.hidden | heat.conductances(step, films, self.layout.stride)

@@ -1,0 +1,85 @@
+"""One world, held as regions: the arrays that the programs read, and the ways in and out."""
+
+from typing import Any
+
+import numpy as np
+
+from solvers.graph import cells
+from solvers.graph.cells import Detail, Planes
+from solvers.graph.geometry import graph_of
+from solvers.graph.laying import Regions
+from solvers.graph.scan import BLOCK
+from solvers.state import HIDDEN, State
+
+_LINE = 16  # int32 cells in a cache line
+
+
+class Coarse:
+    """The graph of a batch of one world, and what its regions hold. They start empty."""
+
+    def __init__(self, state: State) -> None:
+        _, height, width = state.shape
+        # Rows lie an odd number of cache lines apart, or a zone's would fight over a few sets.
+        self.pitch = (-(-width // _LINE) | 1) * _LINE
+        self.graph = graph = graph_of(state, self.pitch)
+        self.properties = properties = state.properties()
+        arrays, size = graph.arrays, len(graph.arrays["region.volume"])
+        self.all = np.arange(graph.regions)
+        # The rows of `held` are each channel's amount, the heat, and the two lanes.
+        self.held = np.zeros((len(state.channels) + 3, size), np.int64)
+        names = ("y", "x", "starts", "widths", "volume")
+        shapes: dict[str, Any] = {name: arrays[f"region.{name}"] for name in names}
+        self.regions = Regions(
+            graph.labels,
+            **shapes,
+            **self.rows_of(self.held),
+            crumbs=np.zeros(size, np.int64),
+            capacity=np.array([channel.capacity for channel in properties.channels], np.int64),
+            density=np.array([channel.density for channel in properties.channels], np.int64),
+            first_liquid=len(properties.powders),
+            first_gas=len(properties.powders) + len(properties.liquids),
+        )
+        self.detail = Detail(np.zeros((height, width), np.int16), np.zeros((2, size), np.int64))
+        self._pairs = np.stack([arrays[f"port.{x}"][::2] for x in ("down", "y", "x", "width")])
+
+    @staticmethod
+    def rows_of(held: np.ndarray) -> dict[str, Any]:
+        """The fields of `Regions` that are views of `held`."""
+        return {"amounts": held[:-3], "heat": held[-3], "lanes": held[-2:]}
+
+    def names(self) -> list[str]:
+        """The name of each row of `held`."""
+        amounts = [f"region.amount.{i}" for i in range(len(self.regions.amounts))]
+        return [*amounts, "region.heat", "region.powder_lane", "region.liquid_lane"]
+
+    def planes_of(self, state: State) -> Planes:
+        """A copy of a state's matter and energy, with rows `pitch` apart."""
+        amounts, energy = (self.widened(x[0]) for x in (state.amounts, state.energy))
+        return Planes(amounts, energy)
+
+    def widened(self, plane: np.ndarray) -> np.ndarray:
+        """A copy with rows `pitch` apart, and a spare row that staggers the planes."""
+        *leading, height, width = plane.shape
+        wide = np.zeros((*leading, height + 1, self.pitch), plane.dtype)
+        wide[..., :height, :width] = plane
+        return wide
+
+    def flows_of(self, state: State, ticks: int) -> np.ndarray:
+        """(3, ports): what would leave in some ticks at the flows that the rule remembers.
+
+        The rows are the liquid's momentum, its whole flow, which is taken to be the same, and gas.
+        """
+        sums = np.zeros((3, 2 * self._pairs.shape[1]), np.int64)
+        for row, fluid in zip(sums, ("liquid", "liquid", "gas"), strict=True):
+            planes = (state.hidden[0, HIDDEN.index(f"{fluid}.{x}")] for x in ("down", "side"))
+            cells.face_sums(*map(np.ascontiguousarray, planes), self._pairs, ticks, row)
+        return sums
+
+    def places(self, domain: str) -> tuple[np.ndarray, np.ndarray]:
+        """(y, x) of a cell that stands for each region, or for each opening."""
+        if domain == "port":
+            return self._pairs[1], self._pairs[2]
+        arrays = self.graph.arrays
+        floor = arrays["region.floor"]
+        start = np.take_along_axis(arrays["region.starts"], floor[None], 0)[0]
+        return arrays["region.y"] + BLOCK - 1 - floor, arrays["region.x"] + start

@@ -1,0 +1,22 @@
+"""Sharing a list of tasks among threads, each of which takes the next until none is left."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from typing import Any
+
+from solvers.fused.engine import pool
+
+
+def share(work: Callable[..., None], common: Sequence[Any], each: Sequence[Any]) -> None:
+    """Call `work(*common, own)` for each of `each` at once. The first runs on this thread."""
+    helpers = [pool(os.getpid()).submit(work, *common, own) for own in each[1:]]
+    try:
+        work(*common, each[0])
+    finally:
+        # All tasks are taken by now, so a helper that has not started is not needed.
+        started = [helper for helper in helpers if not helper.cancel()]
+        if started:
+            wait(started)
+    for helper in started:
+        helper.result()

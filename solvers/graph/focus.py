@@ -1,0 +1,135 @@
+"""Which blocks the focus circles touch, and the windows that a kernel must cover for them."""
+
+import math
+
+import numpy as np
+
+from solvers.checksum import Words
+from solvers.circles import Circles
+from solvers.fused.loops import WINDOW_WIDTH
+from solvers.graph.jit import compiled
+from solvers.graph.scan import BLOCK
+
+_TALLEST = 64  # rows in a window, so that threads can share a zone
+_SLACK = 8  # blocks that a window may waste: about what the halo of another one would cost
+
+
+def blocks_under(circles: Circles, shape: tuple[int, int]) -> np.ndarray:
+    """The sorted flat indices of the blocks that have a cell within some circle."""
+    found = [_blocks_under(*circle, *shape) for circle in circles]
+    if len(found) == 1:
+        return found[0]
+    return np.unique(np.concatenate([np.zeros(0, np.int64), *found]))
+
+
+def cells_under(circles: Circles, shape: tuple[int, int]) -> np.ndarray:
+    """(H, W) bool: the cells of `blocks_under`."""
+    mask = np.zeros([-(-side // BLOCK) for side in shape], bool)
+    mask.flat[blocks_under(circles, shape)] = True
+    return mask.repeat(BLOCK, 0).repeat(BLOCK, 1)[: shape[0], : shape[1]]
+
+
+def changes(exact: np.ndarray | None, circles: Circles, shape: tuple[int, int]) -> Words:
+    """For the checksum: the blocks that are about to enter or leave the zones."""
+    blocks = blocks_under(circles, shape)
+    blocks = blocks if exact is None else np.setxor1d(blocks, exact)
+    return Words("far:focus", *corners_of(blocks, shape), np.ones_like(blocks))
+
+
+def corners_of(blocks: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """(y, x) of each block's first cell."""
+    rows, columns = np.divmod(blocks, -(-shape[1] // BLOCK))
+    return rows * BLOCK, columns * BLOCK
+
+
+@compiled
+def _blocks_under(x: float, y: float, radius: float, height: int, width: int) -> np.ndarray:
+    x, y, columns = math.floor(x), math.floor(y), (width + BLOCK - 1) // BLOCK
+    top, bottom = int(max(y - radius, 0)) // BLOCK, int(min(y + radius, height - 1)) // BLOCK
+    left, right = int(max(x - radius, 0)) // BLOCK, int(min(x + radius, width - 1)) // BLOCK
+    blocks, count = np.empty((bottom - top + 1) * (right - left + 1), np.int64), 0
+    for row in range(top, bottom + 1):
+        dy = max(row * BLOCK - y, y - (row * BLOCK + BLOCK - 1), 0)
+        for column in range(left, right + 1):
+            dx = max(column * BLOCK - x, x - (column * BLOCK + BLOCK - 1), 0)
+            if dx * dx + dy * dy <= radius * radius:
+                blocks[count] = row * columns + column
+                count += 1
+    return blocks[:count]
+
+
+@compiled
+def without(blocks: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Those of some sorted blocks that are not among some others."""
+    kept, count, at = np.empty_like(blocks), 0, 0
+    for block in blocks:
+        while at < len(others) and others[at] < block:
+            at += 1
+        if at == len(others) or others[at] != block:
+            kept[count] = block
+            count += 1
+    return kept[:count]
+
+
+@compiled
+def beside(blocks: np.ndarray, others: np.ndarray, width: int) -> np.ndarray:
+    """Those of some sorted other blocks that are next to one of `blocks`, or wrap round to it."""
+    columns, near = (width + BLOCK - 1) // BLOCK, np.zeros(len(others), np.bool_)
+    for step in (-columns, -1, 1, columns):
+        at = 0
+        for block in blocks:
+            while at < len(others) and others[at] < block + step:
+                at += 1
+            if at < len(others) and others[at] == block + step:
+                near[at] = True
+    return others[near]
+
+
+@compiled
+def regions_in(blocks: np.ndarray, first_in_block: np.ndarray) -> np.ndarray:
+    """The regions of some blocks."""
+    count = 0
+    for block in blocks:
+        count += first_in_block[block + 1] - first_in_block[block]
+    regions, count = np.empty(count, np.int64), 0
+    for block in blocks:
+        for region in range(first_in_block[block], first_in_block[block + 1]):
+            regions[count] = region
+            count += 1
+    return regions
+
+
+@compiled
+def windows_over(blocks: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Rows of (world, top, bottom, left, right) that cover some sorted blocks. They may overlap."""
+    columns, strip = (width + BLOCK - 1) // BLOCK, WINDOW_WIDTH // BLOCK
+    windows, wasted = np.zeros((len(blocks), 5), np.int64), np.zeros(len(blocks), np.int64)
+    count = oldest = start = 0
+    while start < len(blocks):
+        row, left = divmod(blocks[start], columns)
+        right = left + 1
+        while start + right - left < len(blocks) and right < min(left + strip, columns):
+            if blocks[start + right - left] != row * columns + right:
+                break
+            right += 1
+        start += right - left
+        while oldest < count and windows[oldest, 1] <= row - _TALLEST // BLOCK:
+            oldest += 1
+        joined = False
+        for index in range(oldest, count):
+            own = windows[index]
+            low, high = min(own[3], left), max(own[4], right)
+            grown = (high - low) * (row + 1 - own[1]) - (own[4] - own[3]) * (own[2] - own[1])
+            waste = wasted[index] + grown - (right - left)
+            if own[2] == row and high - low <= strip and waste <= _SLACK:
+                own[2], own[3], own[4], wasted[index], joined = row + 1, low, high, waste, True
+                break
+        if not joined:
+            own = windows[count]
+            own[1], own[2], own[3], own[4] = row, row + 1, left, right
+            count += 1
+    for index in range(count):
+        for i in range(1, 5):
+            windows[index, i] *= BLOCK
+        windows[index, 2] = min(windows[index, 2], height)
+    return windows[:count]

@@ -1,0 +1,149 @@
+"""Conduction in the far field. Solids keep their own energy, cell by cell.
+
+Heat is slow in most solids, so a *bond*, the face between two of them, is visited only every so
+many ticks, a row of the map at a time. That keeps thin insulation, and the detail that a player
+returns to.
+"""
+
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from solvers import units
+from solvers.faces import conductance, stirring
+from solvers.graph import scan
+from solvers.graph.geometry import PADDING, Arrays
+from solvers.graph.jit import compiled
+from solvers.graph.levels import HEAT_BITS, capacity_of, temperature_of
+from solvers.graph.ops import Data, GraphOps, Program, amounts_of
+from solvers.graph.residual import gained, is_coarse
+from solvers.ops import Array, NumpyOps, clip
+from solvers.properties import Properties, conductivity_of
+from solvers.properties import capacity_of as quantum_capacity
+from solvers.state import State
+from solvers.units import ONE, RATE_BITS, TEMPERATURE_BITS
+
+# A visit may close this share of a temperature difference: half of what is stable.
+_STRIDE_MARGIN = 2
+
+
+class Bonds(NamedTuple):
+    """The faces between solids, as pairs of ends, sorted by when they are visited."""
+
+    arrays: Arrays
+    ranges: list[tuple[int, int]]  # of bucket `stride - 1 + tick % stride`
+
+    def due(self, tick: int) -> list[tuple[int, int]]:
+        """The ranges to visit in this tick."""
+        ranges = (self.ranges[stride - 1 + tick % stride] for stride in scan.BOND_STRIDES)
+        return [(start, end) for start, end in ranges if start < end]
+
+
+def in_series(ops: GraphOps, first: Array, second: Array) -> Array:
+    """The conductivity of two half cells: the harmonic mean."""
+    return ops.divide(2 * first, ops.maximum(first + second, 1), second)
+
+
+@cache
+def exchanging(stride: int) -> Program:
+    """`exchange` for steps of this many ticks. It is always the same object, to key its kernel."""
+    return partial(exchange, stride=stride)
+
+
+def exchange(ops: GraphOps, data: Data, properties: Properties, stride: int) -> dict[str, Array]:
+    """Conduct between regions, and between them and their walls, for one coarse step.
+
+    The step's proposal gives `port.conductance`, and the conductivity of each region against its
+    walls, `region.wet` up to `region.level` and `region.dry` above it. Whatever they are, heat runs
+    from hot to cold and never overshoots. `contact.heat` is what each wall gains.
+    """
+    heat = data["region.heat"]
+    capacity = capacity_of(ops, amounts_of(data, properties), properties) + heat * 0
+    kelvin = temperature_of(ops, heat, capacity)
+    # Half of a region's capacity is shared among its ports, and half among its contacts.
+    half = 2 * stirring(ops, capacity, capacity)
+
+    warmth = ops.take(kelvin, "port.region")
+    most = ops.scale(ops.take(half, "port.region"), data["port.share"], RATE_BITS)
+    passed = clip(ops, data["port.conductance"], 0, ops.minimum(most, ops.twin(most)))
+    sent = _heat(ops, passed, warmth - ops.twin(warmth))
+    sent = ops.where(is_coarse(ops, data), ops.maximum(sent, 0), 0)
+
+    def own(x: Array) -> Array:
+        return ops.take(x, "contact.region")
+
+    wetness = clip(ops, own(data["region.level"]) - data["contact.row"] * ONE, 0, ONE)
+    dry, wall = own(data["region.dry"]), data["contact.capacity"]
+    film = dry + ops.scale(own(data["region.wet"]) - dry, wetness, RATE_BITS)
+    film = in_series(ops, data["contact.conductivity"], film)
+    passed = conductance(ops, film, properties.heat_speed) * stride
+    passed = ops.minimum(passed, stirring(ops, wall, wall))
+    most = own(ops.divide(half, ops.maximum(data["region.contacts"], 1)))
+    rock = temperature_of(ops, ops.take(data["cell.energy"], "contact.cell"), wall)
+    lost = _heat(ops, clip(ops, ops.scale(passed, 1, HEAT_BITS), 0, most), own(kelvin) - rock)
+    exact = own(data["region.exact"]) + ops.take(data["cell.exact"], "contact.cell")
+    lost = ops.where(exact < 2, lost, 0)
+    return {
+        "region.heat": heat + gained(ops, sent) - ops.collect(lost, "contact.region"),
+        "contact.heat": lost * (1 << HEAT_BITS),
+    }
+
+
+def conduct(ops: GraphOps, data: Data, properties: Properties) -> dict[str, Array]:
+    """What the cell at each end of a bond gains in one visit."""
+
+    def own(name: str) -> Array:
+        return ops.take(data[f"cell.{name}"], "bond.cell")
+
+    capacity, conductivity, exact = own("capacity"), own("conductivity"), own("exact")
+    kelvin = temperature_of(ops, own("energy"), capacity)
+    # The rounding of `in_series` depends on the order, and both ends must agree.
+    low, high = (f(conductivity, ops.twin(conductivity)) for f in (ops.minimum, ops.maximum))
+    passed = conductance(ops, in_series(ops, low, high), properties.heat_speed) * data["bond.ticks"]
+    passed = ops.minimum(passed, stirring(ops, capacity, ops.twin(capacity)))
+    heat = _heat(ops, passed, ops.twin(kelvin) - kelvin)
+    return {"bond.heat": ops.where(exact + ops.twin(exact) < 2, heat, 0)}
+
+
+def _heat(ops: GraphOps, passed: Array, difference: Array) -> Array:
+    # Temperatures are rounded, so a difference of one unit may be no difference at all.
+    return ops.scale(passed, difference - clip(ops, difference, -1, 1), TEMPERATURE_BITS)
+
+
+def bonds_of(state: State, pitch: int) -> Bonds:
+    """The bonds of a batch of one world."""
+    solid, strides = np.ascontiguousarray(state.solid[0]), _strides(state)
+    counts = np.zeros(2 * max(scan.BOND_STRIDES), np.int64)
+    scan.find_bonds(solid, strides, pitch, counts, np.zeros(0, np.int32))
+    lengths = counts + -counts % PADDING
+    ends = lengths.cumsum()
+    cells = np.zeros(ends[-1] + PADDING, np.int32)  # padding joins cell 0 to itself
+    scan.find_bonds(solid, strides, pitch, ends - lengths, cells)
+    ticks = np.zeros(len(cells), np.int16)
+    for stride in scan.BOND_STRIDES:
+        ticks[ends[stride - 1] - lengths[stride - 1] : ends[2 * stride - 2]] = stride
+    ranges = list(zip((ends - lengths).tolist(), ends.tolist(), strict=True))
+    return Bonds({"bond.cell": cells, "bond.ticks": ticks}, ranges)
+
+
+def _strides(state: State) -> np.ndarray:
+    """For each pair of materials' numbers, the longest stride that is safe. Zero for no bond."""
+    ops, table = NumpyOps(), state.materials.values()
+    capacity = np.array([0, *map(quantum_capacity, table)]) * units.FULL
+    conductivity = np.array([0, *map(conductivity_of, table)])
+    mean = 2 * np.outer(conductivity, conductivity)
+    mean //= np.maximum(np.add.outer(conductivity, conductivity), 1)
+    passed = conductance(ops, mean, state.properties().heat_speed)
+    most = stirring(ops, capacity[:, None], capacity[None])
+    strides = (passed > 0).astype(np.int64)
+    for stride in scan.BOND_STRIDES:
+        strides[(passed > 0) & (passed * stride * _STRIDE_MARGIN <= most)] = stride
+    return strides
+
+
+@compiled
+def deposit(energy: np.ndarray, cells: np.ndarray, heat: np.ndarray, start: int, end: int) -> None:
+    """Add a range of `heat` to the flat `energy` of its `cells`."""
+    for i in range(start, end):
+        energy[cells[i]] += heat[i]

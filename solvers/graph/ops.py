@@ -1,0 +1,73 @@
+"""`Ops` for lists of regions, ports and contacts instead of maps, and their numpy form.
+
+Every value here is wide, because a region holds up to 64 cells. `scale` and `divide` are defined by
+IEEE doubles, so they give the same bits everywhere even where a product passes 2^53.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from solvers.ops import Array, NumpyOps, Ops
+from solvers.properties import Properties
+
+Data = Mapping[str, Array]  # by the names of `solvers.graph.geometry`
+
+
+class GraphOps(Ops, Protocol):
+    """What a back end supplies besides arithmetic."""
+
+    def divide(self, x: Array, y: Array, times: Array = 1) -> Array:
+        """x × `times` / positive y, rounded toward zero."""
+
+    def take(self, x: Array, link: str) -> Array:
+        """For each entry of a link, the value of what it points to."""
+
+    def collect(self, x: Array, link: str) -> Array:
+        """For each thing that a link may point to, the sum over the entries that do."""
+
+    def twin(self, x: Array) -> Array:
+        """The value at the other end of the pair."""
+
+    def over_rows(self, term: Callable[..., Array], *tables: Array) -> Array:
+        """The sum of `term` over a block's rows, given each table's entry for the row."""
+
+
+# Reads named arrays and gives new ones. It must be hashable, to key its compiled kernel.
+Program = Callable[[GraphOps, Data, Properties], dict[str, Array]]
+
+
+class NumpyGraphOps(NumpyOps):
+    """`GraphOps` on int64 arrays."""
+
+    def __init__(self, data: Data) -> None:
+        self._data = data
+
+    def where(self, condition: Array, yes: Array, no: Array) -> Array:
+        return np.where(condition, yes, no)
+
+    def narrow(self, x: Array) -> Array:
+        return x
+
+    def divide(self, x: Array, y: Array, times: Array = 1) -> Array:
+        return (x.astype(np.float64) * times / y).astype(np.int64)
+
+    def take(self, x: Array, link: str) -> Array:
+        return x[self._data[link]]
+
+    def collect(self, x: Array, link: str) -> Array:
+        sums = np.zeros(len(self._data["region.volume"]), np.int64)
+        np.add.at(sums, self._data[link], x)
+        return sums
+
+    def twin(self, x: Array) -> Array:
+        return x.reshape(-1, 2)[:, ::-1].ravel()
+
+    def over_rows(self, term: Callable[..., Array], *tables: Array) -> Array:
+        return term(*tables).sum(0)
+
+
+def amounts_of(data: Data, properties: Properties) -> Sequence[Array]:
+    """Each channel's quanta in each region."""
+    return [data[f"region.amount.{i}"] for i in range(len(properties.channels))]

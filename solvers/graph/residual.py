@@ -1,0 +1,86 @@
+"""The mass-correcting residual pass of `solvers.residual`, on regions instead of cells.
+
+Every change is an integer transfer through one opening, so whatever was proposed, nothing is
+created or lost, and no amount is negative or past its limit. Each region is corrected from its own
+ports.
+"""
+
+from typing import NamedTuple
+
+from solvers.faces import Flows
+from solvers.graph.levels import capacity_of
+from solvers.graph.ops import Data, GraphOps, amounts_of
+from solvers.ops import Array, clip, total
+from solvers.properties import Properties
+from solvers.residual import cut
+from solvers.units import MAX_FILL, MAX_GAS, SHARE_BITS, WHOLE
+
+_LINK = "port.region"
+
+
+def is_coarse(ops: GraphOps, data: Data) -> Array:
+    """The ports that are the graph's to serve. Between two exact regions, the cells do it."""
+    exact = ops.take(data["region.exact"], _LINK)
+    return exact + ops.twin(exact) < 2
+
+
+class Round(NamedTuple):
+    """Legal flows, and the amounts that they start from and leave."""
+
+    before: list[Array]
+    flows: Flows  # what each port sends out
+    after: list[Array]
+
+
+def rounds(ops: GraphOps, data: Data, properties: Properties) -> list[Round]:
+    """The legal part of what each port's `port.flow.<channel>` proposes to send out.
+
+    More liquid may pass through a small region in one step than it holds. So what the first round
+    takes back gets a second chance, from the amounts that the first one leaves.
+    """
+    amounts, served = list(amounts_of(data, properties)), is_coarse(ops, data)
+    wanted = {i: ops.where(served, data[f"port.flow.{i}"], 0) for i in range(len(amounts))}
+    first = _round(ops, data, amounts, wanted, properties)
+    rest = {i: wanted[i] - first.flows[i] for i in properties.liquids}
+    return [first, _round(ops, data, first.after, rest, properties)] if rest else [first]
+
+
+def _round(
+    ops: GraphOps, data: Data, amounts: list[Array], wanted: Flows, properties: Properties
+) -> Round:
+    flows = {i: clip(ops, x, 0, ops.take(amounts[i], _LINK)) for i, x in wanted.items()}
+    after, dense = list(amounts), properties.powders + properties.liquids
+    for group, most in ((dense, MAX_FILL), (properties.gases, MAX_GAS)):
+        if moving := [i for i in group if i in flows]:
+            entering = ops.collect(ops.twin(total([flows[i] for i in moving], 0)), _LINK)
+            space = data["region.volume"] * most - total([amounts[i] for i in group], 0)
+            overfilled = ops.twin(ops.take(cut(ops, entering, ops.maximum(space, 0)), _LINK))
+            for i in moving:
+                overdrawn = ops.take(cut(ops, ops.collect(flows[i], _LINK), amounts[i]), _LINK)
+                flows[i] = ops.scale(
+                    flows[i], WHOLE - ops.maximum(overdrawn, overfilled), SHARE_BITS
+                )
+                after[i] = amounts[i] + gained(ops, flows[i])
+    return Round(amounts, flows, after)
+
+
+def carry(ops: GraphOps, heat: Array, moved: Round, properties: Properties) -> Array:
+    """Each region's heat, once a round's flows have carried their share of it."""
+    if not moved.flows:
+        return heat
+    held = ops.take(ops.maximum(capacity_of(ops, moved.before, properties), 1), _LINK)
+    carried = ops.portion(ops.take(heat, _LINK), capacity_of(ops, moved.flows, properties), held)
+    return heat + gained(ops, carried)
+
+
+def move(ops: GraphOps, data: Data, properties: Properties) -> dict[str, Array]:
+    """The whole pass, as a `Program`: the regions' next amounts and heat."""
+    heat = data["region.heat"]
+    for moved in rounds(ops, data, properties):
+        heat = carry(ops, heat, moved, properties)
+    return {"region.heat": heat, **{f"region.amount.{i}": x for i, x in enumerate(moved.after)}}
+
+
+def gained(ops: GraphOps, sent: Array) -> Array:
+    """What each region gains when each port sends this much to its twin."""
+    return ops.collect(ops.twin(sent) - sent, _LINK)

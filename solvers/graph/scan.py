@@ -1,0 +1,178 @@
+"""The loops that cut a map into regions, and find where they touch each other and the rock.
+
+A *region* is a stack of open runs, one a row, inside one block. A stack ends wherever the open
+space forks, up or down. So the two sides of a sill, or of a hanging wall, are different regions,
+and each region fills like a plain cup. Within a block, rows count upward from its bottom.
+"""
+
+import numpy as np
+
+from solvers.graph.jit import compiled
+
+BLOCK = 8  # cells
+BOND_STRIDES = (1, 4, 16, 64, 128)  # ticks between two visits to a face between solids
+
+
+@compiled
+def label_regions(solid: np.ndarray) -> tuple[np.ndarray, int]:
+    """Each cell's region, or -1 in a solid, and the count. Numbers follow the blocks' order."""
+    height, width = solid.shape
+    labels = np.full(solid.shape, -1, np.int32)
+    count = 0
+    for top in range(0, height, BLOCK):
+        for left in range(0, width, BLOCK):
+            right = min(left + BLOCK, width)
+            for y in range(top, min(top + BLOCK, height)):
+                start = left
+                while start < right:
+                    end = start
+                    while end < right and not solid[y, end]:
+                        end += 1
+                    if end > start:
+                        label = _continued(solid, labels, y, start, end, left, right, y > top)
+                        if label < 0:
+                            label, count = count, count + 1
+                        for x in range(start, end):
+                            labels[y, x] = label
+                    start = end + 1
+    return labels, count
+
+
+@compiled
+def _continued(
+    solid: np.ndarray,
+    labels: np.ndarray,
+    y: int,
+    start: int,
+    end: int,
+    left: int,
+    right: int,
+    has_above: bool,
+) -> int:
+    """The region of the run above this one, if each is the only one that the other touches."""
+    if not has_above:
+        return -1
+    label = -1
+    for x in range(start, end):
+        above = labels[y - 1, x]
+        if above >= 0:
+            if label >= 0 and above != label:
+                return -1
+            label = above
+    for x in range(left, right):
+        if labels[y - 1, x] == label and not solid[y, x] and not start <= x < end:
+            return -1
+    return label
+
+
+@compiled
+def measure_regions(labels: np.ndarray, size: int) -> tuple[np.ndarray, ...]:
+    """For `size` regions: the block's (y, x), and by row the run's start and width, by column the
+    number of cells, and the number of cells that lie on a solid or on the map's floor."""
+    corners = np.zeros((2, size), np.int32)
+    starts, widths = np.zeros((BLOCK, size), np.int32), np.zeros((BLOCK, size), np.int32)
+    heights, ledges = np.zeros((BLOCK, size), np.int32), np.zeros(size, np.int32)
+    for y in range(labels.shape[0]):
+        row = BLOCK - 1 - y % BLOCK
+        for x in range(labels.shape[1]):
+            region, column = labels[y, x], x % BLOCK
+            if region >= 0:
+                if not widths[row, region]:
+                    starts[row, region] = column
+                    corners[0, region], corners[1, region] = y - y % BLOCK, x - column
+                widths[row, region] += 1
+                heights[column, region] += 1
+                ledges[region] += y + 1 == labels.shape[0] or labels[y + 1, x] < 0
+    return corners, starts, widths, heights, ledges
+
+
+@compiled
+def find_openings(labels: np.ndarray, out: np.ndarray) -> int:
+    """Count the straight runs of faces between two regions, and list as many as `out` holds.
+
+    Each is (region, the region below or to its right, whether below, y, x, length), where (y, x) is
+    the first cell on the first region's side.
+    """
+    height, width = labels.shape
+    count = 0
+    for top in range(0, height, BLOCK):
+        for left in range(0, width, BLOCK):
+            bottom, right = min(top + BLOCK, height), min(left + BLOCK, width)
+            for line in range(top, bottom + 1):
+                # Each row's lower faces, and last of all the block's right side.
+                down = int(line < bottom)
+                last_a = last_b = -1
+                for along in range(right - left if down else bottom - top):
+                    y, x = (line, left + along) if down else (top + along, right - 1)
+                    inside = y + down < height and x + 1 - down < width
+                    a, b = labels[y, x], labels[y + down, x + 1 - down] if inside else -1
+                    if a >= 0 and b >= 0 and a != b:
+                        count += a != last_a or b != last_b
+                        if count <= len(out):
+                            own = out[count - 1]
+                            if not own[5]:
+                                own[0], own[1], own[2], own[3], own[4] = a, b, down, y, x
+                            own[5] += 1
+                    last_a, last_b = a, b
+    return count
+
+
+@compiled
+def find_contacts(labels: np.ndarray, conductivity: np.ndarray, pitch: int, out: np.ndarray) -> int:
+    """Count the faces between a region and a solid that conducts, and list as many as `out` holds.
+
+    Each is a column of (region, the open cell's row, the solid cell's flat index).
+    """
+    height, width = labels.shape
+    count = 0
+    for y in range(height):
+        for x in range(width):
+            if labels[y, x] >= 0:
+                for v, u in ((y - 1, x), (y, x - 1), (y, x + 1), (y + 1, x)):
+                    if 0 <= v < height and 0 <= u < width and conductivity[v, u]:
+                        if count < out.shape[1]:
+                            out[0, count], out[1, count] = labels[y, x], BLOCK - 1 - y % BLOCK
+                            out[2, count] = v * pitch + u
+                        count += 1
+    return count
+
+
+@compiled
+def find_bonds(
+    solid: np.ndarray, strides: np.ndarray, pitch: int, ends: np.ndarray, out: np.ndarray
+) -> None:
+    """List the two cells of each face between solids, in bucket `stride - 1 + row % stride`.
+
+    `strides[a, b]` is for two solids' numbers, and zero where no heat passes. `ends` holds each
+    bucket's start, and is moved to its end. With an empty `out`, that only counts.
+    """
+    height, width = solid.shape
+    for y in range(height):
+        for x in range(width):
+            if solid[y, x]:
+                for v, u in ((y, x + 1), (y + 1, x)):
+                    stride = strides[solid[y, x], solid[v, u]] if v < height and u < width else 0
+                    if stride:
+                        bucket = stride - 1 + (y & (stride - 1))
+                        if len(out):
+                            out[ends[bucket]], out[ends[bucket] + 1] = y * pitch + x, v * pitch + u
+                        ends[bucket] += 2
+
+
+@compiled
+def measure_heaps(
+    starts: np.ndarray, widths: np.ndarray, ports: np.ndarray, slope: int, bits: int
+) -> np.ndarray:
+    """For each port, a row of (region, sill, from, to): the cells under a slope that rises from it.
+
+    `slope` is the rise for each half cell. It and the result count in 2^-`bits`.
+    """
+    heaps, one = np.zeros(len(ports), np.int32), 1 << bits
+    for index in range(len(ports)):
+        region, sill, low, high = ports[index]
+        for row in range(BLOCK):
+            for column in range(starts[row, region], starts[row, region] + widths[row, region]):
+                middle = 2 * column + 1 - BLOCK
+                height = (sill - row) * one + slope * max(low - middle, middle - high, 0)
+                heaps[index] += min(max(height, 0), one)
+    return heaps

@@ -1,0 +1,133 @@
+"""The exact zones: the compiled rule, run on chosen blocks of the map.
+
+To the kernel, every cell outside the zones is an insulating wall. The far field owns each face of
+the seam, so no face is served twice.
+"""
+
+import numpy as np
+
+from solvers.fused.engine import aligned
+from solvers.fused.kernel import build
+from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
+from solvers.fused.windows import sweep
+from solvers.graph import focus
+from solvers.graph.cells import Planes
+from solvers.graph.crew import share
+from solvers.graph.jit import compiled
+from solvers.graph.scan import BLOCK
+from solvers.proposal import Process
+from solvers.state import HIDDEN, State, Terrain
+
+_BLOCKS_PER_THREAD = 48  # with fewer, waking a thread costs more than it saves
+
+
+class Zones:
+    """Planes as large as the map, so that a zone moves by changing only its rim."""
+
+    def __init__(self, state: State, planes: Planes, rule: Process, threads: int) -> None:
+        """`planes` has no matter in it yet. Its energy stays the true one after every tick."""
+        _, height, width = state.shape
+        self._shape, self._threads = (height, width), threads
+        self._kernel = build(rule, state.properties())
+        self._terrain = Terrain(*(np.ascontiguousarray(x[0]) for x in state.terrain()))
+        rows, pitch = planes.energy.shape
+        self._walls = np.zeros((len(Terrain._fields), rows, pitch), np.int32)
+        self._walls[0] = 1
+        # A tick reads one of each pair and writes the other.
+        self._amounts = [planes.amounts, np.zeros(planes.amounts.shape, np.int32)]
+        self._hidden = [np.zeros((len(HIDDEN), rows, pitch), np.int32) for _ in range(2)]
+        self._energy = [planes.energy, np.zeros((rows, pitch), np.int64)]
+        self._now = 0
+        self.blocks = np.zeros(0, np.int64)
+        self._windows = np.zeros((0, 5), np.int64)
+        self._changed = np.zeros((-(-height // TILE_HEIGHT), -(-pitch // TILE_WIDTH)), np.uint8)
+        self._scratch = [aligned(self._kernel.scratch_bytes) for _ in range(threads)]
+        self._scratch_addresses = [space.ctypes.data for space in self._scratch]
+        self._tables = [self._table(now) for now in range(2)]
+
+    @property
+    def planes(self) -> Planes:
+        """The cells as they are now."""
+        return Planes(self._amounts[self._now], self._energy[0])
+
+    @property
+    def hidden(self) -> np.ndarray:
+        """The rule's hidden planes as they are now."""
+        return self._hidden[self._now]
+
+    def change(
+        self, blocks: np.ndarray, entering: np.ndarray, leaving: np.ndarray, exact: np.ndarray
+    ) -> None:
+        """Make `blocks` the zones, and mark their cells in `exact`. First empty any that leave."""
+        for chosen, inside in ((entering, True), (leaving, False)):
+            _mark(chosen, inside, self._terrain, self._walls, exact)
+        for planes in (*self._hidden, self._amounts[1 - self._now]):
+            _clear(leaving, self._shape[0], self._shape[1], planes)
+        self.blocks, self._windows = blocks, focus.windows_over(blocks, *self._shape)
+
+    def step(self) -> None:
+        """One tick."""
+        job = (self._kernel.address, *self._tables[self._now], self._windows, np.zeros(1, np.int64))
+        share(sweep, job, self._scratch_addresses[: 1 + len(self.blocks) // _BLOCKS_PER_THREAD])
+        _copy(self.blocks, *self._shape, self._energy[1], self._energy[0])
+        self._now ^= 1
+
+    def _table(self, now: int) -> tuple[np.ndarray, np.ndarray]:
+        header = {
+            "changed": self._changed.ctypes.data,
+            "height": self._shape[0],
+            "width": self._shape[1],
+            "pitch": self._walls.shape[2],
+            "tile_columns": self._changed.shape[1],
+            "parameters": self._kernel.parameters.ctypes.data,
+        }
+        planes = list(self._walls)
+        for which, energy in zip((now, 1 - now), self._energy, strict=True):
+            planes += [*self._amounts[which], *self._hidden[which], energy]
+        table = [*(header.get(name, 0) for name in HEADER), *(x.ctypes.data for x in planes)]
+        return np.array(table, np.int64), np.zeros(len(table), np.int64)
+
+    def __reduce__(self) -> str:
+        raise TypeError("zones hold raw addresses, and cannot be copied")
+
+
+@compiled
+def _span(block: int, height: int, width: int) -> tuple[int, int, int, int]:
+    row, column = divmod(block, (width + BLOCK - 1) // BLOCK)
+    top, left = row * BLOCK, column * BLOCK
+    return top, min(top + BLOCK, height), left, min(left + BLOCK, width)
+
+
+@compiled
+def _mark(
+    blocks: np.ndarray, inside: bool, terrain: Terrain, walls: np.ndarray, exact: np.ndarray
+) -> None:
+    for block in blocks:
+        top, bottom, left, right = _span(block, terrain.mass.shape[0], terrain.mass.shape[1])
+        for y in range(top, bottom):
+            for x in range(left, right):
+                walls[0, y, x] = terrain.mass[y, x] if inside else 1
+                walls[1, y, x] = terrain.capacity[y, x] if inside else 0
+                walls[2, y, x] = terrain.conductivity[y, x] if inside else 0
+                exact[y, x] = inside
+
+
+@compiled
+def _clear(blocks: np.ndarray, height: int, width: int, planes: np.ndarray) -> None:
+    for block in blocks:
+        top, bottom, left, right = _span(block, height, width)
+        for plane in range(len(planes)):
+            for y in range(top, bottom):
+                for x in range(left, right):
+                    planes[plane, y, x] = 0
+
+
+@compiled
+def _copy(
+    blocks: np.ndarray, height: int, width: int, source: np.ndarray, target: np.ndarray
+) -> None:
+    for block in blocks:
+        top, bottom, left, right = _span(block, height, width)
+        for y in range(top, bottom):
+            for x in range(left, right):
+                target[y, x] = source[y, x]

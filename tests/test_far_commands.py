@@ -1,0 +1,155 @@
+"""Training, validating and timing the far field, through the command line."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from layouts import FIXTURES
+from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import nca
+from nca.far.model import FarModel, shipped_far_model
+from nca.far.network import FarNetwork
+from solvers.archive import read_archive
+from training.cli import main, scale
+from training.far import lessons, validation
+from training.far.config import FarConfig
+from training.far.rollout import Rollouts
+from training.settings import read_settings
+
+CONFIG = FIXTURES / "far_config_v1.toml"
+
+
+def result_of(capsys, *arguments, status=0):
+    assert main([*map(str, arguments), "--json"]) == status
+    return json.loads(capsys.readouterr().out)
+
+
+def test_training_learns_records_and_resumes_exactly(capsys, tmp_path, monkeypatch):
+    whole, parts = tmp_path / "whole", tmp_path / "parts"
+    result = result_of(capsys, "train", CONFIG, "--out", whole)
+    board = EventAccumulator(str(whole)).Reload()
+    errors = [x.value for x in board.Scalars("held_out_water/tick_100")]
+    assert errors[-1] == pytest.approx(result["held_out"]["water/tick_100"])
+    assert errors[-1] < 0.9 * errors[0]
+    assert board.Tags()["images"] and len(board.Scalars("loss/total")) == 24
+
+    real, calls = Rollouts.losses, []
+
+    def interrupted(*arguments):
+        calls.append(1)
+        if len(calls) == 22:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(Rollouts, "losses", interrupted)
+    assert main(["train", str(CONFIG), "--out", str(parts)]) == 130
+    assert main(["train", "--out", str(parts), "--resume"]) == 0
+    assert len(calls) == 26
+    assert FarModel.load(parts / "model.npz") == FarModel.load(whole / "model.npz")
+    assert (
+        nca.World.from_text("~.", "far", model=result["model"]).setup.model != shipped_far_model()
+    )
+    labels = next((whole / "labels").iterdir())
+    assert read_archive(labels, "nca-world far labels", 1, 1 << 30)[1]["held"].ndim == 3
+
+
+def test_training_runs_what_the_engine_runs():
+    """A stretch in floats ends where the integer kernels do."""
+    config = FarConfig.of(read_settings(CONFIG), noise=0.0, unroll=4, batch=1)
+    scenes = lessons.scenes_of(config, 0)
+    lesson = lessons.lesson_of(scenes, lessons.label(scenes, 4, config))
+    rollouts = Rollouts(lesson, config, torch.device("cpu"))
+    rollouts.losses(FarNetwork.from_model(shipped_far_model()).proposer())
+    world = nca.World.from_state(scenes[0], "far")
+    world.step(40)
+    amounts, start = world._far._coarse.regions.amounts, lesson.labels["held"][0, :5]
+    gap = np.abs(rollouts.arrays()["held"][:5] - amounts).sum()
+    assert gap < 0.03 * np.abs(start - amounts).sum()
+
+
+def test_the_shipped_models_record_how_they_were_trained():
+    learned, constants = shipped_far_model(), shipped_far_model("far-constants")
+    assert FarConfig.of(learned.about["config"]) == FarConfig.of()
+    assert constants.about["config"]["blind"]
+    assert not constants.arrays["ports.weight"][:, 2:].any()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "train --out OUT --set engine=hybrid",
+        "train --out OUT --set engine=far --set layout.stride=1",
+        "train --out OUT --set engine=far --set layout.width=3",
+        "train --out OUT --set engine=far --set ticks=20",
+        "train --out OUT --set engine=far --set pool=3",
+        "run valley --engine hybrid --focus 3,4",
+        "run valley --engine hybrid --focus a,b,c",
+        "eval valley --engine hybrid --focus 999,4,4",
+        "validate --out OUT",
+        "validate --out OUT/plot.png",
+        "bench --scale --batch 2",
+    ],
+)
+def test_bad_input_is_one_line_and_writes_nothing(capsys, tmp_path, arguments):
+    assert main(arguments.replace("OUT", str(tmp_path / "out")).split()) == 2
+    assert len(capsys.readouterr().err.splitlines()) == 1
+    assert not list(tmp_path.iterdir())
+
+
+def test_validate_fails_a_model_that_moves_nothing(capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr(validation, "TICKS", 100)
+    shipped = shipped_far_model()
+    shut = {name: x * 0 for name, x in shipped.arrays.items()}
+    FarModel(shipped.layout, shut, {"config": {"size": 16}}).save(tmp_path / "shut.npz")
+    plot = tmp_path / "plot.png"
+    result = result_of(
+        capsys, "validate", "--model", tmp_path / "shut.npz", "--out", plot, status=1
+    )
+    water = result["misplaced"]["water"]
+    assert (result["size"], result["passed"], result["checks"]["water_misplaced"]) == (
+        64,
+        False,
+        False,
+    )
+    assert result["checks"]["mass_error"] and result["checks"]["leak"]
+    assert (
+        water["tuned constants"][-1]
+        < water["learned"][-1]
+        == pytest.approx(water["frozen"][-1], rel=0.1)
+    )
+    with Image.open(plot) as picture:
+        assert np.asarray(picture).std() > 10
+
+
+@pytest.mark.parametrize(
+    ("change", "failing"),
+    [
+        ({}, []),
+        ({"drift": 0.01}, ["mass_error"]),
+        ({"leaked": 1e-12}, ["leak"]),
+        ({"misplaced": {"water": {"learned": [0.0, 0.021]}}}, ["water_misplaced"]),
+        ({"speed_up": {"reference": 10.0, "compiled": 99.0}}, ["speed_up"]),
+    ],
+)
+def test_each_condition_can_fail_the_validation(change, failing):
+    errors, ratios = {"water": {"learned": [0.5, 0.02]}}, {"reference": 11.0, "compiled": 0.5}
+    checks = validation.Outcome([10, 20], errors, 0.0, 0.0, ratios, 0.5)._replace(**change).checks()
+    assert [name for name, passed in checks.items() if not passed] == failing
+
+
+def test_bench_gives_ratios_from_one_run(capsys, monkeypatch):
+    monkeypatch.setattr(scale, "TICKS", 20)
+    rows = {x["engine"]: x for x in result_of(capsys, "bench", "--scale", "--size", 64)["results"]}
+    assert list(rows) == ["reference", "compiled", "far", "hybrid"]
+    ratio = rows["compiled"]["milliseconds"] / rows["hybrid"]["milliseconds"]
+    assert rows["hybrid"]["speed_up_over"]["compiled"] == pytest.approx(ratio)
+    assert rows["hybrid"]["bytes_per_cell"] > rows["far"]["bytes_per_cell"] > 0
+
+
+def test_eval_measures_by_blocks_and_honours_a_focus(capsys):
+    common = ["eval", "--engine", "hybrid", "--size", 32, "--seeds", 1, "--ticks", 50]
+    assert 0 < result_of(capsys, *common)["errors"]["50"]["water"]["error"] < 0.2
+    assert result_of(capsys, *common, "--focus", "5,5,99")["errors"]["50"]["water"]["error"] == 0

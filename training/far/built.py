@@ -1,0 +1,43 @@
+"""Scenes like those that players build: rooms that are hot or cold, and rivers down open slopes."""
+
+import numpy as np
+
+from nca.maps import state_from_grid
+from solvers import units
+from solvers.materials import Materials
+from solvers.state import State
+
+_WALLS = ("insulation", "insulation", "granite", "copper", "brick")
+_FILLINGS = ("air", "air", "air", "air", "water", "water", "carbon_dioxide", "oil")
+
+
+def built_world(
+    random: np.random.Generator, size: int, materials: Materials, heat_speed: float
+) -> State:
+    """A valley with a reservoir at one end, above rock that is full of sealed rooms."""
+    number, kelvin = materials.number, np.full((size, size), units.ROOM_TEMPERATURE)
+    grid = np.full((size, size), number("granite"), np.uint8)
+    rows, sky = np.arange(size)[:, None], size // 2
+    slopes = np.repeat(random.choice([0, 0.03, 0.12, 0.25, 0.6], size), size // 5)[:size]
+    ground = np.minimum(sky * random.uniform(0.4, 0.7) + slopes.cumsum(), sky - 1).astype(int)
+    grid[rows < ground] = number("air")
+    dam = int(size * random.uniform(0.15, 0.35))
+    grid[:, :dam][(rows < ground)[:, :dam]] = number("water")
+    grid[: max(ground[dam] - random.choice([1, 2, 3, 6, size]), 0), dam] = number("granite")
+    x = random.integers(dam + 1, size)
+    grid[: size // 12, x : x + random.integers(3, 14)] = number("sand")
+
+    top = sky
+    while top < size - 4:
+        height, left = min(int(random.integers(5, 22)), size - top), int(random.integers(3))
+        while left < size - 4:
+            width = min(int(random.integers(5, 26)), size - left)
+            outer = np.s_[top : top + height, left : left + width]
+            inner = np.s_[top + 1 : top + height - 1, left + 1 : left + width - 1]
+            grid[outer] = number(random.choice(_WALLS))
+            grid[inner] = number(random.choice(_FILLINGS))
+            kelvin[outer if random.random() < 0.3 else inner] *= np.exp(random.uniform(-0.2, 0.35))
+            left += width + int(random.integers(3))
+        top += height + int(random.integers(3))
+    side = random.choice([1, -1])
+    return state_from_grid(grid[:, ::side].copy(), kelvin[:, ::side], materials, heat_speed)

@@ -1,0 +1,113 @@
+"""The validation experiment: a long run of the far field on a map larger than any it trained on."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from nca.engines import Setup
+from nca.far.model import FarModel, shipped_far_model
+from solvers.files import PathLike, replacing
+from solvers.state import State, stack
+from training import evaluate
+from training.far import bench
+
+TICKS = 10_000
+ENLARGEMENT = 4  # the map's side over the training side
+MOST_DRIFT, MOST_MISPLACED, LEAST_SPEED_UP = 0.01, 0.02, 10.0
+_SHOWN = ("water", "sand")
+
+
+class Outcome(NamedTuple):
+    """What was measured. Errors are by 8×8 blocks."""
+
+    marks: list[int]
+    misplaced: dict[str, dict[str, list[float]]]  # [material][method], at each mark
+    drift: float  # the largest relative change of any total
+    leaked: float  # the largest share of any material that left a sealed room
+    speed_up: dict[str, float]  # by baseline
+    moving: float  # the share of cells in which the reference moved matter
+
+    def checks(self) -> dict[str, bool]:
+        """Whether each condition of success holds."""
+        return {
+            "mass_error": self.drift < MOST_DRIFT,
+            "leak": self.leaked == 0,
+            "water_misplaced": self.misplaced["water"]["learned"][-1] <= MOST_MISPLACED,
+            "speed_up": self.speed_up["reference"] > LEAST_SPEED_UP,
+        }
+
+
+def training_side(model: FarModel) -> int:
+    """The side of the scenes that a model says it was trained on, or else the shipped one's."""
+    for own in (model, shipped_far_model()):
+        config = own.about.get("config") if isinstance(own.about, Mapping) else None
+        if isinstance(config, Mapping) and type(config.get("size")) is int:
+            return config["size"]
+    raise AssertionError("the shipped model records its config")
+
+
+def run(setup: Setup, start: State, ticks: int, progress: Callable[[int], None]) -> Outcome:
+    """Run the model, the tuned constants and the rule from one state."""
+    marks = sorted({x * 10**power for power in range(1, 9) for x in (1, 2, 5)} | {ticks})
+    marks = marks[: marks.index(ticks) + 1]
+    constants = shipped_far_model("far-constants")
+    setups = {
+        "learned": setup,
+        "tuned constants": Setup.checked(engine="far", model=constants, threads=setup.threads),
+        "compiled": Setup.checked(engine="compiled", threads=setup.threads),
+    }
+    for each in setups.values():
+        each.start(start).step(bench.WARM_UP)
+    engines = {name: each.start(start) for name, each in setups.items()}
+    seconds = dict.fromkeys(engines, 0.0)
+    misplaced: dict[str, dict[str, list[float]]] = {name: {} for name in _SHOWN}
+    samples, sampled, now, drift, leaked = bench.sample_ticks(ticks - 1), [], 0, 0.0, 0.0
+    for stop in sorted({*marks, *samples, *range(100, ticks, 100)}):
+        for name, engine in engines.items():
+            began = time.perf_counter()
+            engine.step(stop - now)
+            seconds[name] += time.perf_counter() - began
+        progress(stop - now)
+        now, right = stop, engines["compiled"].state()
+        if stop in samples:
+            sampled.append(stack([right]))
+        if stop in marks:
+            found = engines["learned"].state()
+            drift = max(drift, evaluate.drift(found, start))
+            leaked = max(leaked, evaluate.leaked(found, start))
+            plain = engines["tuned constants"].state()
+            for method, state in (
+                ("learned", found),
+                ("tuned constants", plain),
+                ("frozen", start),
+            ):
+                scores = evaluate.score(state, right, start, coarse=True)
+                for name in _SHOWN:
+                    misplaced[name].setdefault(method, []).append(scores[name].error)
+    reference, moving = bench.time_reference(sampled)
+    speed_up = {
+        "reference": reference.milliseconds / 1e3 * ticks / seconds["learned"],
+        "compiled": seconds["compiled"] / seconds["learned"],
+    }
+    return Outcome(marks, misplaced, drift, leaked, speed_up, moving)
+
+
+def plot(outcome: Outcome, path: PathLike, title: str) -> None:
+    """Write a PNG of the errors against time."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 4.2), layout="constrained")
+    figure.suptitle(title)
+    for index, (name, methods) in enumerate(outcome.misplaced.items()):
+        axes = figure.add_subplot(1, len(_SHOWN), index + 1)
+        for (method, errors), colour in zip(methods.items(), ("C0", "C1", "grey"), strict=True):
+            axes.loglog(outcome.marks, [100 * x for x in errors], ".-", color=colour, label=method)
+        if name == "water":
+            limit = 100 * MOST_MISPLACED
+            axes.plot(outcome.marks[-1], limit, "k_", markersize=24, label="most that passes")
+            axes.legend()
+        axes.set(xlabel="tick", ylabel=f"{name} misplaced by 8×8 blocks (%)", ylim=(0.5, 100))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.grid(which="both", alpha=0.25)
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=100)

@@ -1,0 +1,149 @@
+"""The frame of a training run, for any model: its folder, checkpoints, evaluations and records."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from solvers.engine import Engine
+from solvers.errors import Error
+from solvers.files import replacing
+from solvers.materials import as_materials
+from solvers.state import State
+from training import checkpoint, evaluate
+from training.board import Board
+from training.checkpoint import Arrays, Checkpoint
+from training.film import panels
+from training.scenes import busy_world, generator
+
+MODEL, METRICS = "model.npz", "metrics.json"
+# These change how long a run goes and what it records, so a resumed run may alter them.
+_FREE = ("steps", "device", "threads", "checkpoint_every", "evaluate_every")
+
+Report = Callable[[int, dict[str, float]], None]
+
+
+@contextmanager
+def seeded(seed: int, threads: int) -> Iterator[None]:
+    """Set torch's random numbers and threads, and put the caller's back afterwards."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+class Run(ABC):
+    """Each step's random numbers come from the seed and the step, so a resumed run is exact."""
+
+    engine_name: str
+
+    def __init__(self, config: Any, folder: Path, command: str) -> None:
+        self.config, self.folder, self.command = config, folder, command
+        materials = as_materials(config.materials or None)
+        self.held_out = busy_world(
+            config.evaluate_size, 0, "validation", materials, config.heat_speed
+        )
+        self.answers: list[State] = []
+        self.step = 0
+
+    @abstractmethod
+    def learn(self, random: np.random.Generator) -> dict[str, float]:
+        """Take one step, and return its losses."""
+
+    @abstractmethod
+    def start(self, state: State, reference: bool) -> Engine:
+        """An engine for the automaton to imitate, or for the present weights."""
+
+    @abstractmethod
+    def parts(self) -> dict[str, Arrays]:
+        """All that a checkpoint must hold."""
+
+    @abstractmethod
+    def restore(self, parts: Mapping[str, Arrays]) -> None:
+        """The reverse of `parts`."""
+
+    @abstractmethod
+    def write_model(self, path: Path, about: Mapping[str, Any]) -> None:
+        """Write the model, if this run makes one."""
+
+    def finish(self, resume: bool, report: Report) -> dict[str, float]:
+        """Train to the end, and return the held-out figures."""
+        config = self.config
+        self._open(resume)
+        board = Board(self.folder, self.step)
+        try:
+            figures = self._evaluate(board)
+            board.settings(asdict(config), [f"held_out_{n}" for n in figures if "frozen" not in n])
+            while self.step < config.steps:
+                random = generator("train", config.seed, self.step, 0)
+                torch.manual_seed(int(random.integers(2**32)))
+                losses = self.learn(random)
+                self.step += 1
+                board.scalars(self.step, losses)
+                if self.step % config.evaluate_every == 0 or self.step == config.steps:
+                    figures = self._evaluate(board)
+                if self.step % config.checkpoint_every == 0 and self.step < config.steps:
+                    self._save({})
+                report(self.step, losses | figures)
+            self._save(figures)
+        finally:
+            board.close()
+        return figures
+
+    def _evaluate(self, board: Board) -> dict[str, float]:
+        start, marks = self.held_out, evaluate.marks_up_to(self.config.evaluate_ticks)
+        if not self.answers:
+            self.answers = list(evaluate.rollout(self.start(start, True), marks))
+        states = list(evaluate.rollout(self.start(start, False), marks))
+        scores = {}
+        for tick, found, right in zip(marks, states, self.answers, strict=True):
+            scores[tick] = evaluate.score(found, right, start, self.engine_name == "far")
+            pictures = evaluate.side_by_side(right, found, max(384 // start.shape[1], 1))
+            image = panels(pictures, ("reference", self.engine_name, "red: more, blue: less"))
+            board.picture(self.step, f"reference_{self.engine_name}_difference/tick_{tick}", image)
+        figures = evaluate.flattened(scores)
+        figures["conservation/leaked"] = evaluate.leaked(states[-1], start)
+        figures["conservation/drift"] = evaluate.drift(states[-1], start)
+        board.scalars(self.step, figures, "held_out_")
+        return figures
+
+    def _open(self, resume: bool) -> None:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise Error(f"cannot write to {self.folder}: {error.strerror}") from None
+        if not resume and any((self.folder / n).exists() for n in (checkpoint.NAME, MODEL)):
+            raise Error(f"{self.folder} already holds a run: pass --resume, or another --out")
+        if not (self.folder / checkpoint.NAME).exists():
+            if (self.folder / MODEL).exists():
+                raise Error(f"{self.folder} holds a model but no checkpoint to resume from")
+            return self._save({})  # so that a run killed at once resumes with its own settings
+        saved = Checkpoint.load(self.folder)
+        for key, value in asdict(self.config).items():
+            if key not in _FREE and saved.settings.get(key, value) != value:
+                raise Error(
+                    f"cannot resume: {key} was {saved.settings[key]!r}, and is now {value!r}"
+                )
+        self.restore(saved.parts)
+        self.step = saved.step
+        return None
+
+    def _save(self, figures: dict[str, float]) -> None:
+        settings = asdict(self.config)
+        Checkpoint(self.step, settings, self.parts()).save(self.folder)
+        if self.step:
+            about = {"command": self.command, "step": self.step, "config": settings}
+            self.write_model(self.folder / MODEL, {**about, "held_out": figures})
+        if figures:
+            with replacing(self.folder / METRICS) as file:
+                file.write(json.dumps(figures, indent=1).encode())
