@@ -1,6 +1,13 @@
 """nca-world: heat, liquids, gases and sand for colony sims and falling-sand games."""
 
 from nca.batch import Batch
+from nca.game.core import Snapshot
+from nca.game.fixtures import Door, Source
+from nca.game.parcel import Parcel
+from nca.game.questions import Reading, Room
+from nca.game.tiles import Tile
+from nca.game.watches import Event
+from nca.lockstep import Difference, Log, first_difference
 from nca.maps import scenes
 from nca.model import Model
 from nca.world import World
@@ -8,4 +15,23 @@ from solvers.errors import Error
 from solvers.materials import Materials
 from solvers.rule import Constants
 
-__all__ = ["Batch", "Constants", "Error", "Materials", "Model", "World", "scenes"]
+__all__ = [
+    "Batch",
+    "Constants",
+    "Difference",
+    "Door",
+    "Error",
+    "Event",
+    "Log",
+    "Materials",
+    "Model",
+    "Parcel",
+    "Reading",
+    "Room",
+    "Snapshot",
+    "Source",
+    "Tile",
+    "World",
+    "first_difference",
+    "scenes",
+]

@@ -1,7 +1,9 @@
 """`Batch`: many worlds that step as one."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from nca.game.core import Snapshot
 from nca.world import World
 from solvers.errors import Error, whole_number
 from solvers.state import stack
@@ -14,7 +16,8 @@ class Batch:
         given = list(worlds) if isinstance(worlds, Iterable) else []
         if not given or not all(isinstance(world, World) for world in given):
             raise Error("a batch needs a list of one or more worlds")
-        states = [world.state() for world in given]
+        snapshots = [world.snapshot() for world in given]
+        states = [snapshot.state for snapshot in snapshots]
         traits = [
             {
                 "shape": state.shape,
@@ -31,12 +34,14 @@ class Batch:
             for name, value in own.items():
                 if value != traits[0][name]:
                     raise Error(f"world {index} differs from world 0 in its {name}")
-        self._setup = given[0].setup
-        self._starts = [world.tick for world in given]
-        self._ticks = 0
-        # The far field's graph differs from map to map, so those worlds take turns.
-        self._alone = [world.copy() for world in given] if self._setup.coarse else []
-        self._engine = None if self._alone else self._setup.start(stack(states))
+        setup, self._ticks = given[0].setup, 0
+        # The far field's graph differs from map to map, and fixtures act between ticks, so worlds
+        # with either take turns.
+        busy = any(s.books.flows or s.books.edges or s.books.watches for s in snapshots)
+        self._alone = [World.from_snapshot(s) for s in snapshots] if setup.coarse or busy else []
+        self._engine = None if self._alone else setup.start(stack(states))
+        self._books = [snapshot.books for snapshot in snapshots]
+        self._setup = setup
 
     def step(self, ticks: int = 1) -> None:
         """Advance every world."""
@@ -46,7 +51,7 @@ class Batch:
             self._ticks += 1
 
     def __len__(self) -> int:
-        return len(self._starts)
+        return len(self._books)
 
     def __getitem__(self, index: int) -> World:
         """One world as it is now, as an independent copy."""
@@ -54,7 +59,8 @@ class Batch:
         if self._engine is None:
             return self._alone[index].copy()
         state = stack([self._engine.state().world(index)])
-        return World(state, self._setup, self._starts[index] + self._ticks)
+        books = replace(self._books[index], tick=self._books[index].tick + self._ticks)
+        return World.from_snapshot(Snapshot(self._setup, state, books))
 
     def __iter__(self) -> Iterator[World]:
         return (self[index] for index in range(len(self)))

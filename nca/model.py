@@ -10,9 +10,9 @@ import numpy as np
 from nca.heads import heads_from, heads_table
 from nca.perceive import INPUT_BITS, INPUT_TOP, Head
 from nca.update import Automaton
-from solvers.archive import read_archive, write_archive
+from solvers.archive import Target, read_archive, write_archive
 from solvers.errors import Error
-from solvers.files import ASSETS, PathLike
+from solvers.files import ASSETS
 from solvers.ops import Array, Ops
 from solvers.units import ONE, RATE_BITS
 
@@ -85,7 +85,7 @@ class Model:
         return np.array_equal(self.on_kernel()[1], other.on_kernel()[1])
 
     @classmethod
-    def load(cls, path: PathLike) -> "Model":
+    def load(cls, path: Target) -> "Model":
         """Read a file that `nca train` wrote."""
         header, arrays = read_archive(path, FORMAT, FORMAT_VERSION, MAX_MODEL_BYTES)
         if header.get("network"):
@@ -98,7 +98,7 @@ class Model:
         except Error as error:
             raise Error(f"{path} does not match its own description: {error}") from None
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: Target) -> None:
         """Write the model, atomically."""
         header = {"heads": heads_table(self.heads), "about": self.about}
         write_archive(path, FORMAT, FORMAT_VERSION, header, self.arrays)

@@ -15,9 +15,8 @@ from nca.model import EXACT_SUM, OPERAND_TOP, Layer, Model, layers_of
 from nca.perceive import INPUT_TOP, Head
 from nca.torch_ops import IntegerOps, SmoothOps, tensors_of
 from nca.update import Automaton
-from solvers.archive import read_archive, write_archive
+from solvers.archive import Target, read_archive, write_archive
 from solvers.errors import Error
-from solvers.files import PathLike
 from solvers.ops import Array, Ops
 from solvers.properties import Properties
 from solvers.state import Fields, State, Terrain
@@ -127,7 +126,7 @@ class Network(nn.Module):
         }
         return Model(self.heads, arrays, about or {})
 
-    def save(self, path: PathLike, about: Mapping[str, Any] | None = None) -> None:
+    def save(self, path: Target, about: Mapping[str, Any] | None = None) -> None:
         """Write a model file. For the caller's own modules it holds arrays, and no code."""
         if not self.custom:
             return self.to_model(about).save(path)
@@ -136,7 +135,7 @@ class Network(nn.Module):
         return write_archive(path, files.FORMAT, files.FORMAT_VERSION, header, arrays)
 
     @classmethod
-    def load(cls, path: PathLike, factory: Factory | None = None) -> "Network":
+    def load(cls, path: Target, factory: Factory | None = None) -> "Network":
         """Read what `save` wrote, with the same `factory`."""
         if factory is None:
             return cls.from_model(Model.load(path))

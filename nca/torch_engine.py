@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 
+import numpy as np
 import torch
 from torch.nn import functional
 
@@ -13,7 +14,7 @@ from nca.model import EXACT_SUM, OPERAND_TOP
 from nca.network import Network
 from nca.torch_ops import tensors_of
 from solvers.errors import Error
-from solvers.state import Fields, State
+from solvers.state import Fields, State, stack
 
 
 def usable_device(name: str) -> torch.device:
@@ -40,7 +41,7 @@ class TorchEngine:
         threads: int | None = None,
         compiled: bool | None = None,
     ) -> None:
-        self._state, self._stale = state, False
+        self._state, self._stale = stack([state]), False
         self._device, self._threads = device, threads
         self._network = copy.deepcopy(network).to(device).eval().requires_grad_(False)
         self._properties = state.properties()
@@ -67,6 +68,25 @@ class TorchEngine:
             self._state = self._state.with_fields(self.fields.mapped(lambda x: x.cpu().numpy()))
             self._stale = False
         return self._state
+
+    def read(self, ys: np.ndarray, xs: np.ndarray) -> State:
+        cells = self._state.at(ys, xs)
+        if not self._stale:
+            return cells
+        index = self._index(ys, xs)
+        return cells.with_fields(self.fields.mapped(lambda x: x[index].cpu().numpy()[None, None]))
+
+    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
+        self._state.overwrite(ys, xs, cells)
+        terrain, fields = tensors_of(cells, self._device)
+        # Planes that a tick left at zero may be one and the same tensor.
+        self.fields = self.fields._replace(hidden=tuple(x.clone() for x in self.fields.hidden))
+        index, planes = self._index(ys, xs), [*self._terrain, *self.fields.planes()]
+        for plane, values in zip(planes, [*terrain, *fields.planes()], strict=True):
+            plane[index] = values[0, 0]
+
+    def _index(self, ys: np.ndarray, xs: np.ndarray) -> tuple[int, torch.Tensor, torch.Tensor]:
+        return 0, torch.tensor(ys, device=self._device), torch.tensor(xs, device=self._device)
 
     def wait(self) -> None:
         """Return once the device has done all that it was given. Only timing needs this."""

@@ -1,27 +1,29 @@
 """`World`: what a game holds."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 
-from nca import maps, render
+from nca import lockstep, maps, render, saves
 from nca.engines import Setup
+from nca.game.asking import Asking
+from nca.game.books import Books
+from nca.game.calls import shared_input
+from nca.game.core import Core, Snapshot
+from nca.game.editing import Editing
+from nca.game.fixtures import Fixtures
 from solvers import readings, units
 from solvers.build import state_from_arrays
 from solvers.checksum import checksum
-from solvers.circles import Circles, checked_circles
-from solvers.engine import Engine
+from solvers.circles import checked_circles
 from solvers.errors import Error, whole_number
 from solvers.files import PathLike, canonical
 from solvers.materials import Materials, as_materials
 from solvers.state import State, stack
 
-if TYPE_CHECKING:
-    from nca.far.engine import FarEngine
 
-
-class World:
+class World(Editing, Fixtures, Asking):
     """A side view of 1 m³ cells. Arrays are indexed [y, x], with row 0 on top.
 
     Make one with `from_text`, `from_arrays` or `load`. Each takes these options:
@@ -42,11 +44,8 @@ class World:
         """A world that starts from a state, such as one from `training.scenes`."""
         if not isinstance(state, State) or state.shape[0] != 1:
             raise Error("make a world with World.from_text, World.from_arrays or World.load")
-        self.setup = setup or Setup.checked()
-        self._tick, self._shape, self._materials = tick, state.shape[1:], state.materials
-        # The engine starts with the first step, so a world that is only read compiles nothing.
-        self._holder: State | Engine = state
-        self._circles: Circles = ()
+        books = Books(readings.totals(state), tick)
+        self._core = Core(Snapshot(setup or Setup.checked(), state, books))
 
     @classmethod
     def from_text(
@@ -90,8 +89,24 @@ class World:
 
     @classmethod
     def load(cls, path: PathLike, engine: str | None = None, **options: Any) -> "World":
-        """A world from a map file, or from the name of a shipped scene such as "valley"."""
+        """A world from a save, a map file, or the name of a shipped scene such as "valley".
+
+        A save goes on bit for bit with its own engine, model and materials, unless others are given.
+        """
+        if saves.is_save(path):
+            snapshot = saves.read_save(path, engine=engine, **options)
+            try:
+                return cls.from_snapshot(snapshot)
+            except Error as error:
+                raise Error(f"{path} is damaged: {error}") from None
         return cls.from_text(maps.read_map(path), engine, **options)
+
+    @classmethod
+    def from_snapshot(cls, snapshot: Snapshot) -> "World":
+        """A world that goes on from a snapshot, bit for bit."""
+        world = cls.__new__(cls)
+        world._core = Core(_checked(snapshot))
+        return world
 
     @classmethod
     def from_state(cls, state: State, engine: str | None = "nca", **options: Any) -> "World":
@@ -101,21 +116,17 @@ class World:
     def step(self, ticks: int = 1) -> None:
         """Advance. `step(10)` gives exactly what ten calls of `step()` give."""
         for _ in range(whole_number("ticks", ticks, 0)):
-            if isinstance(self._holder, State):
-                self._holder = self._started(self._holder)
-            self._holder.step(1)
-            self._tick += 1
+            self._core.advance()
+            if self._log:
+                self._log.end = self.tick
 
+    @shared_input
     def focus(self, circles: Iterable[Sequence[float]]) -> None:
         """From the next tick on, simulate exactly within each (x, y, radius), and nowhere else.
 
         Only "hybrid" does so. The other engines check the circles, and ignore them.
         """
-        checked = checked_circles(circles, self.shape)
-        if self.engine == "hybrid":
-            self._circles = checked
-            if far := self._far:
-                far.focus(checked)
+        self._core.focus(checked_circles(circles, self.shape))
 
     def exact(self) -> np.ndarray:
         """(H, W) bool: the cells that the next tick simulates one by one."""
@@ -123,17 +134,22 @@ class World:
             return np.ones(self.shape, bool)
         from solvers.graph.focus import cells_under
 
-        return cells_under(self._circles, self.shape)
+        return cells_under(self._core.circles, self.shape)
 
     @property
     def tick(self) -> int:
         """Ticks so far. Fifteen make a game second."""
-        return self._tick
+        return self._core.books.tick
 
     @property
     def shape(self) -> tuple[int, int]:
         """(height, width)."""
-        return self._shape
+        return self._core.shape
+
+    @property
+    def setup(self) -> Setup:
+        """The options that it runs with."""
+        return self._core.setup
 
     @property
     def engine(self) -> str:
@@ -143,7 +159,7 @@ class World:
     @property
     def materials(self) -> Materials:
         """The material table."""
-        return self._materials
+        return self._core.materials
 
     def mass(self, material: str) -> np.ndarray:
         """(H, W) kilograms; zeros for a known material that is absent."""
@@ -151,7 +167,7 @@ class World:
 
     def temperature(self) -> np.ndarray:
         """(H, W) kelvin. Vacuum reads as the mean temperature of the world's matter."""
-        return readings.temperature(self._state)[0]
+        return readings.temperature(self._state, self._core.mean_temperature())[0]
 
     def pressure(self) -> np.ndarray:
         """(H, W) gas pressure in pascals."""
@@ -166,8 +182,8 @@ class World:
         return readings.dominant(self._state)[0]
 
     def totals(self) -> dict[str, int]:
-        """The exact quanta of each material that is there, and of "energy"."""
-        return readings.totals(self._state)
+        """The exact quanta of each material that the world has ever held, and of "energy"."""
+        return self._core.totals()
 
     def quantum(self, material: str) -> float:
         """The kilograms in one quantum, or the joules for "energy"."""
@@ -177,22 +193,14 @@ class World:
 
     def checksum(self) -> str:
         """Sixteen hex digits over all that decides the future, hidden channels included."""
-        far = self._far
-        words = list(far.words()) if far else []
-        if self.engine == "hybrid":
-            from solvers.graph.focus import changes
-
-            words.append(changes(far.blocks if far else None, self._circles, self.shape))
-        return checksum(self._state, words)
+        return checksum(self._state, self._core.words())
 
     def correction(self) -> float:
         """The share of the matter that the engine wants to move next and may not.
 
         A share that stays above a few per cent warns that a model is out of its depth.
         """
-        if self.setup.coarse:
-            return (self._far or self.setup.start_coarse(self._state, self._circles)).correction()
-        return self.setup.correction(self._state)
+        return self._core.correction()
 
     def picture(self, scale: int | None = None) -> np.ndarray:
         """An RGB uint8 image at `scale` pixels a cell, or else fitted to about 960 pixels."""
@@ -202,13 +210,47 @@ class World:
         """A copy of the integer state."""
         return stack([self._state])
 
+    def save(self, path: PathLike) -> None:
+        """Write one file with all that the world needs. If this fails, an old file stays whole."""
+        saves.write_save(path, self._core.snapshot())
+
+    def snapshot(self) -> Snapshot:
+        """The world as it is now, in memory, for `restore`."""
+        log = self._log
+        logged = (log, len(log.entries), *log.entries[-1:]) if log else ()
+        return self._core.snapshot()._replace(logged=logged)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Roll back to a snapshot, as often as you like. A log that is recording rolls back too."""
+        log, logged = self._log, _checked(snapshot).logged
+        if log and not (logged and logged[0] is log and log.began_with(*logged[1:])):
+            raise Error(
+                "that snapshot is not part of the log that is recording: call record(False)"
+            )
+        if snapshot.state.shape[1:] != self.shape or snapshot.state.materials != self.materials:
+            raise Error("that snapshot is of another map: use World.from_snapshot")
+        self._core = Core(snapshot)
+        if log:
+            log.end, log.entries[logged[1] :] = self.tick, []
+
+    def record(self, on: bool = True) -> lockstep.Log:
+        """Start a log of every edit, fixture and focus. With False, stop and return the last."""
+        fresh = lockstep.Log(self.checksum(), self.tick, self.tick)
+        last, self._log = self._log, fresh if on else None
+        return fresh if on or last is None else last
+
+    def replay(self, log: lockstep.Log) -> None:
+        """From where a log starts, do all that it holds. If that fails, nothing has changed."""
+        before = self.snapshot()
+        try:
+            lockstep.play(self, log)
+        except Error:
+            self.restore(before)
+            raise
+
     def copy(self) -> "World":
         """An independent world that goes on bit for bit."""
-        twin = World(self.state(), self.setup, self._tick)
-        twin._circles = self._circles
-        if far := self._far:
-            twin._holder = self.setup.start_coarse(self._state, self._circles, far.memory())
-        return twin
+        return World.from_snapshot(self._core.snapshot())
 
     __copy__ = copy
 
@@ -217,19 +259,14 @@ class World:
 
     def __repr__(self) -> str:
         height, width = self.shape
-        return f"<World {width}×{height}, engine {self.engine!r}, tick {self._tick}>"
-
-    def _started(self, state: State) -> Engine:
-        if self.setup.coarse:
-            return self.setup.start_coarse(state, self._circles)
-        return self.setup.start(state)
-
-    @property
-    def _far(self) -> "FarEngine | None":
-        """The far field's engine, once it has started."""
-        started = self.setup.coarse and not isinstance(self._holder, State)
-        return cast("FarEngine", self._holder) if started else None
+        return f"<World {width}×{height}, engine {self.engine!r}, tick {self.tick}>"
 
     @property
     def _state(self) -> State:
-        return self._holder if isinstance(self._holder, State) else self._holder.state()
+        return self._core.state()
+
+
+def _checked(snapshot: Snapshot) -> Snapshot:
+    if not isinstance(snapshot, Snapshot):
+        raise Error(f"expected what World.snapshot returns, not {type(snapshot).__name__}")
+    return snapshot

@@ -1,4 +1,4 @@
-"""The container of models and checkpoints: a .npz of plain arrays and one JSON header."""
+"""The container of models, saves and checkpoints: a .npz of plain arrays and one JSON header."""
 
 import io
 import json
@@ -6,6 +6,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Mapping
+from contextlib import nullcontext
 from tokenize import TokenError
 from typing import Any
 
@@ -21,23 +22,47 @@ _DAMAGE = (
 )
 
 
+class InMemory(io.BytesIO):
+    """Stands in for a path, so that one archive can be kept inside another."""
+
+    def __init__(self, name: str, data: bytes = b"") -> None:
+        super().__init__(data)
+        self._name = name
+
+    def __str__(self) -> str:
+        return self._name
+
+
+Target = PathLike | InMemory
+
+
 def write_archive(
-    path: PathLike, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]
+    path: Target,
+    kind: str,
+    version: int,
+    header: Mapping[str, Any],
+    arrays: Mapping[str, Any],
+    compress: bool = False,
 ) -> None:
     """Write atomically. The same content always gives the same bytes."""
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    opened = nullcontext(path) if isinstance(path, InMemory) else replacing(path)
+    with opened as file, zipfile.ZipFile(file, "w") as archive:
         text = json.dumps({"format": kind, "version": version, **header}, indent=1)
-        archive.writestr(zipfile.ZipInfo(_HEADER), text)
+        method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+        archive.writestr(zipfile.ZipInfo(_HEADER), text, method)
         for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
+            info = zipfile.ZipInfo(f"{name}.npy")
+            info.compress_type = method
+            info._compresslevel = 1  # type: ignore[attr-defined]
+            with archive.open(info, "w", force_zip64=True) as entry:
                 np.lib.format.write_array(entry, np.asarray(array), (1, 0), allow_pickle=False)
 
 
 def read_archive(
-    path: PathLike, kind: str, newest: int, limit: int
+    path: Target, kind: str, newest: int, limit: int
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header and the arrays, which may unpack to `limit` bytes. Nothing is unpickled."""
-    data = read_bytes(path, limit)
+    data = path.getvalue() if isinstance(path, InMemory) else read_bytes(path, limit)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > limit:

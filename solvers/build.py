@@ -8,10 +8,10 @@ import numpy as np
 
 from solvers import units
 from solvers.errors import Error, real_number
-from solvers.materials import Material, Materials
+from solvers.materials import ADMITS, Material, Materials
 from solvers.properties import channel_order
 from solvers.readings import heat_capacity
-from solvers.state import HIDDEN, State
+from solvers.state import HIDDEN, State, solid_table
 
 
 def check_size(height: int, width: int) -> None:
@@ -49,7 +49,8 @@ def state_from_arrays(
         # A plain number fills the open cells. An array must itself leave the solids out.
         if np.ndim(mass) == 0:
             kilograms = np.where(numbers == 0, kilograms, 0)
-        _refuse((kilograms > 0) & (numbers > 0), f"{material.name} lies inside a solid")
+        shut = solid_table(materials)[-1][numbers] < ADMITS[material.phase]
+        _refuse((kilograms > 0) & shut, f"{material.name} lies inside a solid")
         amounts[material] = np.rint(kilograms / material.quantum).astype(np.int32)
     return assemble(numbers, amounts, temperature, materials, heat_speed)
 
@@ -67,6 +68,8 @@ def assemble(
         low, high = units.MIN_TEMPERATURE, units.MAX_TEMPERATURE
         temperature = _numbers("temperature", temperature, solid.shape, low, high, "K")
     channels = tuple(sorted((m for m in amounts if amounts[m].any()), key=channel_order))
+    if len(channels) > units.MAX_CHANNELS:
+        raise Error(f"a world may hold {units.MAX_CHANNELS} mobile materials, not {len(channels)}")
     for gaseous, most, limit in (
         (False, units.MAX_FILL, f"{units.MAX_FILL // units.FULL} cells of liquid and powder"),
         (True, units.MAX_GAS, f"{units.MAX_GAS // units.GAS_FULL} atmospheres of gas"),

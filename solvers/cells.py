@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from solvers import units
+from solvers.materials import ADMITS
 from solvers.ops import Array, Ops, clip, total
 from solvers.properties import Properties
 from solvers.state import Fields, Terrain
@@ -18,13 +19,14 @@ class Cells(NamedTuple):
 
     amounts: tuple[Array, ...]
     shares: tuple[Array, ...]  # each channel's share of its own phase, in 2^-24
-    open: Array  # bool: no solid here
+    admits: Array  # a level of `materials.ADMITS`
     powder: Array
     liquid: Array
     gas: Array
     fill: Array  # powder and liquid, up to one cell
     excess: Array  # powder and liquid beyond one cell, which acts as pressure
-    room: Array  # what neither takes; none in a solid
+    room: Array  # what neither takes, where liquid may enter
+    gas_room: Array  # the same, where gas may enter
     weight: Array  # the fill times its liquid's density relative to water
     thickness: Array  # the liquid's
     room_below: Array
@@ -45,7 +47,6 @@ def describe(ops: Ops, terrain: Terrain, fields: Fields, properties: Properties)
     amounts, channels = fields.amounts, properties.channels
     powders, liquids, gases = properties.powders, properties.liquids, properties.gases
     zero = terrain.mass * 0
-    is_open = terrain.mass == 0
     powder, liquid, gas = (total([amounts[i] for i in p], zero) for p in (powders, liquids, gases))
     shares = (
         *_shares(ops, [amounts[i] for i in powders], powder),
@@ -67,8 +68,9 @@ def describe(ops: Ops, terrain: Terrain, fields: Fields, properties: Properties)
 
     conductivities = [c.conductivity for c in channels]
     fill = ops.minimum(powder + liquid, FULL)
-    room = ops.where(is_open, FULL - fill, 0)
-    pore = ops.where(is_open, ops.maximum(FULL - powder, 0), 0)
+    room = ops.where(terrain.admits >= ADMITS["liquid"], FULL - fill, 0)
+    gas_room = ops.where(terrain.admits >= ADMITS["gas"], FULL - fill, 0)
+    pore = ops.where(terrain.admits >= ADMITS["powder"], ops.maximum(FULL - powder, 0), 0)
     pore_below = ops.shift(pore, 1, 0)
 
     def of_liquid() -> list[Array]:
@@ -102,13 +104,14 @@ def describe(ops: Ops, terrain: Terrain, fields: Fields, properties: Properties)
     return Cells(
         amounts=amounts,
         shares=shares,
-        open=is_open,
+        admits=terrain.admits,
         powder=powder,
         liquid=liquid,
         gas=gas,
         fill=fill,
         excess=powder + liquid - fill,
         room=room,
+        gas_room=gas_room,
         weight=weight,
         thickness=thickness,
         room_below=ops.shift(room, 1, 0),
@@ -118,7 +121,7 @@ def describe(ops: Ops, terrain: Terrain, fields: Fields, properties: Properties)
         heap=ops.shift(powder, -1, 0) + powder - pore_below,
         repose=repose,
         berth=ops.divide(
-            ops.wide(ops.maximum(room, units.MIN_GAS_ROOM)) * _BERTH_SCALE, temperature
+            ops.wide(ops.maximum(gas_room, units.MIN_GAS_ROOM)) * _BERTH_SCALE, temperature
         ),
         capacity=capacity,
         gas_capacity=gas_capacity,

@@ -7,17 +7,16 @@ with 32-bit arithmetic alone, and empty channels add nothing.
 
 import zlib
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from solvers.readings import present, quanta
+from solvers.readings import present
 from solvers.state import HIDDEN, State
 
 
 class Words(NamedTuple):
-    """Integers that an engine keeps outside the state, each keyed by a cell."""
+    """Integers that are kept outside the state, each keyed by a cell."""
 
     name: str
     y: np.ndarray
@@ -27,40 +26,41 @@ class Words(NamedTuple):
 
 def checksum(state: State, extra: Iterable[Words] = ()) -> str:
     """Sixteen hex digits for a batch of one world."""
-    first = second = 0
-    for name, y, x, values in chain(_cells(state), _halves(extra)):
-        place = (y.astype(np.uint32) << 16) | x.astype(np.uint32)
-        key = _mix(place ^ np.uint32(zlib.crc32(name.encode())))
-        word = _mix(key + values.astype(np.uint32))
-        first += int(word.sum(dtype=np.uint32))
-        second += int(_mix(word ^ key).sum(dtype=np.uint32))
-    return f"{first % 2**32:08x}{second % 2**32:08x}"
+    from solvers.hashing import add_plane, add_words
 
-
-def _cells(state: State) -> Iterator[Words]:
+    sums = np.zeros(2, np.uint32)
     for name, plane in _planes(state):
-        y, x = np.nonzero(plane[0])
-        yield Words(name, y, x, plane[0, y, x])
-
-
-def _halves(extra: Iterable[Words]) -> Iterator[Words]:
+        for key, words in _halves(name, plane):
+            add_plane(sums, key, words)
     for name, y, x, values in extra:
-        wide = values.astype(np.int64)
-        for half, part in (("low", wide & 0xFFFFFFFF), ("high", wide >> 32)):
-            yield Words(f"{name}:{half}", y[part != 0], x[part != 0], part[part != 0])
+        places = (y.astype(np.uint32) << 16) | x.astype(np.uint32)
+        for key, words in _halves(name, values.astype(np.int64)):
+            add_words(sums, key, places, words)
+    return f"{sums[0]:08x}{sums[1]:08x}"
+
+
+def words_of(state: State, extra: Iterable[Words] = ()) -> Iterator[Words]:
+    """All that the checksum covers, by name and cell."""
+    for name, plane in _planes(state):
+        y, x = np.nonzero(plane)
+        yield Words(name, y, x, plane[y, x])
+    yield from extra
 
 
 def _planes(state: State) -> Iterator[tuple[str, np.ndarray]]:
     for material in present(state):
-        yield f"mass:{material.name}", quanta(state, material)
+        if material.phase == "solid":
+            here = state.solid[0] == state.materials.number(material.name)
+            yield f"mass:{material.name}", state.solid_mass[0] * here
+        else:
+            yield f"mass:{material.name}", state.amounts[0, state.channels.index(material)]
     for index, name in enumerate(HIDDEN):
-        yield f"hidden:{name}", state.hidden[:, index]
-    yield "energy:low", state.energy & 0xFFFFFFFF
-    yield "energy:high", state.energy >> 32
+        yield f"hidden:{name}", state.hidden[0, index]
+    yield "energy", state.energy[0]
 
 
-def _mix(x: np.ndarray) -> np.ndarray:
-    """A bijection of 32 bits in which each bit stirs all others, with MurmurHash3's constants."""
-    x = (x ^ (x >> 16)) * np.uint32(0x85EBCA6B)
-    x = (x ^ (x >> 13)) * np.uint32(0xC2B2AE35)
-    return x ^ (x >> 16)
+def _halves(name: str, values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """32-bit words, with the key of their name. A 64-bit value gives two."""
+    wide = values.dtype == np.int64
+    for label, words in {":low": values, ":high": values >> 32}.items() if wide else [("", values)]:
+        yield zlib.crc32(f"{name}{label}".encode()), words.astype(np.uint32, order="C")

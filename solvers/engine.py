@@ -2,13 +2,15 @@
 
 from typing import Protocol
 
+import numpy as np
+
 from solvers.ops import NumpyOps
 from solvers.proposal import Process
-from solvers.state import State
+from solvers.state import State, stack
 from solvers.tick import tick
 
 
-class Engine(Protocol):
+class Stepping(Protocol):
     """Holds a batch of worlds and advances it."""
 
     def step(self, ticks: int) -> None:
@@ -18,12 +20,22 @@ class Engine(Protocol):
         """The present state. It may be a view: read it before the next step, and never write."""
 
 
+class Engine(Stepping, Protocol):
+    """One that a game can also ask and edit, cell by cell."""
+
+    def read(self, ys: np.ndarray, xs: np.ndarray) -> State:
+        """`state().at(ys, xs)`, at a cost that follows the number of cells."""
+
+    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
+        """Replace distinct cells of the first world."""
+
+
 class NumpyEngine:
     """Whole-array numpy. With the hand-written rule, this is the definition of right."""
 
     def __init__(self, state: State, run: Process) -> None:
-        self._state, self._run = state, run
-        self._terrain, self._properties = state.terrain(), state.properties()
+        self._state, self._run = stack([state]), run
+        self._terrain, self._properties = self._state.terrain(), state.properties()
 
     def step(self, ticks: int) -> None:
         ops, fields = NumpyOps(), self._state.fields()
@@ -33,3 +45,10 @@ class NumpyEngine:
 
     def state(self) -> State:
         return self._state
+
+    def read(self, ys: np.ndarray, xs: np.ndarray) -> State:
+        return self.state().at(ys, xs)
+
+    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
+        self._state.overwrite(ys, xs, cells)
+        self._terrain.overwrite(ys, xs, cells)

@@ -98,7 +98,7 @@ def gas_imbalance(ops: Ops, face: Face) -> Array:
     a, b = face.a, face.b
     difference = ops.wide(a.gas) * b.berth - ops.wide(b.gas) * a.berth
     transfer = ops.divide(difference, ops.maximum(a.berth + b.berth, 1))
-    return ops.where(b.room < MIN_GAS_ROOM, -b.gas - TRACE, transfer) if face.down else transfer
+    return ops.where(b.gas_room < MIN_GAS_ROOM, -b.gas - TRACE, transfer) if face.down else transfer
 
 
 def conductance(ops: Ops, conductivity: Array, heat_speed: Array) -> Array:

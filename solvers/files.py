@@ -77,7 +77,7 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         raise Error(f"{path} is not valid TOML: {error}") from None
 
 
-def check_version(source: PathLike, found: object, newest: int) -> None:
+def check_version(source: object, found: object, newest: int) -> None:
     """Refuse a file whose format this release does not know."""
     if type(found) is not int or found < 1:
         raise Error(f"{source}: version must be a whole number, 1 or more, not {found!r}")

@@ -31,9 +31,11 @@ _REQUIRED = {
     "liquid": ("density", "specific_heat", "conductivity", "viscosity"),
     "gas": ("molar_mass", "specific_heat", "conductivity"),
 }
+# What a cell lets in. Each level admits all that the lower ones do, and an open cell is at the top.
+ADMITS = {"nothing": 0, "gas": 1, "liquid": 2, "powder": 3}
 _OPTIONAL = ("start_temperature", "symbol", "colour")
 # J/K in a full cell. Less, and one quantum's temperature is too coarse; more, and energy overflows.
-_CAPACITY = {"gas": (400.0, 8000.0), "other": (2000.0, 8e6)}
+_CAPACITY = {"gas": (400.0, 8000.0), "porous": (2000.0, 4e6), "other": (2000.0, 8e6)}
 _PLAIN_COLOURS = {"solid": "#808080", "powder": "#c8b070", "liquid": "#40a0a0", "gas": "#b0c0b0"}
 
 
@@ -51,6 +53,10 @@ class Material:
     start_temperature: float = units.ROOM_TEMPERATURE  # K
     symbol: str = ""  # its character in text maps
     colour: str = "#808080"
+    passes: str = "nothing"  # a solid may let "gas" through, or "liquid" and gas
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # edits look materials up all the time
 
     @property
     def full(self) -> int:
@@ -82,6 +88,7 @@ class Materials(Mapping[str, Material]):
             except Error as error:
                 raise Error(f"{source}: material {name!r}: {error}") from None
         self.symbols.pop("", None)
+        self._hash = hash(tuple(self._table.values()))
 
     @classmethod
     def load(cls, path: PathLike) -> "Materials":
@@ -111,6 +118,13 @@ class Materials(Mapping[str, Material]):
     def number(self, name: str) -> int:
         """What `State.solid` holds for a material: its place in the table, from 1."""
         return list(self._table).index(name) + 1
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        """Order counts, because it numbers the solids."""
+        return isinstance(other, Materials) and list(self.values()) == list(other.values())
 
     def __getitem__(self, name: str) -> Material:
         return self._table[name]
@@ -151,7 +165,7 @@ def _material(name: str, row: object) -> Material:
     phase = canonical(str(row["phase"]))
     if phase not in PHASES:
         raise unknown("phase", row["phase"], PHASES)
-    allowed = ("phase", *_REQUIRED[phase], *_OPTIONAL)
+    allowed = ("phase", *_REQUIRED[phase], *_OPTIONAL, *(["passes"] if phase == "solid" else []))
     for field in row:
         if field not in allowed:
             raise unknown(f"field for a {phase},", field, allowed)
@@ -161,7 +175,10 @@ def _material(name: str, row: object) -> Material:
     values = {key: real_number(key, row[key], *_RANGES[key]) for key in row if key in _RANGES}
     if phase == "gas":
         values["density"] = values.pop("molar_mass") * units.MOLES_PER_CELL
-    low, high = _CAPACITY["gas" if phase == "gas" else "other"]
+    passes = canonical(str(row.get("passes", "nothing")))
+    if passes not in list(ADMITS)[:-1]:
+        raise unknown("value of passes,", row["passes"], list(ADMITS)[:-1])
+    low, high = _CAPACITY["gas" if phase == "gas" else "porous" if ADMITS[passes] else "other"]
     capacity = values["density"] * values["specific_heat"]
     if not low <= capacity <= high:
         raise Error(
@@ -170,7 +187,7 @@ def _material(name: str, row: object) -> Material:
         )
     symbol = _symbol(row.get("symbol", ""))
     colour = _colour(row.get("colour", _PLAIN_COLOURS[phase]))
-    return Material(name, phase, symbol=symbol, colour=colour, **values)
+    return Material(name, phase, symbol=symbol, colour=colour, passes=passes, **values)
 
 
 def _symbol(value: object) -> str:

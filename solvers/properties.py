@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -49,6 +50,7 @@ def channel_order(material: Material) -> tuple[int, float, str]:
     return PHASES.index(material.phase), -material.density, material.name
 
 
+@lru_cache(maxsize=1024)
 def capacity_of(material: Material) -> int:
     """The heat capacity of one quantum."""
     return round(material.quantum * material.specific_heat * 2**units.CAPACITY_BITS)

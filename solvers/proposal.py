@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from solvers.cells import Cells
 from solvers.faces import Face, Flows, added, faces_of
+from solvers.materials import ADMITS
 from solvers.ops import Array, Ops
 from solvers.properties import Properties
 from solvers.state import HIDDEN
@@ -41,7 +42,8 @@ def has_work(process: str, face: Face) -> Array:
     a, b = face.a, face.b
     if process == "heat":
         return abs(a.temperature - b.temperature) > 1
-    return a.open & b.open & (getattr(a, process) + getattr(b, process) > 0)
+    passable = (a.admits >= ADMITS[process]) & (b.admits >= ADMITS[process])
+    return passable & (getattr(a, process) + getattr(b, process) > 0)
 
 
 def hidden_of(process: str, face: Face, hidden: tuple[Array, ...]) -> Array:

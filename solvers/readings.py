@@ -7,7 +7,7 @@ import numpy as np
 from solvers import units
 from solvers.materials import VACUUM, Material
 from solvers.properties import capacity_of
-from solvers.state import State
+from solvers.state import State, solid_table
 
 
 def quanta(state: State, material: Material) -> np.ndarray:
@@ -43,29 +43,36 @@ def phase_total(state: State, *phases: str) -> np.ndarray:
 
 def heat_capacity(state: State, weight: Callable[[Material], float] = lambda _: 1.0) -> np.ndarray:
     """J/K, with each material's part multiplied by its `weight`."""
-    table = [0.0, *(capacity_of(m) * weight(m) for m in state.materials.values())]
-    capacity = np.array(table)[state.solid] * state.solid_mass
+    table = solid_table(state.materials)[0] * np.array(
+        [0.0, *map(weight, state.materials.values())]
+    )
+    capacity = table[state.solid] * state.solid_mass
     for index, material in enumerate(state.channels):
         capacity += state.amounts[:, index] * float(capacity_of(material)) * weight(material)
     return capacity * 2.0**-units.CAPACITY_BITS
 
 
-def temperature(state: State) -> np.ndarray:
-    """Kelvin. Vacuum has none of its own, and reads as the mean of its world's matter."""
+def temperature(state: State, vacuum: float | None = None) -> np.ndarray:
+    """Kelvin. Vacuum has none of its own: it reads as `vacuum`, or as its world's mean."""
     capacity = heat_capacity(state)
     joules = state.energy * 2.0**-units.ENERGY_BITS
     held = capacity.sum(axis=(1, 2), keepdims=True)
     mean = np.full(held.shape, units.ROOM_TEMPERATURE)
     np.divide(joules.sum(axis=(1, 2), keepdims=True), held, out=mean, where=held > 0)
-    kelvin = np.broadcast_to(mean, state.shape).copy()
+    kelvin = np.broadcast_to(mean if vacuum is None else vacuum, state.shape).astype(float)
     return np.divide(joules, capacity, out=kelvin, where=capacity > 0)
 
 
+def gas_room(state: State) -> np.ndarray:
+    """The cubic metres that liquid and powder leave to gas. Even a flooded cell has a sliver."""
+    room = units.FULL - phase_total(state, "powder", "liquid")
+    return np.maximum(room, units.MIN_GAS_ROOM) / units.FULL
+
+
 def pressure(state: State) -> np.ndarray:
-    """The gas pressure in pascals, by the ideal gas law in the room that the rest leaves."""
-    room = np.maximum(units.FULL - phase_total(state, "powder", "liquid"), units.MIN_GAS_ROOM)
+    """The gas pressure in pascals, by the ideal gas law."""
     moles = phase_total(state, "gas") * (units.MOLES_PER_CELL / units.GAS_FULL)
-    return moles * units.GAS_CONSTANT * temperature(state) / (room / units.FULL)
+    return moles * units.GAS_CONSTANT * temperature(state) / gas_room(state)
 
 
 def dominant(state: State) -> np.ndarray:
@@ -76,7 +83,7 @@ def dominant(state: State) -> np.ndarray:
     for index, material in enumerate(state.channels):
         amount = state.amounts[:, index]
         volume = amount * room / gas if material.phase == "gas" else amount
-        numbers[volume > most] = state.materials.number(material.name)
+        numbers[(volume > most) & (state.solid == 0)] = state.materials.number(material.name)
         most = np.maximum(most, volume)
     return np.array([VACUUM, *state.materials])[numbers]
 

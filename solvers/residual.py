@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from solvers.cells import Cells
 from solvers.faces import DIRECTIONS, stirring
+from solvers.materials import ADMITS
 from solvers.ops import Array, Ops, clip, total
 from solvers.properties import Properties
 from solvers.proposal import Proposal
@@ -24,9 +25,12 @@ FaceFlows = Sequence[Sequence[Array]]  # [face][channel]
 def limit(ops: Ops, cells: Cells, proposed: FaceFlows, properties: Properties) -> FaceFlows:
     """The legal part of the proposed flows."""
     zero, count = cells.fill * 0, len(cells.amounts)
-    flows = [_shut(ops, cells, wanted, step) for wanted, step in zip(proposed, _STEPS, strict=True)]
+    flows = [
+        _shut(ops, cells, wanted, properties, step)
+        for wanted, step in zip(proposed, _STEPS, strict=True)
+    ]
     worst, dense, airy, *overdrawn = ops.shortcut(
-        cells.open, lambda: _residuals(ops, cells, flows, properties), [zero] * (3 + count)
+        cells.admits > 0, lambda: _residuals(ops, cells, flows, properties), [zero] * (3 + count)
     )
     overfilled = [airy if i in properties.gases else dense for i in range(count)]
 
@@ -70,15 +74,25 @@ def divergence(ops: Ops, flows: Sequence[Array]) -> Array:
     return (down - ops.shift(down, -1, 0)) + (side - ops.shift(side, 0, -1))
 
 
-def _shut(ops: Ops, cells: Cells, wanted: Sequence[Array], step: tuple[int, int]) -> list[Array]:
-    """Close the faces into walls, and hold each flow to what its donor has."""
-    passable = cells.open & ops.shift(cells.open, *step)
+def _shut(
+    ops: Ops, cells: Cells, wanted: Sequence[Array], properties: Properties, step: tuple[int, int]
+) -> list[Array]:
+    """Close each face to what may not cross it, and hold each flow to what its donor has."""
+    admits = ops.minimum(cells.admits, ops.shift(cells.admits, *step))
+    phases = {"powder": properties.powders, "liquid": properties.liquids, "gas": properties.gases}
 
     def held() -> list[Array]:
-        pairs = zip(wanted, cells.amounts, strict=True)
-        return [clip(ops, flow, -ops.shift(amount, *step), amount) for flow, amount in pairs]
+        return [
+            ops.where(
+                admits >= ADMITS[name],
+                clip(ops, wanted[i], -ops.shift(cells.amounts[i], *step), cells.amounts[i]),
+                0,
+            )
+            for name, phase in phases.items()
+            for i in phase
+        ]
 
-    return ops.when(passable, held, [cells.fill * 0] * len(wanted))
+    return ops.shortcut(admits > 0, held, [cells.fill * 0] * len(wanted))
 
 
 def _residuals(ops: Ops, cells: Cells, flows: FaceFlows, properties: Properties) -> list[Array]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from solvers.materials import Material, Materials
+from solvers.errors import Error
+from solvers.materials import ADMITS, Material, Materials
 from solvers.ops import Array
 from solvers.properties import (
     Properties,
@@ -15,17 +17,24 @@ from solvers.properties import (
     conductivity_of,
     properties_of,
 )
+from solvers.units import MAX_CHANNELS
 
 # One hidden value for each face of each fluid: the rule's flow memory, the NCA's hidden state.
 HIDDEN = ("liquid.down", "liquid.side", "gas.down", "gas.side")
 
 
 class Terrain(NamedTuple):
-    """The planes that a tick reads and never changes. All are zero in open cells."""
+    """The planes that a tick reads and never changes."""
 
     mass: Array
     capacity: Array  # of one quantum
     conductivity: Array
+    admits: Array  # a level of `materials.ADMITS`
+
+    def overwrite(self, ys: np.ndarray, xs: np.ndarray, cells: "State") -> None:
+        """Take some cells' solids into numpy planes, in place."""
+        for plane, values in zip(self, cells.terrain(), strict=True):
+            plane[0, ys, xs] = values[0, 0]
 
 
 class Fields(NamedTuple):
@@ -70,10 +79,7 @@ class State:
 
     def terrain(self) -> Terrain:
         """The solids, as a tick reads them."""
-        table = self.materials.values()
-        capacity = np.array([0, *map(capacity_of, table)], np.int32)
-        conductivity = np.array([0, *map(conductivity_of, table)], np.int32)
-        return Terrain(self.solid_mass, capacity[self.solid], conductivity[self.solid])
+        return Terrain(self.solid_mass, *(row[self.solid] for row in solid_table(self.materials)))
 
     def fields(self) -> Fields:
         """Views of the planes that change."""
@@ -88,20 +94,43 @@ class State:
 
     def world(self, index: int) -> "State":
         """A view of one world, as a batch of one."""
-        return replace(self, **{name: getattr(self, name)[index, None] for name in _ARRAYS})
+        return replace(self, **{name: getattr(self, name)[index, None] for name in ARRAYS})
+
+    def at(self, ys: np.ndarray, xs: np.ndarray) -> "State":
+        """A copy of some cells of the first world, as a map one row high."""
+        return replace(self, **{n: getattr(self, n)[:1][..., ys, xs][..., None, :] for n in ARRAYS})
+
+    def overwrite(self, ys: np.ndarray, xs: np.ndarray, cells: "State") -> None:
+        """The reverse of `at`, in place."""
+        for name in ARRAYS:
+            getattr(self, name)[:1][..., ys, xs] = getattr(cells, name)[..., 0, :]
+
+    def cropped(self, rows: slice, columns: slice) -> "State":
+        """A view of a rectangle."""
+        return replace(self, **{name: getattr(self, name)[..., rows, columns] for name in ARRAYS})
 
     def sampled(self, stride: int) -> "State":
         """A view of every `stride`th row and column, to draw."""
-        every = (..., slice(None, None, stride), slice(None, None, stride))
-        return replace(self, **{name: getattr(self, name)[every] for name in _ARRAYS})
+        return self.cropped(slice(None, None, stride), slice(None, None, stride))
 
 
-_ARRAYS = ("solid", "solid_mass", "amounts", "hidden", "energy")
+ARRAYS = ("solid", "solid_mass", "amounts", "hidden", "energy")
+
+
+@lru_cache(maxsize=32)
+def solid_table(materials: Materials) -> np.ndarray:
+    """The rest of `Terrain`, for each value of `State.solid`."""
+    table = materials.values()
+    admits = [ADMITS["powder"], *(ADMITS[material.passes] for material in table)]
+    rows = [0, *map(capacity_of, table)], [0, *map(conductivity_of, table)], admits
+    return np.array(rows, np.int32)
 
 
 def stack(states: Sequence[State], extra: Sequence[Material] = ()) -> State:
     """One batch, with every channel that any of the states has, and the `extra` ones."""
     channels = sorted({c for s in states for c in s.channels}.union(extra), key=channel_order)
+    if len(channels) > MAX_CHANNELS:
+        raise Error(f"a world may hold {MAX_CHANNELS} mobile materials, not {len(channels)}")
     widened = []
     for state in states:
         batch, height, width = state.shape
@@ -109,6 +138,6 @@ def stack(states: Sequence[State], extra: Sequence[Material] = ()) -> State:
         amounts[:, [channels.index(c) for c in state.channels]] = state.amounts
         widened.append(replace(state, amounts=amounts))
     arrays: dict[str, Array] = {
-        name: np.concatenate([getattr(s, name) for s in widened]) for name in _ARRAYS
+        name: np.concatenate([getattr(s, name) for s in widened]) for name in ARRAYS
     }
     return replace(states[0], channels=tuple(channels), **arrays)

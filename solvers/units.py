@@ -19,6 +19,7 @@ MIN_GAS_ROOM = FULL >> 10
 TRACE = 16
 
 ENERGY_BITS = 14  # energy counts in 2^-14 J, and conductance in 2^-14 J/K a tick
+MAX_CRUMBS = 1 << 18  # energy: far more than rounding ever leaves behind in an emptied cell
 CAPACITY_BITS = 24  # heat capacity counts in 2^-24 J/K
 TEMPERATURE_BITS = 16  # temperature counts in 2^-16 K
 KELVIN = 1 << TEMPERATURE_BITS
@@ -37,6 +38,8 @@ DEFAULT_HEAT_SPEED = 10_000
 MAX_HEAT_SPEED = 1_000_000
 MAX_CELLS = 8192 * 8192
 MAX_SIDE = 65_536
+TILE_HEIGHT, TILE_WIDTH = 16, 32  # cells that sleep, or are drawn again, together
+MAX_CHANNELS = 63  # mobile materials in one world: one bit each in a signed word
 
 
 def rate(value: float) -> int:

@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+pytest.register_assert_rewrite("layouts")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -14,4 +16,10 @@ if os.environ.get("PYTEST_XDIST_WORKER"):
 @pytest.fixture(params=["reference", "nca"])
 def engine(request):
     """Every physical scenario runs on each of these."""
+    return request.param
+
+
+@pytest.fixture(params=["reference", "compiled", "nca", "far", "hybrid"])
+def any_engine(request):
+    """All that a game does to a world runs on each of these."""
     return request.param

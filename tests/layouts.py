@@ -11,6 +11,7 @@ from solvers import units
 from solvers.build import assemble
 from solvers.materials import shipped_materials
 from solvers.state import stack
+from solvers.stored import checked_state
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -95,3 +96,18 @@ def random_model(random):
         arrays[f"{layer.name}.weight"] = random.integers(-size, size, shape, np.int32)
         arrays[f"{layer.name}.bias"] = random.integers(0, one << layer.input_bits, shape[0])
     return nca.Model(shipped.heads, arrays)
+
+
+def running(grid, engine, **options):
+    """A world whose engine has started. On hybrid, only its top left block is exact."""
+    world = world_of(grid, engine, **options)
+    world.focus([(0, 0, 2)])
+    world.step()
+    return world
+
+
+def assert_balanced(world, start):
+    """The ledger's promise, and the limits of every cell."""
+    ledger = world.ledger()
+    assert world.totals() == {name: start.get(name, 0) + count for name, count in ledger.items()}
+    checked_state(world.state())

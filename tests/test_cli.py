@@ -118,3 +118,12 @@ def test_a_flood_on_a_real_map_ends_as_a_level_lake_with_nothing_lost():
     assert world.totals() == start
     tops = (fill(world, "water")[20:, 60:125] > 0.5).argmax(axis=0)
     assert np.ptp(tops) <= 1 and 20 + tops[0] < 50
+
+
+def test_bench_measures_a_games_calls(capsys, monkeypatch):
+    monkeypatch.setattr("training.game_bench._WARM_UP", 1)
+    monkeypatch.setattr("training.game_bench._ROUNDS", 2)
+    monkeypatch.setattr("training.game_bench.CROWDED_SHAPE", (200, 384))
+    rows = result_of(capsys, "bench", "--game", "--size", 40)["results"]
+    assert [row["engine"] for row in rows] == ["compiled"] * 5 + ["nca"] * 5 + ["hybrid"] * 4
+    assert all(row["ratio"] > 0 for row in rows if "wait" not in row["job"])

@@ -65,7 +65,8 @@ def test_training_runs_what_the_engine_runs():
     rollouts.losses(FarNetwork.from_model(shipped_far_model()).proposer())
     world = nca.World.from_state(scenes[0], "far")
     world.step(40)
-    amounts, start = world._far._coarse.regions.amounts, lesson.labels["held"][0, :5]
+    amounts, start = world._core._far._ground.coarse.regions.amounts, lesson.labels["held"][0, :5]
+    amounts = amounts[:, : start.shape[1]]  # without the room that an engine keeps for edits
     gap = np.abs(rollouts.arrays()["held"][:5] - amounts).sum()
     assert gap < 0.03 * np.abs(start - amounts).sum()
 

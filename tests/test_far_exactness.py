@@ -89,7 +89,7 @@ def test_torch_and_the_kernel_give_one_checksum(make):
 def test_the_kernel_computes_the_integer_network():
     world = nca.World.from_state(busy_world(64, 2), "far")
     world.step(58)
-    field = world._far._field
+    field = world._core._far._field
     data = {name: x.astype(np.int64) for name, x in field.inputs.items()}
     wanted = shipped_far_model().on_numpy()(NumpyGraphOps(data), data, field.coarse.properties)
     assert wanted["port.flow.1"].any()
@@ -140,14 +140,12 @@ def test_the_checksum_covers_what_the_fields_do_not_show():
     world = nca.World.from_state(busy_world(48, 0), "hybrid")
     world.focus([(10, 10, 4)])
     world.step(25)
-    far, sums = world._far, {world.checksum()}
-    for name in far.memory().keys() - {"blocks"}:
-        memory, twin = far.memory(), world.copy()
-        memory[name].flat[min(30, memory[name].size - 1)] += 1
-        twin._holder = world.setup.start_coarse(world.state(), twin._circles, memory)
-        sums.add(twin.checksum())
-    world.focus([(30, 30, 4)])
-    assert len(sums | {world.checksum()}) == len(far.memory()) + 1
+    snapshot, sums = world.snapshot(), {world.checksum()}
+    names = [name for name, rows in snapshot.memory.items() if rows.size and name != "exact"]
+    for name in names:
+        memory = snapshot.memory | {name: snapshot.memory[name] + [[0], [0], [1]]}
+        sums.add(nca.World.from_snapshot(snapshot._replace(memory=memory)).checksum())
+    assert len(sums) == len(names) + 1 > 20
 
 
 def test_an_empty_channel_changes_nothing():

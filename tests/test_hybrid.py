@@ -164,7 +164,7 @@ def test_moving_a_focus_touches_only_the_blocks_that_change(monkeypatch):
         monkeypatch.setattr(cells, name, counting)
     world.focus([(104, 100, 48)])
     world.step()
-    changed = world._far._coarse.graph.labels[before != world.exact()]
+    changed = world._core._far._ground.coarse.graph.labels[before != world.exact()]
     assert set(touched) == set(changed) - {-1} != set()
 
 

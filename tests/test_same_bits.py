@@ -20,6 +20,7 @@ from solvers.ops import NumpyOps
 from solvers.rule import Rule
 from solvers.state import stack
 from solvers.tick import tick
+from training.game_bench import crowded_world
 from training.scenes import busy_world
 
 seeds = st.integers(0, 2**32 - 1)
@@ -175,3 +176,18 @@ def test_a_worlds_energy_may_pass_64_bits():
     assert world.totals()["energy"] > 2**63
     assert joules == pytest.approx(200 * 200 * 7800 * 450 * 5000, rel=1e-6)
     assert world.totals()["steel"] == 200 * 200 * units.FULL
+
+
+@pytest.mark.parametrize("name", ["compiled", "nca"])
+def test_leaving_out_the_materials_that_are_not_near_changes_no_bit(name, monkeypatch):
+    state = stack([crowded_world(10).cropped(slice(0, 110), slice(0, 200))])
+    sums = []
+    for few in (6, 99):
+        monkeypatch.setattr("solvers.fused.engine.FEW_CHANNELS", few)
+        world = nca.World.from_state(state, name, threads=2)
+        world.step(60)
+        world.dig([63, 64, 127, 128] * 2 + [100, 100, 100], [45] * 4 + [46] * 4 + [50, 51, 52])
+        world.add(190, 60, "material_0", 900)
+        world.step(250)
+        sums.append(world.checksum())
+    assert sums[0] == sums[1]

@@ -55,7 +55,7 @@ class Ablated(nn.Module):
 
 
 class AblatedEngine:
-    """Runs an `Ablated` as a `solvers.engine.Engine`, rounding to quanta only when read."""
+    """Runs an `Ablated` as a `solvers.engine.Stepping`, rounding to quanta only when read."""
 
     def __init__(self, state: State, stepper: Ablated, device: torch.device) -> None:
         self._start, self._stepper = state, stepper

@@ -17,8 +17,8 @@ from training.scenes import busy_world, resting_world
 # A busy world is timed in full flood, and a resting one once its ponds have settled.
 START_TICKS = {"busy": 100, "at rest": 1000}
 _REPEATS = 5
-_CELL_TICKS = 600_000  # in each repeat, at least; the slowest engine sets what is bearable
-_LEAST_TICKS = 2
+_CELL_TICKS = 1_100_000  # in each repeat, at least; the slowest engine sets what is bearable
+_LEAST_TICKS = 4
 
 
 class Measurement(NamedTuple):
@@ -48,19 +48,20 @@ def measure(
     cells = batch * size * size
     ticks = max(_CELL_TICKS // cells, _LEAST_TICKS)
     warmed: dict[bool, State] = {}
-    for name, setup in setups.items():
-        learned = setup.engine == "nca"
-        if learned not in warmed:
+    for setup in setups.values():
+        if (learned := setup.engine == "nca") not in warmed:
             warmed[learned] = _warmed(setup, start, START_TICKS[scene])
-        state = warmed[learned]
-        engine = setup.start(state)
-        _timed(engine, _LEAST_TICKS)
-        seconds = statistics.median(_timed(engine, ticks) for _ in range(_REPEATS))
+    states = {name: warmed[setup.engine == "nca"] for name, setup in setups.items()}
+    engines = {name: setup.start(states[name]) for name, setup in setups.items()}
+    # The engines take turns, so that a noisy machine slows all alike. The first round warms up.
+    rounds = [{name: _timed(x, ticks) for name, x in engines.items()} for _ in range(1 + _REPEATS)]
+    for name, setup in setups.items():
+        engine, seconds = engines.pop(name), statistics.median(own[name] for own in rounds[1:])
         before = engine.state().amounts.copy()
         engine.step(1)
         moving = float((engine.state().amounts != before).any(axis=1).mean())
         del engine, before
-        memory = _peak_bytes(setup, state) / cells
+        memory = _peak_bytes(setup, states[name]) / cells
         yield Measurement(scene, size, batch, moving, name, 1e9 * seconds / ticks / cells, memory)
         progress()
 

@@ -10,7 +10,7 @@ from nca import render
 from nca.engines import Setup
 from solvers import readings
 from solvers.circles import Circles
-from solvers.engine import Engine
+from solvers.engine import Stepping
 from solvers.state import State, stack
 from training.film import Film, panels
 from training.measures import BLOCK, misplaced, temperature_error
@@ -86,7 +86,7 @@ def marks_up_to(ticks: int) -> list[int]:
 
 
 def rollout(
-    engine: Engine, marks: Sequence[int], progress: Callable[[int], None] = lambda _: None
+    engine: Stepping, marks: Sequence[int], progress: Callable[[int], None] = lambda _: None
 ) -> Iterator[State]:
     """A copy of the engine's state at each of these ticks."""
     now = 0

@@ -9,7 +9,7 @@ from nca.heads import heads_from
 from nca.network import Dense, Factory, Network
 from nca.perceive import Head
 from nca.torch_engine import TorchEngine, usable_device
-from solvers.engine import Engine
+from solvers.engine import Stepping
 from solvers.errors import Error
 from solvers.state import State, stack
 from training.ablations import Ablated, AblatedEngine
@@ -60,7 +60,7 @@ class Learner:
         for network in self.networks:
             network.keep_exact()
 
-    def engine(self, state: State) -> Engine:
+    def engine(self, state: State) -> Stepping:
         """An engine that runs the present weights."""
         if isinstance(self.stepper, Ablated):
             return AblatedEngine(state, self.stepper, self.device)

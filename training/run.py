@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from solvers.engine import Engine
+from solvers.engine import Stepping
 from solvers.errors import Error
 from solvers.files import replacing
 from solvers.materials import as_materials
@@ -61,7 +61,7 @@ class Run(ABC):
         """Take one step, and return its losses."""
 
     @abstractmethod
-    def start(self, state: State, reference: bool) -> Engine:
+    def start(self, state: State, reference: bool) -> Stepping:
         """An engine for the automaton to imitate, or for the present weights."""
 
     @abstractmethod

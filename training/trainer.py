@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from nca.network import Factory
-from solvers.engine import Engine
+from solvers.engine import Stepping
 from solvers.files import PathLike
 from solvers.state import State
 from training import checkpoint
@@ -82,7 +82,7 @@ class _Run(Run):
             "learning_rate": rate,
         }
 
-    def start(self, state: State, reference: bool) -> Engine:
+    def start(self, state: State, reference: bool) -> Stepping:
         return self.learner.reference.start(state) if reference else self.learner.engine(state)
 
     def parts(self) -> dict[str, Arrays]:

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
 from nca.far.field import Backend, Field
+from nca.far.memory import Memory, checked, graph_words, packed, recall_graph, recalled
 from nca.far.model import FarModel
-from nca.far.step import AGE, FLOWS, LANES
 from solvers.checksum import Words
 from solvers.circles import Circles
+from solvers.errors import Error
 from solvers.graph import cells, focus
-from solvers.graph.cells import Planes
-from solvers.graph.coarse import Coarse
-from solvers.graph.geometry import Arrays
-from solvers.graph.zone import Zones
+from solvers.graph.ground import Ground
+from solvers.graph.slots import Crowded, blocks_of, keys_of
 from solvers.proposal import Process
-from solvers.state import HIDDEN, State, stack
+from solvers.state import State, stack
+from solvers.units import FULL
 
-_NONE = np.zeros(0, np.int64)
+_BLOCKS_AT_ONCE = 256  # in one patch of the graph, which cuts out 25 for each
 
 
 class FarEngine:
@@ -32,37 +33,22 @@ class FarEngine:
         rule: Process,
         threads: int,
         circles: Circles = (),
-        memory: Arrays | None = None,
+        memory: Memory | None = None,
     ) -> None:
         """With another engine's `state` and `memory`, this one goes on bit for bit."""
-        self._model, self._rule, self._threads = model, rule, threads
+        self._model, self._backend, self._rule, self._threads = model, backend, rule, threads
         self._shape = state.shape[1:]
-        # Only the solids of this state are read again.
-        self._frame = replace(state, amounts=_NONE, hidden=_NONE, energy=_NONE)
-        self._coarse = coarse = Coarse(state)
-        self._planes = coarse.planes_of(state)
-        self._field = field = Field(
-            state, coarse, self._planes.energy, model.layout.stride, backend
-        )
-        self._zones: Zones | None = None
-        self._blocks = self._exact = _NONE  # the exact blocks, and their regions
         self._wanted: Circles | None = circles  # until the zones have moved there
         self._read: State | None = None
         self._clock = 0
-
-        blocks = focus.blocks_under(circles, self._shape) if memory is None else memory["blocks"]
-        cells.gather(coarse.regions, coarse.all, self._planes, True)
-        outside = focus.without(coarse.all, self._regions_in(blocks))
-        cells.remember(coarse.regions, outside, self._planes, coarse.detail)
-        if len(blocks):
-            self._mark(blocks, blocks, _NONE)
-            assert self._zones is not None
-            inside = field.exact_cells[: self._shape[0], : self._shape[1]]
-            self._zones.hidden[:, : self._shape[0], : self._shape[1]] = state.hidden[0] * inside
+        self._was: dict[tuple[int, int], int] = {}  # the solids that have changed in this step
         if memory is not None:
-            self._recall(memory)
-        elif not self._idle:
-            field.flows[:] = coarse.flows_of(state, field.stride)
+            self._recall(state, checked(memory, self._shape), 1)
+            return
+        self._start(state, 1)
+        self._ground.fill(state, focus.blocks_under(circles, self._shape))
+        if not self._idle:
+            self._field.flows[:] = self._ground.coarse.flows_of(state, self._field.stride)
 
     def focus(self, circles: Circles) -> None:
         """Move the exact zones as the next tick begins."""
@@ -76,136 +62,157 @@ class FarEngine:
             self._tick()
 
     def state(self) -> State:
-        if self._read is None:
-            coarse, (height, width) = self._coarse, self._shape
-            planes = Planes(*(x.copy() for x in self._cells))
-            cells.gather(coarse.regions, self._exact, planes, False)
-            outside = focus.without(coarse.all, self._exact)
-            cells.spread(coarse.regions, outside, planes, coarse.detail)
-            hidden = np.zeros((1, len(HIDDEN), height, width), np.int32)
-            if self._zones is not None:
-                hidden[0] = self._zones.hidden[:, :height, :width]
-            amounts, energy = (x[None, ..., :height, :width] for x in planes)
-            self._read = replace(self._frame, amounts=amounts, hidden=hidden, energy=energy)
+        self._read = self._read or self._ground.state()
         return self._read
 
-    def memory(self) -> Arrays:
+    def read(self, ys: np.ndarray, xs: np.ndarray) -> State:
+        return self._read.at(ys, xs) if self._read else self._ground.read(ys, xs)
+
+    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
+        """Only the blocks in and beside which a solid changes are measured again."""
+        if len(self._in_parts(ys, xs)) > 1:
+            # One part changes how the next is laid out, so each must bring all its blocks' cells.
+            whole = np.nonzero(focus.cells_of(np.unique(self._blocks_at(ys, xs)), self._shape))
+            flat = np.ravel_multi_index(whole, self._shape)
+            edited = np.searchsorted(flat, ys * self._shape[1] + xs)
+            given, cells = cells, self.read(whole[0], whole[1])
+            ys, xs = whole
+            cells.overwrite(edited * 0, edited, given)
+        for some in self._in_parts(ys, xs):
+            y, x, new = ys[some], xs[some], cells.at(some * 0, some)
+            old = self._ground.frame.solid[0, y, x]
+            for attempt in count():
+                try:
+                    self._ground.write(y, x, new)
+                    break
+                except Crowded:
+                    self._recall(self._ground.state(), self.memory(), 1 << attempt)
+            self._read = None
+            for index in np.flatnonzero(old != new.solid[0, 0]).tolist():
+                self._was.setdefault((int(y[index]), int(x[index])), int(old[index]))
+        if self._idle:
+            self._catch_up()
+
+    def memory(self) -> Memory:
         """Copies of all that decides the future and is not in `state`."""
-        coarse, field = self._coarse, self._field
-        lanes = coarse.regions.lanes.copy()
-        lanes[:, self._exact] = 0  # these are taken from the cells again before they are read
-        return {
-            "clock": np.array(self._clock),
-            "blocks": self._blocks.copy(),
-            "flows": field.flows.copy(),
-            "ages": field.ages.copy(),
-            "lanes": lanes,
-            "seen": field.seen * (self._clock % field.stride > 0),
-            "warmth": coarse.detail.warmth.copy(),
-            "left": coarse.detail.left.copy(),
-        }
+        corners = focus.corners_of(self.blocks, self._shape)
+        return packed([*self.words(), Words("exact", *corners, np.ones_like(self.blocks))])
 
     def words(self) -> Iterator[Words]:
-        """`memory`, by place, for the checksum. There are none while the zones cover the map."""
-        memory, coarse = self.memory(), self._coarse
-        blocks = np.arange(len(coarse.graph.first_in_block) - 1)
-        outside = focus.corners_of(focus.without(blocks, self._blocks), self._shape)
-        yield Words("far:clock", *outside, np.full(len(outside[0]), self._clock + 1))
-        y, x = np.nonzero(memory["warmth"])
-        yield Words("far:warmth", y, x, memory["warmth"][y, x])
-        down = coarse.graph.arrays["port.down"][::2] > 0
-        for name, row in zip(FLOWS, memory["flows"], strict=True):
-            for side, chosen in (("down", down), ("side", ~down)):
-                yield Words(f"far:{name}.{side}", *coarse.places("port"), row[::2] * chosen)
-        held = [*(f"mass:{material.name}" for material in self._frame.channels), "heat", *LANES]
-        names = [*(f"seen:{name}" for name in held), *LANES, AGE, "left:kelvin", "left:fill"]
-        rows = [*memory["seen"], *memory["lanes"], memory["ages"], *memory["left"]]
-        for name, row in zip(names, rows, strict=True):
-            yield Words(f"far:{name}", *coarse.places("region"), row)
+        """`memory`, for the checksum. There are none while the zones cover the map."""
+        ground, (height, width) = self._ground, self._shape
+        blocks = focus.without(np.arange(ground.block_count), self.blocks)
+        yield Words(
+            "far:clock", *focus.corners_of(blocks, self._shape), blocks * 0 + self._clock + 1
+        )
+        for name, plane in (("warmth", ground.coarse.detail.warmth), ("aside", ground.aside)):
+            y, x = np.nonzero(plane[:height, :width])
+            yield Words(f"far:{name}", y, x, plane[y, x])
+        y, x = np.array(list(self._was), np.int64).reshape(-1, 2).T
+        was = np.array(list(self._was.values()), np.int64)
+        yield Words("far:was", y, x, (was + 1) * (was != ground.frame.solid[0, y, x]))
+        yield from graph_words(ground, self._field, self._clock % self._field.stride > 0)
 
     @property
     def blocks(self) -> np.ndarray:
         """The flat indices of the blocks that were exact in the last tick."""
-        return self._blocks
+        return self._ground.blocks
 
     def correction(self) -> float:
         """The share of the matter that the far field wants to move, and may not."""
-        coarse = self._coarse
-        regions = coarse.regions._replace(**coarse.rows_of(held := coarse.held.copy()))
-        cells.gather(regions._replace(crumbs=regions.crumbs.copy()), self._exact, self._cells, True)
-        return self._field.correction(self._model, held)
-
-    @property
-    def _cells(self) -> Planes:
-        return self._planes if self._zones is None else self._zones.planes
+        with self._ground.summed(lanes=True):
+            return self._field.correction(self._model, self._ground.coarse.held)
 
     @property
     def _idle(self) -> bool:
         """Whether the zones cover the map."""
-        return len(self._blocks) == len(self._coarse.graph.first_in_block) - 1
+        return len(self.blocks) == self._ground.block_count
 
     def _tick(self) -> None:
-        field, idle = self._field, self._idle
+        ground, field, idle = self._ground, self._field, self._idle
         phase = self._clock % field.stride
         if phase == 0 and not idle:
-            cells.gather(self._coarse.regions, self._exact, self._cells, True)
-            field.look()
-        if self._zones and len(self._blocks):
-            self._zones.step()
+            self._catch_up()
+            with ground.summed(lanes=True):
+                field.look()
+        if ground.zones and len(ground.blocks):
+            ground.zones.step()
         if idle:
             return
         if phase < field.parts:
             field.think(phase)
         else:
-            cells.gather(self._coarse.regions, self._exact, self._cells, False)
-            before = self._coarse.held[:-2, self._exact]
-            field.keep(field.exchange() if phase == field.parts else field.move())
-            changed = (self._coarse.held[:-2, self._exact] != before).any(axis=0)
-            cells.nudge(self._coarse.regions, self._exact[changed], self._cells)
+            with ground.summed():
+                before = ground.coarse.held[:-2, ground.exact]
+                field.keep(field.exchange() if phase == field.parts else field.move())
+                changed = (ground.coarse.held[:-2, ground.exact] != before).any(axis=0)
+                cells.nudge(ground.coarse.regions, ground.exact[changed], ground.cells)
         field.conduct(self._clock)
         self._clock = (self._clock + 1) % field.period
 
+    def _catch_up(self) -> None:
+        self._field.catch_up()
+        self._was = {}
+
     def _refocus(self, circles: Circles) -> None:
-        """Only the blocks that enter or leave are touched."""
-        self._wanted, coarse = None, self._coarse
-        blocks = focus.blocks_under(circles, self._shape)
-        entering, leaving = focus.without(blocks, self._blocks), focus.without(self._blocks, blocks)
-        if not len(entering) + len(leaving):
-            return
-        regions = self._regions_in(leaving)
-        cells.gather(coarse.regions, regions, self._cells, True)
-        cells.remember(coarse.regions, regions, self._cells, coarse.detail)
-        # How matter is laid out depends on what lies around it, so those sums must be fresh.
-        around = focus.beside(entering, focus.without(self._blocks, leaving), self._shape[1])
-        cells.gather(coarse.regions, self._regions_in(around), self._cells, False)
-        regions = self._regions_in(entering)
-        cells.spread(coarse.regions, regions, self._cells, coarse.detail)
-        cells.forget(coarse.regions, regions, coarse.detail)
-        self._mark(blocks, entering, leaving)
+        self._wanted = None
+        self._ground.refocus(focus.blocks_under(circles, self._shape))
         if self._idle:
             # With nothing left to do, the far field keeps nothing, and starts afresh when needed.
+            self._catch_up()
             self._clock = 0
             self._field.flows[:] = self._field.ages[:] = 0
 
-    def _mark(self, blocks: np.ndarray, entering: np.ndarray, leaving: np.ndarray) -> None:
-        if self._zones is None:
-            self._zones = Zones(self._frame, self._planes, self._rule, self._threads)
-        self._zones.change(blocks, entering, leaving, self._field.exact_cells)
-        self._field.exact_regions[self._exact] = 0
-        self._blocks, self._exact = blocks, self._regions_in(blocks)
-        self._field.exact_regions[self._exact] = 1
+    def _start(self, state: State, spare: int) -> None:
+        self._ground = Ground(state, self._rule, self._threads, spare)
+        self._field = Field(self._ground, self._model.layout.stride, self._backend)
 
-    def _regions_in(self, blocks: np.ndarray) -> np.ndarray:
-        return focus.regions_in(blocks, self._coarse.graph.first_in_block)
+    def _recall(self, state: State, memory: Memory, spare: int) -> None:
+        """Build the graph that the step began with, and then make the step's edits to it again."""
+        y, x, was = recalled(memory, "far:was")
+        if ((was < 1) | (was > len(state.materials) + 1)).any():
+            raise Error("its far:was names no material")
+        began = replace(state, solid=state.solid.copy(), solid_mass=state.solid_mass.copy())
+        began.solid[0, y, x], began.solid_mass[0, y, x] = was - 1, (was > 1) * FULL
+        while True:
+            try:
+                self._start(began, spare)
+                for some in self._in_parts(y, x):
+                    self._ground.rebuild(y[some], x[some], state.at(y[some], x[some]))
+                break
+            except Crowded:
+                spare *= 2
+        ground, field = self._ground, self._field
+        self._was = dict(
+            zip(zip(y.tolist(), x.tolist(), strict=True), (was - 1).tolist(), strict=True)
+        )
 
-    def _recall(self, memory: Arrays) -> None:
-        coarse, field = self._coarse, self._field
-        self._clock = int(memory["clock"])
-        field.flows[:], coarse.regions.lanes[:] = memory["flows"], memory["lanes"]
-        coarse.detail.warmth[:], coarse.detail.left[:] = memory["warmth"], memory["left"]
-        field.seen[:], field.ages[:] = memory["seen"], memory["ages"]
+        def plane(name: str) -> np.ndarray:
+            filled, (y, x, values) = np.zeros(self._shape, np.int64), recalled(memory, name)
+            filled[y, x] = values
+            return filled
+
+        aside = plane("far:aside")
+        if ((aside < 0) | (aside > state.energy[0])).any():
+            raise Error("its far:aside is more heat than there is")
+        exact = np.unique(self._blocks_at(*recalled(memory, "exact")[:2]))
+        ground.fill(state, exact, aside)
+        ground.coarse.detail.warmth[:] = plane("far:warmth")
+        recall_graph(memory, ground, field)
+        self._clock = (int(recalled(memory, "far:clock")[2].max(initial=1)) - 1) % field.period
         for part in range(min(self._clock % field.stride, field.parts)):
             field.think(part)
+
+    def _blocks_at(self, ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
+        return blocks_of(keys_of(ys, xs, 0, self._shape[1]))
+
+    def _in_parts(self, ys: np.ndarray, xs: np.ndarray) -> list[np.ndarray]:
+        """Indices of the cells, in groups of whole blocks."""
+        if len(ys) <= _BLOCKS_AT_ONCE:
+            return [np.arange(len(ys))] if len(ys) else []
+        _, rank = np.unique(self._blocks_at(ys, xs), return_inverse=True)
+        order = rank.argsort(kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(rank[order] // _BLOCKS_AT_ONCE)) + 1)
 
 
 class FarBatch:
@@ -220,3 +227,9 @@ class FarBatch:
 
     def state(self) -> State:
         return stack([engine.state() for engine in self.engines])
+
+    def read(self, ys: np.ndarray, xs: np.ndarray) -> State:
+        return self.engines[0].read(ys, xs)
+
+    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
+        self.engines[0].write(ys, xs, cells)

@@ -12,13 +12,15 @@ import numpy as np
 from nca.far.model import FarModel
 from nca.far.step import AGE, FLOWS, LANES
 from solvers.graph import heat, residual
-from solvers.graph.coarse import Coarse
 from solvers.graph.geometry import Arrays
+from solvers.graph.ground import Ground
 from solvers.graph.kernel import FusedJob, Job
 from solvers.graph.ops import NumpyGraphOps, Program
+from solvers.graph.patching import entries_of
 from solvers.graph.scan import BOND_STRIDES
+from solvers.graph.slots import EMPTY
+from solvers.graph.trace import domain_of
 from solvers.properties import Properties
-from solvers.state import State
 
 # (a program, or None for the model's network; its arrays; properties) -> a job
 Backend = Callable[[Program | None, Mapping[str, np.ndarray], Properties], Job]
@@ -43,42 +45,41 @@ def torch_backend(model: FarModel, device: str) -> Backend:
 class Field:
     """The programs of the far field, bound to one world's arrays."""
 
-    def __init__(
-        self, state: State, coarse: Coarse, energy: np.ndarray, stride: int, backend: Backend
-    ) -> None:
-        """`energy` is the plane that holds the solids' energy, with rows `coarse.pitch` apart."""
-        self.coarse, self.stride = coarse, stride
+    def __init__(self, ground: Ground, stride: int, backend: Backend) -> None:
+        coarse, energy = ground.coarse, ground.energy
+        self.coarse, self.stride, self._slots = coarse, stride, ground.patcher.slots
         self.period = int(np.lcm(stride, max(BOND_STRIDES)))  # ticks until all repeats
         static, properties = coarse.graph.arrays, coarse.properties
         self.flows = np.zeros((len(FLOWS), len(static["port.region"])), np.int64)
         self.ages = np.zeros(len(static["region.volume"]), np.int64)
         self.seen = coarse.held.copy()  # as this step began
-        self.exact_regions = np.zeros(len(static["region.volume"]), np.int8)
-        self.exact_cells = np.zeros(energy.shape, np.int8)
         self._energy, self._contacts = energy.reshape(-1), static["contact.cell"]
 
+        # The network has a copy of the graph, because edits change the real one in mid step.
+        self._copied = {
+            name: x.copy() for name, x in static.items() if domain_of(name) != "contact"
+        }
         self.inputs: Arrays = {
-            **static,
+            **self._copied,
             AGE: self.ages,
             **dict(zip(FLOWS, self.flows, strict=True)),
             **dict(zip(coarse.names(), self.seen, strict=True)),
         }
         self._network = backend(None, self.inputs, properties)
-        mass, capacity, conductivity = (x[0] for x in state.terrain())
         self._present = {
             **static,
             **self._network.outputs,
             **dict(zip(coarse.names(), coarse.held, strict=True)),
-            "region.exact": self.exact_regions,
-            "cell.exact": self.exact_cells.reshape(-1),
+            "region.exact": ground.exact_regions,
+            "cell.exact": ground.exact_cells.reshape(-1),
             "cell.energy": self._energy,
         }
         self._exchange = backend(heat.exchanging(stride), self._present, properties)
         self._move = backend(residual.move, self._present, properties)
-        self._bonds = heat.bonds_of(state, coarse.pitch)
+        self._bonds = ground.bonding.bonds
         solids = {
-            "cell.capacity": coarse.widened(mass.astype(np.int64) * capacity).reshape(-1),
-            "cell.conductivity": coarse.widened(conductivity).reshape(-1),
+            "cell.capacity": ground.capacity.reshape(-1),
+            "cell.conductivity": ground.conductivity.reshape(-1),
         }
         self._conduct = backend(
             heat.conduct, self._present | solids | self._bonds.arrays, properties
@@ -88,6 +89,17 @@ class Field:
     def parts(self) -> int:
         """The ticks of a step in which the network runs."""
         return self.stride - 2
+
+    def catch_up(self) -> None:
+        """Between steps, show the network the graph as edits have left it."""
+        for domain, kept in (("region", self.ages), ("port", self.flows)):
+            touched, other = (entries_of(domain, x) for x in self._slots[domain].touched())
+            if len(touched):
+                for name, copy in self._copied.items():
+                    if domain_of(name) == domain:
+                        copy[..., touched] = self.coarse.graph.arrays[name][..., touched]
+                kept[..., other] = 0
+                self._slots[domain].settle()
 
     def look(self) -> None:
         """Begin a step."""
@@ -99,6 +111,7 @@ class Field:
 
     def exchange(self) -> Arrays:
         """Conduct to and from the regions. Returns their new values, for `keep`."""
+        self._pass_over_the_new()
         self._exchange.run()
         gained = self._exchange.outputs["contact.heat"]
         heat.deposit(self._energy, self._contacts, gained, 0, len(gained))
@@ -106,6 +119,7 @@ class Field:
 
     def move(self) -> Arrays:
         """End a step. Returns the regions' new values, for `keep`."""
+        self._pass_over_the_new()
         self._move.run()
         proposed = self._network.outputs
         for row, name in zip(self.flows, FLOWS, strict=True):
@@ -125,9 +139,20 @@ class Field:
             self._conduct.run_on(start, end)
             heat.deposit(self._energy, ends, self._conduct.outputs["bond.heat"], start, end)
 
+    def _pass_over_the_new(self) -> None:
+        """Nothing is proposed for a region or an opening that the network has not seen yet."""
+        for domain in ("region", "port"):
+            slots = self._slots[domain]
+            other = slots.touched()[1]
+            if len(new := entries_of(domain, other[slots.keys[other] != EMPTY])):
+                for name, output in self._network.outputs.items():
+                    if domain_of(name) == domain:
+                        output[new] = self._present[name][new] if name in LANES else 0
+
     def correction(self, model: FarModel, held: np.ndarray) -> float:
         """The share of the matter that a step from `held` proposes to move, and may not."""
         data = {name: x.astype(np.int64) for name, x in self.inputs.items()}
+        data |= {name: x.astype(np.int64) for name, x in self.coarse.graph.arrays.items()}
         data |= dict(zip(self.coarse.names(), held, strict=True))
         data["region.exact"] = np.zeros_like(data["region.volume"])
         ops, properties = NumpyGraphOps(data), self.coarse.properties

@@ -4,6 +4,7 @@ from nca.far.perceive import LINK
 from nca.far.step import STABLE, Step
 from solvers.faces import Flows, added
 from solvers.graph.levels import SQUEEZE
+from solvers.graph.residual import passes
 from solvers.ops import Array, clip, total
 from solvers.units import FULL, ONE, SHARE_BITS, WHOLE
 
@@ -25,6 +26,7 @@ def flows(step: Step) -> Flows:
     # Liquid that is on its way through a region can leave as well as what is there already.
     entering = ops.take(ops.collect(ops.maximum(-data["port.current"], 0), LINK), LINK)
     supply = mouth.reachable + ops.minimum(entering, _THROUGH * mouth.reachable)
+    supply = ops.where(passes(data, "liquid"), supply, 0)
 
     def possible(flow: Array) -> Array:
         return clip(ops, flow, -ops.twin(supply), supply)

@@ -11,9 +11,9 @@ from nca.far.passing import Layout
 from nca.far.update import Proposer
 from nca.heads import MAX_WIDTH
 from nca.model import MAX_MODEL_BYTES, Layer, check_exact
-from solvers.archive import read_archive, write_archive
+from solvers.archive import Target, read_archive, write_archive
 from solvers.errors import Error, whole_number
-from solvers.files import ASSETS, PathLike
+from solvers.files import ASSETS
 from solvers.graph.loops import packed
 from solvers.graph.ops import GraphOps
 from solvers.ops import Array
@@ -50,7 +50,7 @@ class FarModel:
         return np.array_equal(self.on_kernel()[1], other.on_kernel()[1])
 
     @classmethod
-    def load(cls, path: PathLike) -> "FarModel":
+    def load(cls, path: Target) -> "FarModel":
         """Read a file that `nca train` wrote from a far config."""
         header, arrays = read_archive(path, FORMAT, FORMAT_VERSION, MAX_MODEL_BYTES)
         try:
@@ -58,7 +58,7 @@ class FarModel:
         except Error as error:
             raise Error(f"{path} does not match its own description: {error}") from None
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: Target) -> None:
         """Write the model, atomically."""
         header = {"layout": self.layout._asdict(), "about": self.about}
         write_archive(path, FORMAT, FORMAT_VERSION, header, self.arrays)

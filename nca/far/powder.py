@@ -3,6 +3,7 @@
 from nca.far.step import Step
 from solvers.faces import Flows
 from solvers.graph.geometry import HEAP_SLOPE, LENGTH_BITS
+from solvers.graph.residual import passes
 from solvers.ops import clip
 from solvers.units import FULL
 
@@ -19,7 +20,9 @@ def flows(step: Step) -> Flows:
     loose = own.powder - heap - step.times(beyond, gates.prop)
     pore = ops.twin(ops.maximum(step.volume * FULL - own.powder, 0))
     loose = clip(ops, loose, 0, ops.minimum(above, pore))
-    flow = ops.where(step.up, 0, step.gated(loose, gates.slide))
+    flow = ops.where(
+        (step.down | step.side) & passes(data, "powder"), step.gated(loose, gates.slide), 0
+    )
     step.steer("region.powder_lane", step.regions.powder, flow)
     displaced = clip(ops, ops.twin(flow) - own.room, 0, own.liquid)
     return {

@@ -5,21 +5,30 @@ import os
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numba
 import numpy as np
 
+from solvers.fused.crowd import FEW_CHANNELS, Crowd
 from solvers.fused.instructions import LANES
-from solvers.fused.kernel import build
+from solvers.fused.kernel import Kernel, build
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
 from solvers.fused.windows import find_windows, sweep
+from solvers.properties import properties_of
 from solvers.proposal import Process
-from solvers.state import State
+from solvers.state import State, Terrain
 
 _CELLS_PER_THREAD = 6000  # with fewer, waking a thread costs more than it saves
 _TALLEST_WINDOW = 128
 _CACHE_LINE, _PAGE = 64, 4096  # bytes
 _STAGGER = 5  # cache lines by which each plane is set off from the last
+_ALL = -1  # the mask of every channel
+
+
+class _Job(NamedTuple):
+    kernel: Kernel
+    tables: list[tuple[np.ndarray, np.ndarray]]  # to read the first state, and the second
 
 
 def default_threads() -> int:
@@ -40,20 +49,22 @@ class FusedEngine:
     ) -> None:
         """`weights` are for a process that traces perceptrons. They may be changed in place."""
         batch, height, width = state.shape
-        self._kernel = build(run, state.properties())
+        self._run = run
         self._weights = np.zeros(1, np.float32) if weights is None else weights
         self._threads, self._skip = threads or default_threads(), skip
         self._pitch = -(-width // LANES) * LANES
         self._planes = 0
-        self._terrain = [self._padded(plane) for plane in state.terrain()]
+        self._terrain = Terrain(*map(self._padded, state.terrain()))
+        state = replace(state, solid=state.solid.copy())
         # A tick reads one of these and writes the other. Where a tile sleeps, they are equal.
         self._states = [self._copy(state), self._copy(state)]
         tiles = (batch, -(-height // TILE_HEIGHT), -(-width // TILE_WIDTH))
         self._changed = np.ones(tiles, np.uint8)
-        self._windows = np.zeros((self._changed.size, 5), np.int64)
-        self._scratch = [aligned(self._kernel.scratch_bytes) for _ in range(self._threads)]
-        self._scratch_addresses = [space.ctypes.data for space in self._scratch]
-        self._tables = [self._table(*self._states), self._table(*self._states[::-1])]
+        self._touched = self._changed.copy()
+        self._windows = np.zeros((self._changed.size, 6), np.int64)
+        self._crowd = Crowd(self._states) if len(state.channels) > FEW_CHANNELS else None
+        self._jobs: dict[int, _Job] = {}
+        self._scratch: list[np.ndarray] = []
         self._now = 0
         share = height * batch // (2 * self._threads)
         alone = self._threads == 1 or batch * height * width < 2 * _CELLS_PER_THREAD
@@ -65,9 +76,15 @@ class FusedEngine:
             if not self._skip:
                 self.wake()
             try:
-                count, cells = find_windows(
-                    self._changed, height, self._pitch, self._tallest, self._windows
-                )
+                self._touched |= self._changed
+                if self._crowd:
+                    count, cells = self._crowd.find_windows(
+                        self._changed, height, self._pitch, self._tallest, self._windows
+                    )
+                else:
+                    count, cells = find_windows(
+                        self._changed, height, self._pitch, self._tallest, self._windows
+                    )
                 if not count:
                     return
                 self._sweep(count, min(self._threads, count, 1 + cells // _CELLS_PER_THREAD))
@@ -79,17 +96,40 @@ class FusedEngine:
     def state(self) -> State:
         return self._states[self._now]
 
+    def read(self, ys: np.ndarray, xs: np.ndarray) -> State:
+        return self.state().at(ys, xs)
+
+    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
+        self.state().overwrite(ys, xs, cells)
+        self._terrain.overwrite(ys, xs, cells)
+        self._changed[0, ys // TILE_HEIGHT, xs // TILE_WIDTH] = 1
+        if self._crowd:
+            self._crowd.note(self._now, ys, xs, cells)
+
+    def touched(self) -> np.ndarray:
+        """The first world's tiles that may have changed since the last call."""
+        tiles = (self._touched | self._changed)[0] > 0
+        self._touched[:] = 0
+        return tiles
+
     def wake(self) -> None:
         """Compute every tile in the next tick."""
         self._changed[:] = 1
 
     def _sweep(self, count: int, threads: int) -> None:
-        tickets = np.zeros(1, np.int64)
-        job = (self._kernel.address, *self._tables[self._now], self._windows[:count], tickets)
-        own, *others = self._scratch_addresses[:threads]
-        helpers = [pool(os.getpid()).submit(sweep, *job, scratch) for scratch in others]
+        windows = self._windows[:count]
+        groups = self._crowd.grouped(windows) if self._crowd else [(_ALL, windows)]
+        batches = [(self._job(mask), some, np.zeros(1, np.int64)) for mask, some in groups]
+
+        def work(scratch: np.ndarray) -> None:
+            for job, some, tickets in batches:
+                table = job.tables[self._now]
+                sweep(job.kernel.address, *table, some, tickets, scratch.ctypes.data)
+
+        own, *others = self._scratch[:threads]
+        helpers = [pool(os.getpid()).submit(work, scratch) for scratch in others]
         try:
-            sweep(*job, own)
+            work(own)
         finally:
             # All windows are taken by now, so a helper that has not started is not needed.
             started = [helper for helper in helpers if not helper.cancel()]
@@ -97,6 +137,21 @@ class FusedEngine:
                 wait(started)
         for helper in started:
             helper.result()
+        if self._crowd:
+            self._crowd.look_again(self._now ^ 1, windows)
+
+    def _job(self, mask: int) -> "_Job":
+        """The kernel for the channels whose bits are set, and its tables."""
+        if mask not in self._jobs:
+            first, second = self._states
+            used = [i for i in range(len(first.channels)) if mask >> i & 1]
+            properties = properties_of([first.channels[i] for i in used], first.heat_speed)
+            kernel = build(self._run, properties)
+            if not self._scratch or len(self._scratch[0]) < kernel.scratch_bytes:
+                self._scratch = [aligned(kernel.scratch_bytes) for _ in range(self._threads)]
+            ways = (first, second), (second, first)
+            self._jobs[mask] = _Job(kernel, [self._table(kernel, used, *way) for way in ways])
+        return self._jobs[mask]
 
     def _padded(self, array: np.ndarray) -> np.ndarray:
         """A copy whose rows lie whole vectors apart, and whose planes share no cache set."""
@@ -124,7 +179,9 @@ class FusedEngine:
             energy=self._padded(state.energy),
         )
 
-    def _table(self, source: State, target: State) -> tuple[np.ndarray, np.ndarray]:
+    def _table(
+        self, kernel: Kernel, used: list[int], source: State, target: State
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The kernel's table for the first world, and what each later world adds to it."""
         _, height, width = source.shape
         header = {
@@ -133,10 +190,12 @@ class FusedEngine:
             "width": (width, 0),
             "pitch": (self._pitch, 0),
             "tile_columns": (self._changed.shape[2], 0),
-            "parameters": (self._kernel.parameters.ctypes.data, 0),
+            "parameters": (kernel.parameters.ctypes.data, 0),
             "weights": (self._weights.ctypes.data, 0),
         }
-        planes = [*self._terrain, *source.fields().planes(), *target.fields().planes()]
+        planes = list(self._terrain)
+        for fields in (source.fields(), target.fields()):
+            planes += fields._replace(amounts=tuple(fields.amounts[i] for i in used)).planes()
         rows = [header.get(name, (0, 0)) for name in HEADER]
         rows += [(plane.ctypes.data, plane.strides[0]) for plane in planes]
         table, strides = np.array(rows, np.int64).T.copy()

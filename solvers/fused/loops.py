@@ -15,13 +15,13 @@ from solvers.fused import instructions as vector
 from solvers.fused.instructions import F32, I32, I64, INTS, LANES, LONGS, TYPES, Register
 from solvers.fused.schedule import LEAVES, Schedule, Stage
 from solvers.fused.trace import BOOL, WIDE, Node
+from solvers.units import TILE_HEIGHT, TILE_WIDTH
 
 HEADER = (
     *("top", "bottom", "left", "right"),  # the window; its columns are whole vectors
     *("changed", "scratch"),  # addresses: a byte for each tile, and this thread's rings
     *("height", "width", "pitch", "tile_columns", "parameters", "weights"),
 )
-TILE_HEIGHT, TILE_WIDTH = 16, 32
 WINDOW_WIDTH = 256  # so that the rings fit in the second-level cache
 _MARGIN = 2 * LANES  # one vector of halo, and one more that only shifted loads touch
 _RING_LENGTH = WINDOW_WIDTH + 2 * _MARGIN

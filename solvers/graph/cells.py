@@ -81,6 +81,17 @@ def remember(regions: Regions, chosen: np.ndarray, planes: Planes, detail: Detai
 
 
 @compiled
+def empty(regions: Regions, chosen: np.ndarray, planes: Planes) -> None:
+    """Clear the cells of regions that were spread only to be read."""
+    places = np.zeros((2, CELLS), np.int64)
+    for region in chosen:
+        for i in range(list_cells(regions, region, places)):
+            planes.energy[places[0, i], places[1, i]] = 0
+            for channel in range(len(planes.amounts)):
+                planes.amounts[channel, places[0, i], places[1, i]] = 0
+
+
+@compiled
 def forget(regions: Regions, chosen: np.ndarray, detail: Detail) -> None:
     """Drop the detail of regions that have become exact."""
     places = np.zeros((2, CELLS), np.int64)

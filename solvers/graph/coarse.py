@@ -8,7 +8,7 @@ from solvers.graph import cells
 from solvers.graph.cells import Detail, Planes
 from solvers.graph.geometry import graph_of
 from solvers.graph.laying import Regions
-from solvers.graph.scan import BLOCK
+from solvers.graph.patching import with_spare
 from solvers.state import HIDDEN, State
 
 _LINE = 16  # int32 cells in a cache line
@@ -17,17 +17,17 @@ _LINE = 16  # int32 cells in a cache line
 class Coarse:
     """The graph of a batch of one world, and what its regions hold. They start empty."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, spare: int = 0) -> None:
         _, height, width = state.shape
         # Rows lie an odd number of cache lines apart, or a zone's would fight over a few sets.
         self.pitch = (-(-width // _LINE) | 1) * _LINE
-        self.graph = graph = graph_of(state, self.pitch)
+        self.graph = graph = with_spare(graph_of(state, self.pitch), spare)
         self.properties = properties = state.properties()
         arrays, size = graph.arrays, len(graph.arrays["region.volume"])
-        self.all = np.arange(graph.regions)
+        self.all = np.arange(graph.regions)  # before any edit
         # The rows of `held` are each channel's amount, the heat, and the two lanes.
         self.held = np.zeros((len(state.channels) + 3, size), np.int64)
-        names = ("y", "x", "starts", "widths", "volume")
+        names = ("y", "x", "starts", "widths", "volume", "admits")
         shapes: dict[str, Any] = {name: arrays[f"region.{name}"] for name in names}
         self.regions = Regions(
             graph.labels,
@@ -74,12 +74,3 @@ class Coarse:
             planes = (state.hidden[0, HIDDEN.index(f"{fluid}.{x}")] for x in ("down", "side"))
             cells.face_sums(*map(np.ascontiguousarray, planes), self._pairs, ticks, row)
         return sums
-
-    def places(self, domain: str) -> tuple[np.ndarray, np.ndarray]:
-        """(y, x) of a cell that stands for each region, or for each opening."""
-        if domain == "port":
-            return self._pairs[1], self._pairs[2]
-        arrays = self.graph.arrays
-        floor = arrays["region.floor"]
-        start = np.take_along_axis(arrays["region.starts"], floor[None], 0)[0]
-        return arrays["region.y"] + BLOCK - 1 - floor, arrays["region.x"] + start

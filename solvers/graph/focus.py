@@ -24,8 +24,13 @@ def blocks_under(circles: Circles, shape: tuple[int, int]) -> np.ndarray:
 
 def cells_under(circles: Circles, shape: tuple[int, int]) -> np.ndarray:
     """(H, W) bool: the cells of `blocks_under`."""
+    return cells_of(blocks_under(circles, shape), shape)
+
+
+def cells_of(blocks: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """(H, W) bool: the cells of some blocks."""
     mask = np.zeros([-(-side // BLOCK) for side in shape], bool)
-    mask.flat[blocks_under(circles, shape)] = True
+    mask.flat[blocks] = True
     return mask.repeat(BLOCK, 0).repeat(BLOCK, 1)[: shape[0], : shape[1]]
 
 
@@ -86,17 +91,24 @@ def beside(blocks: np.ndarray, others: np.ndarray, width: int) -> np.ndarray:
 
 
 @compiled
-def regions_in(blocks: np.ndarray, first_in_block: np.ndarray) -> np.ndarray:
+def regions_in(blocks: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The regions of some blocks."""
-    count = 0
+    height, width = labels.shape
+    regions, count = np.empty(len(blocks) * BLOCK * BLOCK, np.int64), 0
     for block in blocks:
-        count += first_in_block[block + 1] - first_in_block[block]
-    regions, count = np.empty(count, np.int64), 0
-    for block in blocks:
-        for region in range(first_in_block[block], first_in_block[block + 1]):
-            regions[count] = region
-            count += 1
-    return regions
+        row, column = divmod(block, (width + BLOCK - 1) // BLOCK)
+        for y in range(row * BLOCK, min((row + 1) * BLOCK, height)):
+            last = -1
+            for x in range(column * BLOCK, min((column + 1) * BLOCK, width)):
+                label = labels[y, x]
+                if label >= 0 and label != last:
+                    # A region is one run a row, so it is new unless the row above has it too.
+                    above = False
+                    for u in range(column * BLOCK, min((column + 1) * BLOCK, width)):
+                        above |= y % BLOCK > 0 and labels[y - 1, u] == label
+                    regions[count], count = label, count + (not above)
+                last = label
+    return regions[:count].copy()
 
 
 @compiled

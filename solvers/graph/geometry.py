@@ -18,7 +18,8 @@ import numpy as np
 
 from solvers.graph import scan
 from solvers.graph.scan import BLOCK
-from solvers.state import State
+from solvers.materials import ADMITS
+from solvers.state import State, solid_table
 
 PADDING = 16  # entries; a multiple of any vector's length
 LENGTH_BITS = 8  # resistances, centres and heaps count in 2^-8
@@ -33,7 +34,6 @@ class Graph(NamedTuple):
     arrays: Arrays
     labels: np.ndarray  # (H, W): each cell's region, or -1
     regions: int  # those that are not padding
-    first_in_block: np.ndarray  # (blocks + 1,): a block's regions run from here to the next's
 
 
 def padded(count: int) -> int:
@@ -43,8 +43,9 @@ def padded(count: int) -> int:
 
 def graph_of(state: State, pitch: int) -> Graph:
     """The graph of a batch of one world, for planes whose rows lie `pitch` cells apart."""
-    solid = np.ascontiguousarray(state.solid[0])
-    labels, count = scan.label_regions(solid)
+    admits = solid_table(state.materials)[-1].astype(np.uint8)[state.solid[0]]
+    labels, levels = _labelled(admits)
+    count = len(levels)
     corners, starts, widths, heights, ledges = scan.measure_regions(labels, padded(count))
     widths[0, count:] = heights[0, count:] = 1  # padding is one empty cell, so nothing divides by 0
     present, beneath = widths > 0, widths.cumsum(0) - widths
@@ -61,6 +62,7 @@ def graph_of(state: State, pitch: int) -> Graph:
         "region.floor": present.argmax(0),
         "region.top": BLOCK - present[::-1].argmax(0),
         "region.ledges": ledges,
+        "region.admits": np.append(levels, np.full(len(ledges) - count, ADMITS["powder"])),
     }
     arrays |= _ports(labels, arrays, heights)
     arrays |= _contacts(labels, state, len(ledges), pitch)
@@ -69,9 +71,30 @@ def graph_of(state: State, pitch: int) -> Graph:
         name: np.ascontiguousarray(x, np.int64 if name in wide else np.int32)
         for name, x in arrays.items()
     }
-    rows, columns = (-(-side // BLOCK) for side in solid.shape)
-    blocks = corners[0, :count] // BLOCK * columns + corners[1, :count] // BLOCK
-    return Graph(arrays, labels, count, np.searchsorted(blocks, np.arange(rows * columns + 1)))
+    return Graph(arrays, labels, count)
+
+
+def tight_solids(state: State) -> np.ndarray:
+    """`state.solid`, without the tiles that let something through."""
+    return tight_table(state)[state.solid]
+
+
+def tight_table(state: State) -> np.ndarray:
+    """What `tight_solids` makes of each solid's number."""
+    admits = solid_table(state.materials)[-1]
+    return np.where(admits > 0, 0, np.arange(len(admits))).astype(np.uint8)
+
+
+def _labelled(admits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's region, or -1, and what each region admits. No region mixes two kinds of cell."""
+    labels, count = scan.label_regions((admits != ADMITS["powder"]).view(np.uint8))
+    levels = [ADMITS["powder"]] * count
+    for level in (ADMITS["liquid"], ADMITS["gas"]):
+        if (admits == level).any():
+            own, count = scan.label_regions((admits != level).view(np.uint8))
+            labels = np.where(own >= 0, own + np.int32(len(levels)), labels)
+            levels += [level] * count
+    return labels, np.array(levels, np.int32)
 
 
 def _ports(labels: np.ndarray, regions: Arrays, heights: np.ndarray) -> Arrays:
@@ -87,8 +110,8 @@ def _ports(labels: np.ndarray, regions: Arrays, heights: np.ndarray) -> Arrays:
     floor, top = regions["region.floor"][region], regions["region.top"][region]
     lintel = np.select([down, up], [floor, top], BLOCK - y % BLOCK)
     sill = np.where(vertical, lintel, lintel - width)
-    edge = np.where(first, BLOCK, -BLOCK)
     across = 2 * (x % BLOCK) - BLOCK
+    edge = np.where(first | (across + 2 < BLOCK), across + 2, -BLOCK)
     rim = np.maximum(np.bincount(region, width, len(volume)).astype(np.int64), 1)
     ways = [_resistance(sections) for sections in (widths, widths[::-1], heights[::-1], heights)]
     way = np.select([down, up, first], [x[region] for x in ways[:3]], ways[3][region])
@@ -104,6 +127,7 @@ def _ports(labels: np.ndarray, regions: Arrays, heights: np.ndarray) -> Arrays:
         "port.down": down,
         "port.up": up,
         "port.width": width,
+        "port.admits": regions["region.admits"][listed[:, :2]].min(axis=1).repeat(2),
         "port.sill": sill,
         "port.lintel": lintel,
         # Liquid in these cells cannot reach the opening.
@@ -125,7 +149,8 @@ def _resistance(sections: np.ndarray) -> np.ndarray:
 
 
 def _contacts(labels: np.ndarray, state: State, regions: int, pitch: int) -> Arrays:
-    mass, capacity, conductivity = (np.ascontiguousarray(x[0]) for x in state.terrain())
+    mass, capacity, conductivity, _ = (np.ascontiguousarray(x[0]) for x in state.terrain())
+    conductivity *= labels < 0
     count = scan.find_contacts(labels, conductivity, pitch, np.zeros((3, 0), np.int32))
     region, row, cell = listed = np.zeros((3, padded(count)), np.int32)
     scan.find_contacts(labels, conductivity, pitch, listed)

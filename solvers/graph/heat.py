@@ -113,7 +113,7 @@ def _heat(ops: GraphOps, passed: Array, difference: Array) -> Array:
 
 def bonds_of(state: State, pitch: int) -> Bonds:
     """The bonds of a batch of one world."""
-    solid, strides = np.ascontiguousarray(state.solid[0]), _strides(state)
+    solid, strides = np.ascontiguousarray(state.solid[0]), strides_of(state)
     counts = np.zeros(2 * max(scan.BOND_STRIDES), np.int64)
     scan.find_bonds(solid, strides, pitch, counts, np.zeros(0, np.int32))
     lengths = counts + -counts % PADDING
@@ -127,7 +127,7 @@ def bonds_of(state: State, pitch: int) -> Bonds:
     return Bonds({"bond.cell": cells, "bond.ticks": ticks}, ranges)
 
 
-def _strides(state: State) -> np.ndarray:
+def strides_of(state: State) -> np.ndarray:
     """For each pair of materials' numbers, the longest stride that is safe. Zero for no bond."""
     ops, table = NumpyOps(), state.materials.values()
     capacity = np.array([0, *map(quantum_capacity, table)]) * units.FULL

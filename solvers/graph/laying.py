@@ -11,9 +11,11 @@ import numpy as np
 from solvers.graph.jit import compiled
 from solvers.graph.levels import SQUEEZE
 from solvers.graph.scan import BLOCK
+from solvers.materials import ADMITS
 from solvers.units import FULL, MAX_FILL, MAX_GAS, MIN_GAS_ROOM, ONE
 
 CELLS = BLOCK * BLOCK
+_MESH, _OPEN = ADMITS["liquid"], ADMITS["powder"]
 _FALL = 4  # cells of depth that leave through a hole in one step
 _HEAP = 3  # the depth of powder that a ledge may hold before the rest is drawn as falling
 _TILT = 0.3  # how much a heap favours low ground, and the place where the powder landed
@@ -30,6 +32,7 @@ class Regions(NamedTuple):
     starts: np.ndarray
     widths: np.ndarray
     volume: np.ndarray
+    admits: np.ndarray
     amounts: np.ndarray
     heat: np.ndarray  # the energy without its last `HEAT_BITS`,
     crumbs: np.ndarray  # and those bits
@@ -140,6 +143,11 @@ def lay_out(regions: Regions, region: int, places: np.ndarray, count: int, out: 
 
 
 @compiled
+def _room_in(regions: Regions, region: int) -> int:
+    return max(regions.volume[region] * FULL - held(regions, region, 0, regions.first_gas), 0)
+
+
+@compiled
 def _footing(
     regions: Regions, region: int, places: np.ndarray, ground: np.ndarray
 ) -> tuple[int, int]:
@@ -150,14 +158,16 @@ def _footing(
     for i in range(len(ground)):
         y, x = places[0, i], places[1, i]
         below = regions.labels[y + 1, x] if y + 1 < len(regions.labels) else -1
-        if below < 0:
+        passes = regions.admits[below] if below >= 0 else 0
+        if below != region and passes < _OPEN:
+            if passes == _MESH:
+                drained += min(_room_in(regions, below) // 2, _FALL * FULL)
             ground[i], propped = 0, propped + _HEAP * FULL
         elif below == region:
             ground[i] = heights[x % BLOCK] + 1
         else:
             volume, powder = regions.volume[below], held(regions, below, 0, regions.first_liquid)
-            room = max(volume * FULL - held(regions, below, 0, regions.first_gas), 0)
-            drained += min(room // 2, _FALL * FULL)
+            drained += min(_room_in(regions, below) // 2, _FALL * FULL)
             propped += powder * _FALL // volume
             ground[i], closed = _FALL * max(1 - powder / (volume * FULL), 0.0), False
         heights[x % BLOCK] = ground[i]

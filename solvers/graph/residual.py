@@ -10,6 +10,7 @@ from typing import NamedTuple
 from solvers.faces import Flows
 from solvers.graph.levels import capacity_of
 from solvers.graph.ops import Data, GraphOps, amounts_of
+from solvers.materials import ADMITS
 from solvers.ops import Array, clip, total
 from solvers.properties import Properties
 from solvers.residual import cut
@@ -22,6 +23,11 @@ def is_coarse(ops: GraphOps, data: Data) -> Array:
     """The ports that are the graph's to serve. Between two exact regions, the cells do it."""
     exact = ops.take(data["region.exact"], _LINK)
     return exact + ops.twin(exact) < 2
+
+
+def passes(data: Data, phase: str) -> Array:
+    """The ports that are open to a phase."""
+    return data["port.admits"] >= ADMITS[phase]
 
 
 class Round(NamedTuple):
@@ -39,7 +45,12 @@ def rounds(ops: GraphOps, data: Data, properties: Properties) -> list[Round]:
     takes back gets a second chance, from the amounts that the first one leaves.
     """
     amounts, served = list(amounts_of(data, properties)), is_coarse(ops, data)
-    wanted = {i: ops.where(served, data[f"port.flow.{i}"], 0) for i in range(len(amounts))}
+    phases = {"powder": properties.powders, "liquid": properties.liquids, "gas": properties.gases}
+    wanted = {
+        i: ops.where(served & passes(data, name), data[f"port.flow.{i}"], 0)
+        for name, phase in phases.items()
+        for i in phase
+    }
     first = _round(ops, data, amounts, wanted, properties)
     rest = {i: wanted[i] - first.flows[i] for i in properties.liquids}
     return [first, _round(ops, data, first.after, rest, properties)] if rest else [first]

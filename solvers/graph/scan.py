@@ -98,12 +98,12 @@ def find_openings(labels: np.ndarray, out: np.ndarray) -> int:
     for top in range(0, height, BLOCK):
         for left in range(0, width, BLOCK):
             bottom, right = min(top + BLOCK, height), min(left + BLOCK, width)
-            for line in range(top, bottom + 1):
-                # Each row's lower faces, and last of all the block's right side.
+            for line in range(top, bottom + right - left):
+                # Each row's lower faces, and then each column's right ones.
                 down = int(line < bottom)
                 last_a = last_b = -1
                 for along in range(right - left if down else bottom - top):
-                    y, x = (line, left + along) if down else (top + along, right - 1)
+                    y, x = (line, left + along) if down else (top + along, left + line - bottom)
                     inside = y + down < height and x + 1 - down < width
                     a, b = labels[y, x], labels[y + down, x + 1 - down] if inside else -1
                     if a >= 0 and b >= 0 and a != b:

@@ -65,6 +65,12 @@ class Zones:
             _clear(leaving, self._shape[0], self._shape[1], planes)
         self.blocks, self._windows = blocks, focus.windows_over(blocks, *self._shape)
 
+    def build(self, ys: np.ndarray, xs: np.ndarray, terrain: Terrain, exact: np.ndarray) -> None:
+        """Take in new solids, given as a map one row high. `exact` marks those inside the zones."""
+        inside = exact > 0
+        for plane, walls, values in zip(self._terrain, self._walls, terrain, strict=True):
+            plane[ys, xs], walls[ys[inside], xs[inside]] = values[0, 0], values[0, 0, inside]
+
     def step(self) -> None:
         """One tick."""
         job = (self._kernel.address, *self._tables[self._now], self._windows, np.zeros(1, np.int64))
@@ -109,6 +115,7 @@ def _mark(
                 walls[0, y, x] = terrain.mass[y, x] if inside else 1
                 walls[1, y, x] = terrain.capacity[y, x] if inside else 0
                 walls[2, y, x] = terrain.conductivity[y, x] if inside else 0
+                walls[3, y, x] = terrain.admits[y, x] if inside else 0
                 exact[y, x] = inside
 
 

@@ -11,6 +11,7 @@ from training.cli.output import percent, print_json, print_table, progress
 
 _SIZES = [162, 512, 1620]  # each has ten times the cells of the last
 _GPU_SIZES = [128, 512]
+_GAME_SIZE = 1024
 _SLOW = ("reference", "nca, eager torch")
 _LARGEST_SLOW = 1 << 20  # cells; past this, the slow engines need minutes and gigabytes
 
@@ -24,6 +25,9 @@ def command(
     large: Annotated[
         bool,
         Option("--scale", help="Time far and hybrid instead.  [default sides: 1024, 4096]"),
+    ] = False,
+    game: Annotated[
+        bool, Option("--game", help="Time edits, reads and many materials instead.  [side: 1024]")
     ] = False,
     materials: options.Materials = None,
     heat_speed: options.HeatSpeed = None,
@@ -47,11 +51,13 @@ def command(
 
     threads = default_threads() if threads is None else threads
     world = options.given(materials=as_materials(materials), heat_speed=heat_speed)
+    for size in sizes or []:
+        check_size(whole_number("--size", size, MIN_SIZE), size)
+    if (large or game) and (batch != 1 or device not in (None, "cpu") or (large and game)):
+        raise Error("--scale and --game each time one world on the cpu: give one, with no --batch")
+    if game:
+        return _game(sizes or [_GAME_SIZE], model, threads, world, as_json)
     if large:
-        if batch != 1 or device not in (None, "cpu"):
-            raise Error("--scale times one world on the cpu: leave out --batch and --device")
-        for size in sizes or []:
-            check_size(whole_number("--size", size, MIN_SIZE), size)
         return scale.report(sizes or scale.SIZES, model, threads, world, as_json)
     setups = {
         "reference": Setup.checked(engine="reference"),
@@ -64,7 +70,6 @@ def command(
         setups[f"nca, {chosen.device}"] = chosen
     sizes = sizes or (_SIZES if chosen.device == "cpu" and batch == 1 else _GPU_SIZES)
     for size in sizes:
-        check_size(whole_number("--size", size, MIN_SIZE), size)
         if whole_number("--batch", batch, 1) * size * size > MAX_CELLS:
             raise Error(
                 f"{batch} worlds of {size}x{size} are over the limit of {MAX_CELLS:,} cells"
@@ -95,6 +100,29 @@ def command(
     baselines = {"vs numpy": _SLOW[0], "vs torch": _SLOW[1], "vs compiled": "compiled"}
     header = ["scene", "engine", "side", "moving", "ns", "cell-ticks/s", *baselines, "bytes/cell"]
     print_table([header, *(_line(row, list(baselines.values())) for row in rows)], labels=2)
+
+
+def _game(sizes: list[int], model: Any, threads: int, world: dict[str, Any], as_json: bool) -> None:
+    from nca.engines import Setup
+    from training.game_bench import Cost, costs
+
+    setups = [
+        Setup.checked(engine=engine, model=model if engine == "nca" else None, threads=threads)
+        for engine in ("compiled", "nca", "hybrid")
+    ]
+    found: list[Cost] = []
+    with progress("engines", len(sizes) * len(setups)) as advance:
+        for size in sizes:
+            for setup in setups:
+                found += costs(setup, size, **world)
+                advance()
+    if as_json:
+        return print_json({"threads": threads, "results": [cost._asdict() for cost in found]})
+    rows = [
+        [x.engine, x.job, x.baseline, str(x.size), f"{x.milliseconds:.2f}", f"{x.ratio:.2f}x"]
+        for x in found
+    ]
+    return print_table([["engine", "job", "against", "side", "ms", "ratio"], *rows], labels=3)
 
 
 def _line(row: dict[str, Any], baselines: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from nca.far.network import FarNetwork
 from nca.torch_engine import usable_device
 from solvers.archive import read_archive, write_archive
 from solvers.checksum import checksum
-from solvers.engine import Engine
+from solvers.engine import Stepping
 from solvers.errors import Error
 from solvers.files import PathLike
 from solvers.state import State
@@ -68,7 +68,7 @@ class _Run(Run):
         figures["residual/correction"] = figures.pop("loss/correction")
         return figures | {"learning_rate": rate}
 
-    def start(self, state: State, reference: bool) -> Engine:
+    def start(self, state: State, reference: bool) -> Stepping:
         if reference:
             return Setup.checked(engine="compiled", threads=self.config.threads).start(state)
         return Setup.checked(engine="far", model=self.network.to_model()).start(state)

@@ -1,0 +1,93 @@
+"""What the far field keeps besides the cells, by place: for the checksum, snapshots and saves.
+
+Nothing here depends on the order of the graph's lists, which is an accident of the edits made.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from nca.far.field import Field
+from nca.far.step import AGE, FLOWS, LANES
+from solvers.checksum import Words
+from solvers.errors import Error
+from solvers.graph.ground import Ground
+from solvers.graph.slots import EMPTY, keys_of, places_of
+
+Memory = dict[str, np.ndarray]  # by name: rows of y, x and value, with no zero values
+
+_MOST = 1 << 52
+_KINDS = ("side", "down")
+
+
+def packed(words: Iterable[Words]) -> Memory:
+    """Words as plain arrays, in the order of their places."""
+    memory = {}
+    for name, y, x, values in words:
+        rows = np.stack([y, x, values]).astype(np.int64)[:, values != 0]
+        memory[name] = rows[:, np.lexsort(rows[1::-1])]
+    return memory
+
+
+def checked(memory: Memory, shape: tuple[int, int]) -> Memory:
+    """A memory from a file, if all of it lies on the map."""
+    for name, rows in memory.items():
+        if rows.dtype != np.int64 or rows.ndim != 2 or len(rows) != 3:
+            raise Error(f"its {name} has the wrong shape or type")
+        low, high = np.array([[0], [0], [-_MOST]]), np.array([[shape[0]], [shape[1]], [_MOST]])
+        if ((rows < low) | (rows >= high)).any():
+            raise Error(f"its {name} is off the map")
+    return memory
+
+
+def recalled(memory: Memory, name: str) -> np.ndarray:
+    """The y, x and values of one name."""
+    return memory.get(name, np.zeros((3, 0), np.int64))
+
+
+def graph_words(ground: Ground, field: Field, stepping: bool) -> Iterator[Words]:
+    """The values that belong to regions and openings. `stepping` is whether a step is under way."""
+    for name, keys, row, twins in _rows(ground, field, stepping):
+        (slots,) = np.nonzero((keys != EMPTY) & (row != 0))
+        y, x, kinds = places_of(keys[slots], ground.shape[1])
+        if twins is None:
+            yield Words(name, y, x, row[slots])
+        else:
+            for kind, label in enumerate(_KINDS):
+                own = kinds == kind
+                yield Words(f"{name}.{label}", y[own], x[own], row[slots][own])
+
+
+def recall_graph(memory: Memory, ground: Ground, field: Field) -> None:
+    """The reverse of `graph_words`."""
+    for name, keys, row, twins in _rows(ground, field, True):
+        order = keys.argsort()
+        row[:] = 0
+        for kind, label in enumerate([name] if twins is None else [f"{name}.{x}" for x in _KINDS]):
+            y, x, values = recalled(memory, label)
+            wanted = keys_of(y, x, kind, ground.shape[1])
+            slots = order[keys.searchsorted(wanted, sorter=order).clip(max=len(keys) - 1)]
+            if (keys[slots] != wanted).any():
+                raise Error(f"its {label} does not match its map")
+            row[slots] = values
+        if twins is not None:
+            twins[:] = -row
+
+
+def _rows(
+    ground: Ground, field: Field, stepping: bool
+) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray | None]]:
+    """(name, each slot's key, its values, and for openings the other ends' values)."""
+    regions, ports = (ground.patcher.slots[domain] for domain in ("region", "port"))
+    assert regions.began is not None and ports.began is not None
+    for name, row in zip(FLOWS, field.flows, strict=True):
+        yield f"far:{name}", ports.began, row[::2], row[1::2]
+    yield f"far:{AGE}", regions.began, field.ages, None
+    held = [*(f"mass:{material.name}" for material in ground.frame.channels), "heat", *LANES]
+    for name, row in zip(held, field.seen, strict=True) if stepping else ():
+        yield f"far:seen:{name}", regions.began, row, None
+    # An exact region's own values are taken from its cells again before they are read.
+    keys, coarse = np.where(ground.exact_regions, EMPTY, regions.keys), ground.coarse
+    rows = [*coarse.regions.lanes, *coarse.detail.left]
+    for name, row in zip([*LANES, "left:kelvin", "left:fill"], rows, strict=True):
+        yield f"far:{name}", keys, row, None

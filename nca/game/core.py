@@ -1,0 +1,150 @@
+"""A running world: its engine, its books, and the one way to read and write its cells."""
+
+import copy
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+import numpy as np
+
+from nca.engines import Setup
+from nca.game import standing, watches
+from nca.game.books import Books
+from nca.game.parcel import Parcel
+from solvers import readings
+from solvers.checksum import Words
+from solvers.circles import Circles
+from solvers.engine import Engine
+from solvers.materials import Material
+from solvers.state import State, stack
+
+if TYPE_CHECKING:
+    from nca.far.engine import FarEngine
+
+
+class Snapshot(NamedTuple):
+    """All that decides a world's future, and its accounts. Nothing ever changes one."""
+
+    setup: Setup
+    state: State
+    books: Books
+    circles: Circles = ()
+    memory: dict[str, np.ndarray] | None = None  # the far field's, once it has started
+    logged: tuple[
+        Any, ...
+    ] = ()  # if the world was recording: the log, its length and its last entry
+
+    @property
+    def tick(self) -> int:
+        """The tick at which it was taken."""
+        return self.books.tick
+
+
+class Core:
+    """The engine starts with the first step, so a world that is only read compiles nothing."""
+
+    def __init__(self, start: Snapshot) -> None:
+        self.setup, self.circles = start.setup, start.circles
+        self.books = copy.deepcopy(start.books)
+        self.shape, self.materials = start.state.shape[1:], start.state.materials
+        self._channels = start.state.channels
+        self._holder: State | Engine = start.state
+        self._borrowed = True  # whether the holder is a state that others may have too
+        if start.memory is not None:
+            self._holder = self.setup.start_coarse(start.state, self.circles, start.memory)
+
+    def advance(self) -> None:
+        """One tick."""
+        books = self.books
+        if isinstance(self._holder, State):
+            self._holder = self._started(self._holder)
+        if books.flows:
+            standing.run_flows(self)
+        if books.edges:
+            standing.run_edges(self)
+        cast(Engine, self._holder).step(1)
+        books.tick += 1
+        if books.watches:
+            watches.run_watches(self)
+
+    def state(self) -> State:
+        """The cells. It may be a view: read it before the next change, and never write."""
+        return self._holder if isinstance(self._holder, State) else self._holder.state()
+
+    def read(self, ys: np.ndarray, xs: np.ndarray) -> State:
+        """A copy of some cells, as a map one row high."""
+        if isinstance(self._holder, State):
+            return self._holder.at(ys, xs)
+        return self._holder.read(ys, xs)
+
+    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
+        """Replace distinct cells."""
+        if not isinstance(self._holder, State):
+            return self._holder.write(ys, xs, cells)
+        if self._borrowed:
+            self._holder, self._borrowed = stack([self._holder]), False
+        return self._holder.overwrite(ys, xs, cells)
+
+    def widen(self, materials: Collection[Material]) -> None:
+        """Give each of these mobile materials a channel. A new one restarts the engine."""
+        if any(material not in self._channels for material in materials):
+            state = stack([self.state()], list(materials))
+            if self._far:
+                self._holder = self.setup.start_coarse(state, self.circles, self._far.memory())
+            else:
+                self._holder = state if isinstance(self._holder, State) else self._started(state)
+            self._channels = state.channels
+
+    def focus(self, circles: Circles) -> None:
+        """Move the exact zones, on the engine that has them."""
+        if self.setup.engine == "hybrid":
+            self.circles = circles
+            if self._far:
+                self._far.focus(circles)
+
+    def touched(self) -> np.ndarray | None:
+        """The tiles that may have changed since the last call, if the engine keeps track."""
+        return getattr(self._holder, "touched", lambda: None)()
+
+    def totals(self) -> dict[str, int]:
+        """Counted cell by cell, with the leaves of open doors."""
+        totals = dict.fromkeys(self.books.ledger(), 0)
+        for counted in (readings.totals(self.state()), *self.books.doors.values()):
+            for name, count in counted.items():
+                totals[name] = totals.get(name, 0) + count
+        return totals
+
+    def mean_temperature(self) -> float:
+        """What vacuum reads as. It comes from the books, so it costs the same on any map."""
+        return Parcel.of(self.books.expected(), self.materials).temperature
+
+    def words(self) -> list[Words]:
+        """What decides the future besides the cells: fixtures, and what the engine keeps."""
+        far, words = self._far, list(self.books.words())
+        words += far.words() if far else []
+        if self.setup.engine == "hybrid":
+            from solvers.graph.focus import changes
+
+            words.append(changes(far.blocks if far else None, self.circles, self.shape))
+        return words
+
+    def correction(self) -> float:
+        """The share of the matter that the engine wants to move next and may not."""
+        if self.setup.coarse:
+            return (self._far or self.setup.start_coarse(self.state(), self.circles)).correction()
+        return self.setup.correction(self.state())
+
+    def snapshot(self) -> Snapshot:
+        """A copy that later changes do not reach."""
+        memory = self._far.memory() if self._far else None
+        state, books = stack([self.state()]), copy.deepcopy(self.books)
+        return Snapshot(self.setup, state, books, self.circles, memory)
+
+    def _started(self, state: State) -> Engine:
+        if self.setup.coarse:
+            return self.setup.start_coarse(state, self.circles)
+        return self.setup.start(state)
+
+    @property
+    def _far(self) -> "FarEngine | None":
+        started = self.setup.coarse and not isinstance(self._holder, State)
+        return cast("FarEngine", self._holder) if started else None

@@ -1,0 +1,82 @@
+"""What each edit does to the cells of a draft. Each returns what really happened."""
+
+from collections.abc import Mapping
+
+from nca.game.displace import make_way
+from nca.game.draft import MOBILE, Draft, solid_in, space_in
+from nca.game.parcel import Parcel
+from nca.game.places import Place
+from solvers import units
+from solvers.errors import Error
+from solvers.materials import Material
+
+
+def take(draft: Draft, place: Place, wanted: Mapping[Material, int]) -> Parcel:
+    """Up to these quanta, with their heat."""
+    taken, draft[place] = draft[place].divided(wanted)
+    return taken
+
+
+def fitting(cell: Parcel, offered: Mapping[Material, int]) -> dict[Material, int]:
+    """As much of some mobile matter as a cell can take. Within a phase, the mix is kept."""
+    fits: dict[Material, int] = {}
+    for phase in MOBILE:
+        own = {m: count for m, count in offered.items() if m.phase == phase and count}
+        if own:
+            total, space = sum(own.values()), space_in(cell + Parcel(fits), phase)
+            fits |= {m: count * min(space, total) // total for m, count in own.items()}
+    return fits
+
+
+def add(draft: Draft, place: Place, material: Material, quanta: int, kelvin: float) -> Parcel:
+    """New matter, as much as fits."""
+    added = Parcel.at(fitting(draft[place], {material: quanta}), kelvin)
+    draft[place] += added
+    return added
+
+
+def pump(draft: Draft, inlet: Place, outlet: Place, material: Material, quanta: int) -> Parcel:
+    """As much as the inlet has and the outlet can take."""
+    moved = take(draft, inlet, fitting(draft[outlet], {material: quanta}))
+    draft[outlet] += moved
+    return moved
+
+
+def heat(draft: Draft, place: Place, quanta: int) -> Parcel:
+    """Energy, or with a negative sign its loss, as far as the limits of temperature."""
+    cell = draft[place]
+    low, high = (
+        Parcel.at(cell.quanta, kelvin).energy - cell.energy
+        for kelvin in (units.MIN_TEMPERATURE, units.MAX_TEMPERATURE)
+    )
+    given = Parcel({}, min(max(quanta, min(low, 0)), max(high, 0)) if cell else 0)
+    draft[place] += given
+    return given
+
+
+def build(draft: Draft, solids: Mapping[Place, Parcel]) -> None:
+    """Put a solid in each of these cells, and push aside what it shuts out."""
+    for x, y in solids:
+        if there := solid_in(draft[x, y]):
+            raise Error(f"cannot build at x={x}, y={y}: there is {there.name} already")
+    make_way(draft, solids)
+    for place, solid in solids.items():
+        draft[place] += solid
+
+
+def put(draft: Draft, place: Place, parcel: Parcel, may_build: bool) -> Parcel:
+    """Put a parcel in a cell, and return the rest. A solid goes back only as a whole cell."""
+    whole = sorted((m for m, n in parcel.only("solid").items() if n >= units.FULL), key=str)
+    if whole and may_build and not solid_in(draft[place]):
+        solid, rest = parcel.divided({whole[0]: units.FULL})
+        try:
+            with draft.attempt():
+                build(draft, {place: solid})
+            parcel = rest
+        except Error:
+            pass  # there is no room to make, so the solid is part of what did not fit
+    poured, rest = parcel.divided(fitting(draft[place], parcel.quanta))
+    if not rest:  # not even a crumb of energy stays behind
+        poured, rest = poured + rest, Parcel()
+    draft[place] += poured
+    return rest

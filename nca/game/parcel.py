@@ -1,0 +1,132 @@
+"""`Parcel`: matter and its heat, outside the world."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+from solvers import units
+from solvers.errors import Error, real_number, whole_number
+from solvers.files import canonical
+from solvers.materials import Material, Materials
+from solvers.properties import capacity_of
+
+HEAT_SHIFT = units.CAPACITY_BITS - units.ENERGY_BITS  # from capacity × kelvin to energy
+MOST = 1e30  # kilograms, joules or their rates: past any cell, and far from overflowing a double
+
+
+def quanta_of(material: Material, kilograms: float) -> int:
+    """The nearest whole number of quanta."""
+    return round(kilograms / material.quantum)
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """Exact quanta of some materials, and their energy. It is a value: nothing ever changes one.
+
+    `a + b` merges two, and `split` divides one. An empty one is false.
+    """
+
+    quanta: Mapping[Material, int] = field(default_factory=dict)
+    energy: int = 0
+
+    def __post_init__(self) -> None:
+        held = {material: count for material, count in self.quanta.items() if count}
+        object.__setattr__(self, "quanta", MappingProxyType(held))
+
+    @classmethod
+    def at(cls, quanta: Mapping[Material, int], kelvin: float) -> "Parcel":
+        """Matter at a temperature."""
+        return cls(quanta, round(cls(quanta).capacity * kelvin / (1 << HEAT_SHIFT)))
+
+    @classmethod
+    def of(cls, totals: Mapping[str, int], materials: Materials) -> "Parcel":
+        """The reverse of `totals`."""
+        quanta = {materials.named(name): n for name, n in totals.items() if name != "energy"}
+        return cls(quanta, totals.get("energy", 0))
+
+    @property
+    def capacity(self) -> int:
+        """The heat capacity, in the world's quanta."""
+        return sum(count * capacity_of(material) for material, count in self.quanta.items())
+
+    @property
+    def masses(self) -> dict[str, float]:
+        """Kilograms, by material."""
+        return {material.name: count * material.quantum for material, count in self.quanta.items()}
+
+    @property
+    def temperature(self) -> float:
+        """Kelvin. An empty parcel reads as room temperature."""
+        capacity = self.capacity
+        return (self.energy << HEAT_SHIFT) / capacity if capacity else units.ROOM_TEMPERATURE
+
+    def mass(self, material: str | None = None) -> float:
+        """Kilograms of one material, or of all."""
+        if material is None:
+            return sum(sorted(self.masses.values()), 0.0)
+        return self.masses.get(canonical(str(material)), 0.0)
+
+    def totals(self) -> dict[str, int]:
+        """Quanta, with the keys of `World.totals`."""
+        return {**{m.name: count for m, count in self.quanta.items()}, "energy": self.energy}
+
+    def split(self, kg: float, material: str | None = None) -> tuple["Parcel", "Parcel"]:
+        """Up to `kg` of one material, or of the mix, with its share of the heat; and the rest."""
+        kg = real_number("kg", kg, 0, MOST)
+        if material is not None:
+            name = canonical(str(material))
+            return self.divided({m: quanta_of(m, kg) for m in self.quanta if m.name == name})
+        share = min(kg / self.mass(), 1.0) if self.quanta else 0.0
+        return self.divided({m: round(count * share) for m, count in self.quanta.items()})
+
+    def divided(self, wanted: Mapping[Material, int]) -> tuple["Parcel", "Parcel"]:
+        """Up to these quanta, with their share of the heat; and the rest."""
+        taken = Parcel({m: min(count, self.quanta.get(m, 0)) for m, count in wanted.items()})
+        energy = self.energy * taken.capacity // self.capacity if taken.quanta else 0
+        left = {m: count - taken.quanta.get(m, 0) for m, count in self.quanta.items()}
+        return Parcel(taken.quanta, energy), Parcel(left, self.energy - energy)
+
+    def only(self, *phases: str) -> dict[Material, int]:
+        """The quanta of these phases."""
+        return {m: count for m, count in self.quanta.items() if m.phase in phases}
+
+    def __add__(self, other: "Parcel") -> "Parcel":
+        if not isinstance(other, Parcel):
+            return NotImplemented
+        merged = {m: self.quanta.get(m, 0) + count for m, count in other.quanta.items()}
+        return Parcel({**self.quanta, **merged}, self.energy + other.energy)
+
+    def __bool__(self) -> bool:
+        return bool(self.quanta)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parcel, (dict(self.quanta), self.energy)
+
+    def __repr__(self) -> str:
+        parts = ", ".join(f"{kg:g} kg of {name}" for name, kg in self.masses.items())
+        return f"<Parcel {parts} at {self.temperature:.2f} K>" if self else "<Parcel, empty>"
+
+
+def checked_parcel(given: Any, materials: Materials) -> Parcel:
+    """A parcel, or its `totals()`, as matter that a world with this table can hold."""
+    if isinstance(given, Parcel):
+        for material in given.quanta:
+            own = materials.named(material.name)
+            if (own.phase, own.density, own.specific_heat) != (
+                material.phase,
+                material.density,
+                material.specific_heat,
+            ):
+                raise Error(f"the parcel's {material.name} comes from another material table")
+        given = given.totals()
+    if not isinstance(given, Mapping) or "energy" not in given:
+        raise Error(f"expected a Parcel or its totals(), not {type(given).__name__}")
+    counts = {k: whole_number(f"the parcel's {k}", n, 0, 1 << 120) for k, n in given.items()}
+    parcel = Parcel.of(counts, materials)
+    if (
+        parcel.energy
+        > Parcel.at(parcel.quanta, units.MAX_TEMPERATURE + 0.5).energy + units.MAX_CRUMBS
+    ):
+        raise Error(f"the parcel's energy puts it over {units.MAX_TEMPERATURE:g} K")
+    return parcel

@@ -1,0 +1,104 @@
+"""The cells that a call names, and the values that go with them, checked."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solvers.errors import Error, real_number
+
+Place = tuple[int, int]  # (x, y)
+
+
+class Places(NamedTuple):
+    """One cell, or an array of them."""
+
+    xs: np.ndarray  # flat
+    ys: np.ndarray
+    shape: tuple[int, ...]  # () for one cell
+
+    def each(self) -> list[Place]:
+        """The cells, in order."""
+        return list(zip(self.xs.tolist(), self.ys.tolist(), strict=True))
+
+    def values(self, name: str, given: Any, low: float, high: float, unit: str = "") -> list[float]:
+        """A number for each cell, from one for all or from an array."""
+        array = _array(name, given)
+        if array.ndim == 0:
+            return [real_number(name, array.item(), low, high, unit)] * len(self.xs)
+        if array.shape != self.shape:
+            raise Error(f"{name} has shape {array.shape}, but the cells have {self.shape}")
+        return [real_number(name, x, low, high, unit) for x in array.ravel().tolist()]
+
+    def shaped(self, results: Sequence[Any] | np.ndarray) -> Any:
+        """A plain value for one cell, else an array laid out as the cells were."""
+        array = np.asarray(results).reshape(self.shape)
+        return array if self.shape else array.item()
+
+    def listed(self, results: list[Any]) -> Any:
+        """An object for one cell, else a list."""
+        return results if self.shape else results[0]
+
+
+def places_in(shape: tuple[int, int], x: Any, y: Any) -> Places:
+    """Cells of a map of this shape, from whole numbers or arrays of them."""
+    xs, ys = _array("x", x), _array("y", y)
+    for name, array, given in (("x", xs, x), ("y", ys, y)):
+        if array.dtype.kind not in "iu" and array.size:
+            shown = repr(given) if array.ndim == 0 else f"{array.dtype} values"
+            raise Error(
+                f"{name} must be a whole number on the map, or an array of them, not {shown}"
+            )
+    try:
+        xs, ys = np.broadcast_arrays(xs, ys)
+    except ValueError:
+        raise Error(f"x has shape {xs.shape}, but y has {ys.shape}") from None
+    height, width = shape
+    outside = (xs < 0) | (xs >= width) | (ys < 0) | (ys >= height)
+    if outside.any():
+        where = f"x={xs[outside][0]}, y={ys[outside][0]}"
+        raise Error(f"{where} is outside the map, which is {width} wide and {height} high")
+    return Places(xs.ravel().astype(np.intp), ys.ravel().astype(np.intp), xs.shape)
+
+
+def place_in(shape: tuple[int, int], x: Any, y: Any) -> Place:
+    """Exactly one cell."""
+    places = places_in(shape, x, y)
+    if places.shape:
+        raise Error("this takes one cell, not an array of them")
+    return places.each()[0]
+
+
+def pair(name: str, given: Any) -> tuple[Any, Any]:
+    """The two parts of an (x, y)."""
+    try:
+        x, y = given
+    except (TypeError, ValueError):
+        raise Error(f"{name} must be (x, y), not {given!r}") from None
+    return x, y
+
+
+def unmasked(
+    shape: tuple[int, int], args: tuple[Any, ...], options: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """A call's arguments, with a leading (H, W) mask turned into x and y, row by row.
+
+    Any other array of the map's shape is cut down to the same cells.
+    """
+    mask = args[0] if args else None
+    if not (isinstance(mask, np.ndarray) and mask.dtype == bool):
+        return args, options
+    if mask.shape != shape:
+        raise Error(f"the mask has shape {mask.shape}, but the map has {shape}")
+
+    def cut(x: Any) -> Any:
+        return x[mask] if isinstance(x, np.ndarray) and x.shape == shape else x
+
+    return (*np.nonzero(mask)[::-1], *map(cut, args[1:])), {k: cut(x) for k, x in options.items()}
+
+
+def _array(name: str, given: Any) -> np.ndarray:
+    try:
+        return np.asarray(given)
+    except (ValueError, TypeError):
+        raise Error(f"{name} is ragged") from None

@@ -1,0 +1,217 @@
+"""One world's matter, in coarse regions and in exact cells, and every move between the two."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from solvers.graph import cells, focus, porous
+from solvers.graph.bonding import Bonding, Change
+from solvers.graph.cells import Planes
+from solvers.graph.coarse import Coarse
+from solvers.graph.patching import Patch, Patcher
+from solvers.graph.scan import BLOCK
+from solvers.graph.slots import EMPTY, blocks_of, keys_of
+from solvers.graph.zone import Zones
+from solvers.proposal import Process
+from solvers.state import HIDDEN, State
+
+_NONE = np.zeros(0, np.int64)
+_Plans = tuple[Patch, list[Change]]
+
+
+class Ground:
+    """It starts with its solids alone, and `fill` puts the matter in."""
+
+    def __init__(self, state: State, rule: Process, threads: int, spare: int) -> None:
+        """`spare` scales the room that the graph's lists keep for edits."""
+        self._rule, self._threads, self.shape = rule, threads, state.shape[1:]
+        solids = {name: getattr(state, name).copy() for name in ("solid", "solid_mass")}
+        self.frame = replace(state, amounts=_NONE, hidden=_NONE, energy=_NONE, **solids)
+        self.coarse = coarse = Coarse(state, spare)
+        self.patcher = Patcher(coarse.graph, coarse.pitch)
+        self.bonding = Bonding(state, coarse.pitch, spare)
+        self._planes = coarse.planes_of(state)
+        self.energy = self._planes.energy  # true for every solid, in a zone or not
+        mass, capacity, conductivity, admits = (x[0] for x in state.terrain())
+        self.capacity = coarse.widened(mass.astype(np.int64) * capacity)
+        self.conductivity = coarse.widened(conductivity)
+        self.aside = np.zeros(self.energy.shape, np.int64)  # see `porous`
+        self._porous = bool(((admits > 0) & (mass > 0)).any())
+        self.zones: Zones | None = None
+        self.blocks = self.exact = _NONE  # the exact blocks, and their regions
+        self.exact_regions = np.zeros(coarse.held.shape[1], np.int8)
+        self.exact_cells = np.zeros(self.energy.shape, np.int8)
+
+    @property
+    def cells(self) -> Planes:
+        """The planes. They hold no matter where a region is coarse."""
+        return self._planes if self.zones is None else self.zones.planes
+
+    def fill(self, state: State, blocks: np.ndarray, aside: np.ndarray | None = None) -> None:
+        """Take in a state's matter, exact in `blocks`. `aside` is what an earlier ground had."""
+        height, width = self.shape
+        outside = np.setdiff1d(self.regions, self.regions_in(blocks), assume_unique=True)
+        if aside is None:
+            self._set_aside(outside)
+        else:
+            self.aside[:height, :width] = aside
+            self.energy[:height, :width] -= aside
+        self._gather_and_empty(outside)
+        if len(blocks):
+            inside = self._mark(blocks, blocks, _NONE).hidden[:, :height, :width]
+            inside[:] = state.hidden[0] * self.exact_cells[:height, :width]
+
+    def refocus(self, blocks: np.ndarray) -> None:
+        """Make these the exact blocks. Only those that enter or leave are touched."""
+        entering, leaving = focus.without(blocks, self.blocks), focus.without(self.blocks, blocks)
+        if len(entering) + len(leaving):
+            self._refine(self.regions_in(entering))
+            self._coarsen(self.regions_in(leaving))
+            self._mark(blocks, entering, leaving)
+
+    @contextmanager
+    def summed(self, lanes: bool = False, among: np.ndarray | None = None) -> Iterator[None]:
+        """Within this, the exact regions, or those `among` them, hold the sums of their cells."""
+        regions = self.exact if among is None else among
+        self._set_aside(regions)
+        cells.gather(self.coarse.regions, regions, self.cells, lanes)
+        yield
+        self._give_back(regions)
+
+    def state(self) -> State:
+        """Every cell, with the coarse regions laid out."""
+        height, width = self.shape
+        planes = Planes(*(x.copy() for x in self.cells))
+        self._spread(self._coarse_among(self.regions), planes)
+        if self._porous:
+            planes.energy[:] += self.aside
+        hidden = np.zeros((1, len(HIDDEN), height, width), np.int32)
+        if self.zones is not None:
+            hidden[0] = self.zones.hidden[:, :height, :width]
+        amounts, energy = (x[None, ..., :height, :width] for x in planes)
+        return replace(self.frame, amounts=amounts, hidden=hidden, energy=energy)
+
+    def read(self, ys: np.ndarray, xs: np.ndarray) -> State:
+        """Some cells. Only their own regions are laid out."""
+        regions, planes = self._coarse_among(self.coarse.graph.labels[ys, xs]), self.cells
+        self._spread(regions, planes)
+        found = {
+            "solid": self.frame.solid[0, ys, xs],
+            "solid_mass": self.frame.solid_mass[0, ys, xs],
+            "amounts": planes.amounts[:, ys, xs],
+            "hidden": self.zones.hidden[:, ys, xs]
+            if self.zones
+            else np.zeros((len(HIDDEN), len(ys)), np.int32),
+            "energy": planes.energy[ys, xs] + self.aside[ys, xs],
+        }
+        cells.empty(self.coarse.regions, regions, planes)
+        return replace(self.frame, **{name: x[None, ..., None, :] for name, x in found.items()})
+
+    def write(self, ys: np.ndarray, xs: np.ndarray, new: State) -> None:
+        """Replace distinct cells. With no room in the graph, raises `Crowded` and does nothing."""
+        frame = self.frame
+        (built,) = np.nonzero(
+            (frame.solid[0, ys, xs] != new.solid[0, 0])
+            | (frame.solid_mass[0, ys, xs] != new.solid_mass[0, 0])
+        )
+        solids = ys[built], xs[built], new.at(built * 0, built)
+        plans = self._plan(*solids) if len(built) else None
+        blocks = np.unique(blocks_of(keys_of(ys[built], xs[built], 0, self.shape[1])))
+
+        def touched() -> np.ndarray:
+            labels = self.coarse.graph.labels[ys, xs]
+            return self._coarse_among(np.concatenate([labels, self.regions_in(blocks)]))
+
+        self._refine(touched())
+        self.cells.amounts[:, ys, xs] = new.amounts[0, :, 0]
+        self.energy[ys, xs] = new.energy[0, 0]
+        if plans:
+            self._build(*solids, plans)
+        self._coarsen(touched())
+
+    def rebuild(self, ys: np.ndarray, xs: np.ndarray, new: State) -> None:
+        """Change the solids alone, before `fill`."""
+        self._build(ys, xs, new, self._plan(ys, xs, new))
+
+    def regions_in(self, blocks: np.ndarray) -> np.ndarray:
+        """The regions of some blocks."""
+        return focus.regions_in(blocks, self.coarse.graph.labels)
+
+    @property
+    def regions(self) -> np.ndarray:
+        """Every region."""
+        return np.flatnonzero(self.patcher.slots["region"].keys != EMPTY)
+
+    @property
+    def block_count(self) -> int:
+        """How many blocks the map has."""
+        return -(-self.shape[0] // BLOCK) * -(-self.shape[1] // BLOCK)
+
+    def _plan(self, ys: np.ndarray, xs: np.ndarray, new: State) -> _Plans:
+        return self.patcher.plan(self.frame, ys, xs, new), self.bonding.plan(
+            self.frame.solid[0], ys, xs, new.solid[0, 0]
+        )
+
+    def _build(self, ys: np.ndarray, xs: np.ndarray, new: State, plans: _Plans) -> None:
+        coarse, terrain = self.coarse, new.terrain()
+        gone = self.patcher.apply(plans[0])
+        self.bonding.apply(plans[1])
+        coarse.held[:, gone] = coarse.detail.left[:, gone] = 0
+        self.frame.solid[0, ys, xs], self.frame.solid_mass[0, ys, xs] = new.solid, new.solid_mass
+        self.capacity[ys, xs] = terrain.mass.astype(np.int64) * terrain.capacity
+        self.conductivity[ys, xs] = terrain.conductivity
+        self._porous |= bool(((terrain.admits > 0) & (terrain.mass > 0)).any())
+        if self.zones:
+            self.zones.build(ys, xs, terrain, self.exact_cells[ys, xs])
+            self._note_exact(self.blocks)
+
+    def _coarse_among(self, labels: np.ndarray) -> np.ndarray:
+        regions = np.unique(labels[labels >= 0]).astype(np.int64)
+        return regions[self.exact_regions[regions] == 0]
+
+    def _spread(self, regions: np.ndarray, planes: Planes) -> None:
+        if len(regions):
+            # How matter is laid out depends on what lies around it, so those sums must be fresh.
+            with self.summed(among=self._exact_beside(regions)):
+                pass
+            cells.spread(self.coarse.regions, regions, planes, self.coarse.detail)
+
+    def _exact_beside(self, regions: np.ndarray) -> np.ndarray:
+        if not len(self.blocks):
+            return _NONE
+        blocks = np.sort(blocks_of(self.patcher.slots["region"].keys[regions]))
+        return self.regions_in(focus.beside(blocks, self.blocks, self.shape[1]))
+
+    def _refine(self, regions: np.ndarray) -> None:
+        self._spread(regions, self.cells)
+        cells.forget(self.coarse.regions, regions, self.coarse.detail)
+        self._give_back(regions)
+
+    def _coarsen(self, regions: np.ndarray) -> None:
+        self._set_aside(regions)
+        self._gather_and_empty(regions)
+
+    def _gather_and_empty(self, regions: np.ndarray) -> None:
+        cells.gather(self.coarse.regions, regions, self.cells, True)
+        cells.remember(self.coarse.regions, regions, self.cells, self.coarse.detail)
+
+    def _set_aside(self, regions: np.ndarray) -> None:
+        if self._porous:
+            porous.set_aside(self.coarse.regions, regions, *self.cells, self.capacity, self.aside)
+
+    def _give_back(self, regions: np.ndarray) -> None:
+        if self._porous:
+            porous.give_back(self.coarse.regions, regions, self.energy, self.aside)
+
+    def _mark(self, blocks: np.ndarray, entering: np.ndarray, leaving: np.ndarray) -> Zones:
+        self.zones = self.zones or Zones(self.frame, self._planes, self._rule, self._threads)
+        self.zones.change(blocks, entering, leaving, self.exact_cells)
+        self._note_exact(blocks)
+        return self.zones
+
+    def _note_exact(self, blocks: np.ndarray) -> None:
+        self.exact_regions[self.exact] = 0
+        self.blocks, self.exact = blocks, self.regions_in(blocks)
+        self.exact_regions[self.exact] = 1

@@ -1,0 +1,88 @@
+"""States that come from files: checking one, and moving one to another material table."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from solvers import readings, units
+from solvers.build import check_size
+from solvers.errors import Error, real_number
+from solvers.materials import ADMITS, Materials
+from solvers.properties import channel_order
+from solvers.state import HIDDEN, State, solid_table
+
+_MOST_CAPACITY = 8e6  # J/K in one solid; `materials` allows a full cell no more
+
+
+def checked_state(state: State) -> State:
+    """The state, if it is within every limit that the kernels rely on."""
+    if state.solid.ndim != 3:
+        raise Error("its cells are not a map")
+    batch, height, width = state.shape
+    check_size(height, width)
+    real_number("heat_speed", state.heat_speed, 0, units.MAX_HEAT_SPEED)
+    layout = {
+        "solid": (np.uint8, ()),
+        "solid_mass": (np.int32, ()),
+        "amounts": (np.int32, (len(state.channels),)),
+        "hidden": (np.int32, (len(HIDDEN),)),
+        "energy": (np.int64, ()),
+    }
+    for name, (dtype, planes) in layout.items():
+        array = getattr(state, name)
+        if array.dtype != dtype or array.shape != (batch, *planes, height, width):
+            raise Error(f"its {name} has the wrong shape or type")
+    mobile = {material for material in state.channels if material.phase != "solid"}
+    if state.channels != tuple(sorted(mobile, key=channel_order)[: units.MAX_CHANNELS]):
+        raise Error("its channels are out of order")
+    solids = [True, *(material.phase == "solid" for material in state.materials.values())]
+    if not np.array(solids + [False] * 256)[state.solid].all():
+        raise Error("a cell's solid is not in its table")
+    capacity, _, admits = (row[state.solid] for row in solid_table(state.materials))
+    solid_capacity = capacity * 2.0**-units.CAPACITY_BITS * state.solid_mass
+    hottest = readings.heat_capacity(state) * (units.MAX_TEMPERATURE + 1) * 2**units.ENERGY_BITS
+    faults = {
+        "a solid's mass": (state.solid_mass < 0)
+        | ((state.solid_mass > 0) != (state.solid > 0))
+        | (solid_capacity > 1.001 * _MOST_CAPACITY / np.where(admits > 0, 2, 1)),
+        "the liquid and powder": readings.phase_total(state, "powder", "liquid") > units.MAX_FILL,
+        "the gas": readings.phase_total(state, "gas") > units.MAX_GAS,
+        "the energy": (state.energy < 0) | (state.energy > hottest + units.MAX_CRUMBS),
+        "a flow": ((state.hidden > units.MAX_GAS) | (state.hidden < -units.MAX_GAS)).any(axis=1),
+    }
+    for amount, material in zip(state.amounts.swapaxes(0, 1), state.channels, strict=True):
+        shut = admits < ADMITS[material.phase]
+        faults[f"the {material.name}"] = (amount < 0) | ((amount > 0) & shut)
+    for what, wrong in faults.items():
+        if wrong.any():
+            _, y, x = np.unravel_index(wrong.argmax(), wrong.shape)
+            raise Error(f"{what} at x={x}, y={y} is past its limits")
+    return state
+
+
+def converted(state: State, table: Materials) -> State:
+    """The same kilograms, to the nearest quantum, at the same temperatures.
+
+    `table` must hold the state's materials first, and in their order.
+    """
+    for old in readings.present(state):
+        if table[old.name].phase != old.phase:
+            raise Error(f"{old.name} was saved as a {old.phase}, not a {table[old.name].phase}")
+    ratios = {name: old.quantum / table[name].quantum for name, old in state.materials.items()}
+
+    def rescaled(quanta: np.ndarray, ratio: np.ndarray | float) -> np.ndarray:
+        return np.minimum(np.rint(quanta * ratio), 2**31 - 1).astype(np.int32)
+
+    channels = tuple(sorted((table[m.name] for m in state.channels), key=channel_order))
+    amounts = np.zeros_like(state.amounts)
+    for index, old in enumerate(state.channels):
+        place = channels.index(table[old.name])
+        amounts[:, place] = rescaled(state.amounts[:, index], ratios[old.name])
+    masses = rescaled(state.solid_mass, np.array([0, *ratios.values()])[state.solid])
+    new = replace(state, materials=table, channels=channels, solid_mass=masses, amounts=amounts)
+    before, after = readings.heat_capacity(state), readings.heat_capacity(new)
+    growth = np.divide(after, before, out=np.ones_like(after), where=before > 0)
+    try:
+        return checked_state(replace(new, energy=np.rint(state.energy * growth).astype(np.int64)))
+    except Error as error:
+        raise Error(f"the save does not fit that material table: {error}") from None
