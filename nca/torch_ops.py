@@ -38,6 +38,11 @@ class _TensorOps:
     ) -> list[Array]:
         return list(compute())
 
+    def unless_resting(
+        self, compute: Callable[[], Sequence[Array]], resting: Sequence[Array]
+    ) -> list[Array]:
+        return list(compute())
+
 
 class IntegerOps(_TensorOps):
     """The same bits as `NumpyOps`, on any device."""

@@ -59,6 +59,14 @@ class Ops(Protocol):
     ) -> list[Array]:
         """`compute()`, with the promise that it gives `otherwise` wherever the condition fails."""
 
+    def unless_resting(
+        self, compute: Callable[[], Sequence[Array]], resting: Sequence[Array]
+    ) -> list[Array]:
+        """`compute()`, for liquid or powder. `resting` is what it gives where they lie still.
+
+        A back end that remembers where they did, and that they have not moved since, may skip it.
+        """
+
 
 def clip(ops: Ops, x: Array, low: Array, high: Array) -> Array:
     """x, held from `low` to `high`."""
@@ -119,3 +127,8 @@ class NumpyOps:
         self, condition: Array, compute: Callable[[], Sequence[Array]], otherwise: Sequence[Array]
     ) -> list[Array]:
         return list(compute() if condition.any() else otherwise)
+
+    def unless_resting(
+        self, compute: Callable[[], Sequence[Array]], resting: Sequence[Array]
+    ) -> list[Array]:
+        return list(compute())

@@ -83,5 +83,11 @@ def _wishes(
         return [values[key] for key in keys]
 
     zero = (face.a.capacity if process == "heat" else face.a.fill) * 0
-    values = ops.when(has_work(process, face), compute, [zero] * len(keys))
-    return dict(zip(keys, values, strict=True))
+
+    def where_there_is_work() -> list[Array]:
+        return ops.when(has_work(process, face), compute, [zero] * len(keys))
+
+    if process in ("gas", "heat"):  # any change of temperature stirs these
+        return dict(zip(keys, where_there_is_work(), strict=True))
+    resting = [memory if key == MEMORY else zero for key in keys]
+    return dict(zip(keys, ops.unless_resting(where_there_is_work, resting), strict=True))

@@ -191,3 +191,20 @@ def test_leaving_out_the_materials_that_are_not_near_changes_no_bit(name, monkey
         world.step(250)
         sums.append(world.checksum())
     assert sums[0] == sums[1]
+
+
+@pytest.mark.parametrize("learned", [False, True])
+def test_a_still_lake_sleeps_while_heat_flows_and_wakes_when_it_is_poured_into(learned):
+    grid = np.full((50, 150), "#")
+    grid[10:14, 2:148], grid[14:20, 2:148], grid[18:20, 70:76] = ".", "~", "#"
+    kelvin = np.random.default_rng(0).uniform(280, 320, grid.shape)
+    state = nca.World.from_text("\n".join(map("".join, grid)), temperature=kelvin).state()
+    process = shipped_model().on_kernel() if learned else (Rule(),)
+    lazy, eager = FusedEngine(state, *process), FusedEngine(state, *process, skip=False)
+    assert after(lazy, 2500) == after(eager, 2500)
+    assert lazy._changed.all() and not lazy._lively.any()
+    ys, xs = np.array([10]), np.array([5])
+    for engine in (lazy, eager):
+        engine.write(ys, xs, engine.read(ys + 9, xs))
+    assert after(lazy, 700) == after(eager, 700)
+    assert lazy._lively[0, 0].all()

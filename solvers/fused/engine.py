@@ -14,7 +14,7 @@ from solvers.fused.crowd import FEW_CHANNELS, Crowd
 from solvers.fused.instructions import LANES
 from solvers.fused.kernel import Kernel, build
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
-from solvers.fused.windows import find_windows, sweep
+from solvers.fused.windows import find_lively, find_windows, sweep
 from solvers.properties import properties_of
 from solvers.proposal import Process
 from solvers.state import State, Terrain
@@ -60,7 +60,7 @@ class FusedEngine:
         self._states = [self._copy(state), self._copy(state)]
         tiles = (batch, -(-height // TILE_HEIGHT), -(-width // TILE_WIDTH))
         self._changed = np.ones(tiles, np.uint8)
-        self._touched = self._changed.copy()
+        self._touched, self._stirred, self._lively = (self._changed.copy() for _ in range(3))
         self._windows = np.zeros((self._changed.size, 6), np.int64)
         self._crowd = Crowd(self._states) if len(state.channels) > FEW_CHANNELS else None
         self._jobs: dict[int, _Job] = {}
@@ -102,7 +102,8 @@ class FusedEngine:
     def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
         self.state().overwrite(ys, xs, cells)
         self._terrain.overwrite(ys, xs, cells)
-        self._changed[0, ys // TILE_HEIGHT, xs // TILE_WIDTH] = 1
+        tiles = 0, ys // TILE_HEIGHT, xs // TILE_WIDTH
+        self._changed[tiles] = self._stirred[tiles] = 1
         if self._crowd:
             self._crowd.note(self._now, ys, xs, cells)
 
@@ -114,10 +115,11 @@ class FusedEngine:
 
     def wake(self) -> None:
         """Compute every tile in the next tick."""
-        self._changed[:] = 1
+        self._changed[:] = self._stirred[:] = 1
 
     def _sweep(self, count: int, threads: int) -> None:
         windows = self._windows[:count]
+        find_lively(self._stirred, self._lively, windows)
         groups = self._crowd.grouped(windows) if self._crowd else [(_ALL, windows)]
         batches = [(self._job(mask), some, np.zeros(1, np.int64)) for mask, some in groups]
 
@@ -184,8 +186,9 @@ class FusedEngine:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The kernel's table for the first world, and what each later world adds to it."""
         _, height, width = source.shape
+        flags = {"changed": self._changed, "stirred": self._stirred, "lively": self._lively}
         header = {
-            "changed": (self._changed.ctypes.data, self._changed.strides[0]),
+            **{name: (x.ctypes.data, x.strides[0]) for name, x in flags.items()},
             "height": (height, 0),
             "width": (width, 0),
             "pitch": (self._pitch, 0),

@@ -83,6 +83,10 @@ def _traced(run: Process, layout: Properties) -> tuple[int, int]:
     planes = [tracer.plane(i, NARROW) for i in range(static + channels + len(HIDDEN))]
     amounts, hidden = planes[static : static + channels], planes[static + channels :]
     fields = Fields(tuple(amounts), tuple(hidden), tracer.plane(len(planes), WIDE))
+    airy = [x for name, x in zip(HIDDEN, hidden, strict=True) if name.startswith("gas")]
+    tracer.restless = {
+        x.detail for x in (*(amounts[i] for i in layout.gases), *airy, fields.energy)
+    }
     after = tick(tracer, run, Terrain(*planes[:static]), fields, mapped(tracer.parameter, layout))
     plan = schedule(after.fields.planes())
     if plan.reach > LANES:

@@ -19,10 +19,14 @@ from solvers.units import TILE_HEIGHT, TILE_WIDTH
 
 HEADER = (
     *("top", "bottom", "left", "right"),  # the window; its columns are whole vectors
-    *("changed", "scratch"),  # addresses: a byte for each tile, and this thread's rings
+    "scratch",  # the address of this thread's rings
+    # Addresses of a byte for each tile. The kernel sets the first where anything changed, and the
+    # second where liquid or powder was not at rest. Where the third is 0, it takes them to be.
+    *("changed", "stirred", "lively"),
     *("height", "width", "pitch", "tile_columns", "parameters", "weights"),
 )
 WINDOW_WIDTH = 256  # so that the rings fit in the second-level cache
+_BYTE = ir.IntType(8)
 _MARGIN = 2 * LANES  # one vector of halo, and one more that only shifted loads touch
 _RING_LENGTH = WINDOW_WIDTH + 2 * _MARGIN
 
@@ -126,9 +130,22 @@ class KernelWriter:
             changed = code.or_(changed, code.icmp_signed("!=", before, value))
         changed = code.and_(changed, code.icmp_signed("<", columns, width))
         with code.if_then(vector.any_lane(code, changed)):
-            row = code.mul(code.udiv(self.y, I64(TILE_HEIGHT)), given["tile_columns"])
-            tile = code.add(row, code.udiv(self.x, I64(TILE_WIDTH)))
-            self._store(given["changed"], tile, ir.IntType(8)(1))
+            self._store(given["changed"], self._tile(), _BYTE(1))
+
+    def _stir(self, mask: Register) -> None:
+        """Note that this tile is not at rest. A halo holds scraps, so it does not count."""
+        code, given = self.code, self.given
+        own = code.and_(
+            self._within(self.y, given["top"], given["bottom"]),
+            self._within(self.x, given["left"], given["right"]),
+        )
+        with code.if_then(code.and_(own, vector.any_lane(code, mask))):
+            self._store(given["stirred"], self._tile(), _BYTE(1))
+
+    def _tile(self) -> Register:
+        code = self.code
+        row = code.mul(code.udiv(self.y, I64(TILE_HEIGHT)), self.given["tile_columns"])
+        return code.add(row, code.udiv(self.x, I64(TILE_WIDTH)))
 
     def _value(self, node: Node) -> Register:
         if node.number not in self.values:
@@ -153,6 +170,12 @@ class KernelWriter:
                 return vector.wide_from_memory(code, stored)
             case "shift":
                 return self._recall(node.args[0], *node.detail)
+            case "lively":
+                flag = self._load(self.given["lively"], self._tile(), _BYTE)
+                return vector.broadcast(code, code.icmp_unsigned("!=", flag, _BYTE(0)))
+            case "stir":
+                self._stir(self._value(node.args[0]))
+                return self._value(node.args[1])
             case "pick":
                 return self._value(node.args[0])[node.detail]
             case "when":

@@ -14,7 +14,7 @@ from functools import cached_property
 from solvers.fused.trace import Node
 
 # These cost one load or less, so each stage makes them again.
-LEAVES = ("constant", "parameter", "plane", "shift")
+LEAVES = ("constant", "parameter", "plane", "shift", "lively")
 
 
 @dataclass

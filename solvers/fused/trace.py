@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 BOOL, NARROW, WIDE = "bool", "narrow", "wide"
@@ -73,6 +74,7 @@ class Tracer:
 
     def __init__(self) -> None:
         self.nodes: list[Node] = []  # each comes after its arguments
+        self.restless: set[int] = set()  # planes that change while liquid and powder lie still
         self._known: dict[tuple[Any, ...], Node] = {}
 
     def node(self, op: str, kind: str, *args: Node, detail: Any = None) -> Node:
@@ -156,6 +158,16 @@ class Tracer:
             for i, (x, y) in enumerate(pairs)
         ]
 
+    def unless_resting(
+        self, compute: Callable[[], Sequence[Node]], resting: Sequence[Node]
+    ) -> list[Node]:
+        values = list(compute())
+        gaps = [abs(x - y) for x, y in zip(values, resting, strict=True)]
+        values[0] = self.node("stir", NARROW, reduce(self.maximum, gaps) > 0, values[0])
+        if self._reads(values) & self.restless:
+            return values
+        return self.shortcut(self.node("lively", BOOL), lambda: values, resting)
+
     def perceptron(
         self, inputs: Sequence[Node], offset: int, layers: Sequence[tuple[int, int]]
     ) -> list[Node]:
@@ -165,6 +177,14 @@ class Tracer:
         """
         group = self.node("perceptron", NARROW, *inputs, detail=(offset, tuple(layers)))
         return [self.node("pick", NARROW, group, detail=i) for i in range(layers[-1][0])]
+
+    def _reads(self, values: Sequence[Node]) -> set[int]:
+        """The planes that some values depend on."""
+        needed = {value.number for value in values}
+        for node in reversed(self.nodes):
+            if node.number in needed:
+                needed.update(arg.number for arg in node.args)
+        return {n.detail for n in self.nodes if n.op == "plane" and n.number in needed}
 
     def _as(self, kind: str, x: Value) -> Node:
         if not isinstance(x, Node):

@@ -76,6 +76,28 @@ def find_windows(
 
 
 @_compiled
+def find_lively(stirred: np.ndarray, lively: np.ndarray, windows: np.ndarray) -> None:
+    """Mark the tiles at and around liquid or powder that was not at rest when last computed.
+
+    Elsewhere their flows were zero and nothing that they read has changed, so they still are. The
+    windows' own tiles are about to be computed, so `stirred` is cleared there.
+    """
+    lively[:] = 0
+    batch, rows, columns = stirred.shape
+    for world in range(batch):
+        for row in range(rows):
+            for column in range(columns):
+                if stirred[world, row, column]:
+                    for y in range(max(row - 1, 0), min(row + 2, rows)):
+                        for x in range(max(column - 1, 0), min(column + 2, columns)):
+                            lively[world, y, x] = 1
+    for window in windows:
+        for y in range(window[1] // TILE_HEIGHT, -(-window[2] // TILE_HEIGHT)):
+            for x in range(window[3] // TILE_WIDTH, -(-window[4] // TILE_WIDTH)):
+                stirred[window[0], y, x] = 0
+
+
+@_compiled
 def sweep(
     address: int,
     table: np.ndarray,

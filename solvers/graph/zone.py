@@ -40,7 +40,7 @@ class Zones:
         self._now = 0
         self.blocks = np.zeros(0, np.int64)
         self._windows = np.zeros((0, 5), np.int64)
-        self._changed = np.zeros((-(-height // TILE_HEIGHT), -(-pitch // TILE_WIDTH)), np.uint8)
+        self._changed = np.ones((-(-height // TILE_HEIGHT), -(-pitch // TILE_WIDTH)), np.uint8)
         self._scratch = [aligned(self._kernel.scratch_bytes) for _ in range(threads)]
         self._scratch_addresses = [space.ctypes.data for space in self._scratch]
         self._tables = [self._table(now) for now in range(2)]
@@ -80,7 +80,8 @@ class Zones:
 
     def _table(self, now: int) -> tuple[np.ndarray, np.ndarray]:
         header = {
-            "changed": self._changed.ctypes.data,
+            # A zone never sleeps: the kernel only ever sets these, and they start set.
+            **dict.fromkeys(("changed", "stirred", "lively"), self._changed.ctypes.data),
             "height": self._shape[0],
             "width": self._shape[1],
             "pitch": self._walls.shape[2],
