@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from nca.game.calls import INPUTS
+from nca.game.calls import INPUTS, Calls
 from nca.game.parcel import Parcel
 from solvers.archive import read_archive, write_archive
 from solvers.checksum import Words, words_of
@@ -95,6 +95,8 @@ class Difference(NamedTuple):
 
 def first_difference(first: "World", second: "World") -> Difference | None:
     """The first cell, row by row, in which two worlds differ, or None if there is none."""
+    if not (isinstance(first, Calls) and isinstance(second, Calls)):
+        raise Error("first_difference compares two worlds")
     if first.shape != second.shape:
         raise Error(f"the worlds have different shapes, {first.shape} and {second.shape}")
     cores = first._core, second._core

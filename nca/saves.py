@@ -14,7 +14,7 @@ from solvers.archive import InMemory, read_archive, write_archive
 from solvers.circles import checked_circles
 from solvers.errors import Error, real_number
 from solvers.files import PathLike
-from solvers.materials import Materials, as_materials
+from solvers.materials import Materials
 from solvers.rule import Constants
 from solvers.state import ARRAYS, State
 from solvers.stored import checked_state, converted
@@ -92,7 +92,7 @@ def read_save(
     if heat_speed is not None:
         speed = real_number("heat_speed", heat_speed, 0, units.MAX_HEAT_SPEED)
         world = world._replace(state=replace(state, heat_speed=speed))
-    if materials is not None and (wanted := table.changed(as_materials(materials).rows)) != table:
+    if materials is not None and (wanted := table.under(materials)) != table:
         return _with_materials(world, wanted)
     same_far_field = memory and engine == header["engine"] and setup.model == model
     return world._replace(memory=memory) if same_far_field else world

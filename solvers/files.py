@@ -23,15 +23,14 @@ MAX_TOML_BYTES = 1 << 20
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
     """A file's content, unless it is over `limit` bytes."""
-    if not isinstance(path, str | os.PathLike):
-        raise Error(f"expected a file's path, not {type(path).__name__}")
+    _check_path(path, "read")
     try:
         with open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size
             # A pipe reports no size, so the read is bounded too.
             data = file.read((size or limit) + 1) if size <= limit else b""
-    except (OSError, ValueError) as error:
-        raise Error(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    except OSError as error:
+        raise Error(f"cannot read {path}: {error.strerror}") from None
     if max(size, len(data)) > limit:
         raise Error(f"{path} is over the limit of {limit:,} bytes for such a file")
     return data
@@ -88,6 +87,7 @@ def check_version(source: object, found: object, newest: int) -> None:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """A file to write, which takes the place of `path` only once it is whole and on disk."""
+    _check_path(path, "write")
     target = Path(path)
     draft = target.parent / f".{target.name}.{uuid.uuid4().hex[:8]}.part"
     try:
@@ -101,3 +101,10 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise Error(f"cannot write {path}: {error.strerror}") from None
+
+
+def _check_path(path: object, verb: str) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"expected a file's path, not {type(path).__name__}")
+    if "\0" in str(path):
+        raise Error(f"cannot {verb} {path!r}: a path cannot hold a null character")

@@ -93,7 +93,13 @@ class Materials(Mapping[str, Material]):
     @classmethod
     def load(cls, path: PathLike) -> "Materials":
         """The shipped table, with the file's materials added and its fields put in place."""
-        return shipped_materials().changed(_read_rows(path), path)
+        return shipped_materials().under(path)
+
+    def under(self, other: "Materials | PathLike") -> "Materials":
+        """This table with another, or just what a file names, laid over it."""
+        if isinstance(other, Materials):
+            return self.changed(other.rows)
+        return self.changed(_read_rows(other), other)
 
     def changed(self, rows: Mapping[str, Any], source: PathLike = "materials") -> "Materials":
         """This table with `rows` laid over it, field by field."""

@@ -40,7 +40,7 @@ def checked_state(state: State) -> State:
         raise Error("a cell's solid is not in its table")
     capacity, _, admits = (row[state.solid] for row in solid_table(state.materials))
     solid_capacity = capacity * 2.0**-units.CAPACITY_BITS * state.solid_mass
-    hottest = readings.heat_capacity(state) * (units.MAX_TEMPERATURE + 1) * 2**units.ENERGY_BITS
+    hottest = readings.heat_capacity(state) * units.STORED_TEMPERATURES[1] * 2**units.ENERGY_BITS
     faults = {
         "a solid's mass": (state.solid_mass < 0)
         | ((state.solid_mass > 0) != (state.solid > 0))

@@ -34,6 +34,8 @@ WHOLE = 1 << SHARE_BITS
 
 MIN_TEMPERATURE = 1.0  # K
 MAX_TEMPERATURE = 6000.0  # K
+# What rounding may have made of those, and a save or a parcel may therefore hold.
+STORED_TEMPERATURES = (0.25, 6020.0)
 DEFAULT_HEAT_SPEED = 10_000
 MAX_HEAT_SPEED = 1_000_000
 MAX_CELLS = 8192 * 8192

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from layouts import SHARED_MAPS, fill, needs_shared_maps
+from layouts import FIXTURES, SHARED_MAPS, fill, needs_shared_maps
 from PIL import Image
 
 import nca
@@ -127,3 +127,11 @@ def test_bench_measures_a_games_calls(capsys, monkeypatch):
     rows = result_of(capsys, "bench", "--game", "--size", 40)["results"]
     assert [row["engine"] for row in rows] == ["compiled"] * 5 + ["nca"] * 5 + ["hybrid"] * 4
     assert all(row["ratio"] > 0 for row in rows if "wait" not in row["job"])
+
+
+def test_run_goes_on_from_a_save_for_that_many_more_ticks(capsys):
+    world = nca.World.load(FIXTURES / "hybrid_v1.save")
+    world.step(3)
+    result = result_of(capsys, "run", FIXTURES / "hybrid_v1.save", "--ticks", 3)
+    assert (result["engine"], result["ticks"], result["conserved"]) == ("hybrid", 3, True)
+    assert result["checksum"] == world.checksum()

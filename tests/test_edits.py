@@ -99,6 +99,8 @@ def test_a_mask_names_cells_and_cuts_arrays_down_to_them():
     assert world.add(mask, "water", kg) == pytest.approx([0, 5, 10], abs=1e-3)
     assert world.mass("water") == pytest.approx(kg * mask, abs=1e-3)
     assert [parcel.mass() for parcel in world.dig(mask)] == pytest.approx([0, 5, 10], abs=1e-3)
+    world.add(mask.tolist(), "oil", 7)
+    assert world.pump(mask, (3, 0), "oil", 2) == pytest.approx([2, 2, 2], abs=1e-3)
     assert world.dig(mask & False) == [] and world.add([], [], "oil", 1).shape == (0,)
 
 
@@ -138,11 +140,19 @@ def test_a_thick_wall_built_in_a_lake_pushes_all_its_water_out(any_engine):
         (lambda w: w.build([5, 6, 7] * 2, [1] * 3 + [2] * 3, "brick"), "water there has nowhere"),
         (lambda w: w.put(1, 1, "water"), "expected a Parcel"),
         (
-            lambda w: w.put([1, 2], 1, [{"water": 5, "energy": 0}, {"water": -5, "energy": 0}]),
+            lambda w: w.put([1, 2], 1, [{"air": 5, "energy": 80_000}, {"water": -5, "energy": 0}]),
             "water",
         ),
         (lambda w: w.put([1, 2], 1, nca.Parcel()), "list of 2"),
-        (lambda w: w.put(1, 1, {"air": 1, "energy": 10**15}), "over 6000 K"),
+        (lambda w: w.put(1, 1, {"air": 1, "energy": 10**15}), "outside 1 to 6000 K"),
+        (lambda w: w.put(1, 1, {"water": 10**6, "energy": 0}), "outside 1 to 6000 K"),
+        (lambda w: w.put(1, 1, nca.Parcel({"water": 5}, 3)), "a parcel comes from"),
+        (lambda w: w.dig(np.ones((4, 12), int)), "dig: missing .*'y'"),
+        (lambda w: w.build(5, 1, "brick"), "water there has nowhere"),
+        (lambda w: w.set_door(0, 0, "closed"), "True or False"),
+        (lambda w: w.save(None), "path"),
+        (lambda w: w.save("a\0b"), "cannot write"),
+        (lambda w: nca.first_difference(w, None), "two worlds"),
         (lambda w: w.pump((5, 1), (-1, 1), "water", 1), "outside"),
         (lambda w: w.pump(5, (1, 1), "water", 1), r"source must be \(x, y\)"),
         (lambda w: w.add_heat([1, 2], 1, [1, float("inf")]), "joules"),

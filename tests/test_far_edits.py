@@ -1,8 +1,10 @@
 """The far field's graph is patched where the map changes."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
-from layouts import assert_balanced, random_state
+from layouts import assert_balanced, canvas, random_state, running, world_of
 
 import nca
 from solvers.graph import patching
@@ -14,7 +16,9 @@ def edit_at_random(world, random, count):
     xs, ys = random.integers(width, size=count), random.integers(height, size=count)
     world.dig(xs, ys)
     for x, y in set(zip(xs[::2].tolist(), ys[::2].tolist(), strict=True)):
-        world.build(x, y, random.choice(["granite", "copper", "perfect_insulator", "mesh_tile"]))
+        solid = random.choice(["granite", "copper", "perfect_insulator", "mesh_tile"])
+        with suppress(nca.Error):  # a dug cell in a coarse region may have filled again
+            world.build(x, y, solid)
 
 
 @pytest.mark.parametrize("name", ["far", "hybrid"])
@@ -74,3 +78,29 @@ def test_a_hybrid_that_is_all_exact_takes_edits_just_as_the_compiled_engine_does
             world.step(7)
             edit_at_random(world, np.random.default_rng(turn), 6)
         assert nca.first_difference(*worlds) is None
+
+
+def test_a_region_made_in_mid_step_in_an_exact_block_is_the_same_read_or_unread():
+    grid = canvas(16, 32)
+    grid[:, :7] = "~"
+    worlds = [world_of(grid, "hybrid") for _ in range(2)]
+    for world in worlds:
+        world.focus([(4, 12, 1)])
+        world.build(5, np.arange(8, 16), "granite")
+        world.step(33)
+        world.dig(5, 8)
+    worlds.append(worlds[0].copy())
+    worlds[1].correction()
+    for world in worlds:
+        world.step(30)
+    assert len({world.checksum() for world in worlds}) == 1
+
+
+@pytest.mark.parametrize("kelvin", [1, 350, 6000])
+def test_matter_that_is_laid_out_anew_takes_no_temperature_from_nowhere(kelvin):
+    world = running(canvas(5, 5), "far")
+    start = world.totals()
+    world.add(1, 3, "water", 2000, kelvin)
+    low, high = sorted([293.15, kelvin])
+    assert low - 0.1 < world.temperature().min() <= world.temperature().max() < high + 0.1
+    assert_balanced(world, start)

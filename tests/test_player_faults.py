@@ -39,19 +39,20 @@ def test_one_gas_vented_into_another_leaves_both(any_engine):
 
 @pytest.mark.parametrize(("symbol", "name"), [("~", "water"), (".", "air"), (":", "sand")])
 def test_building_or_shutting_a_door_moves_matter_aside_or_is_refused(any_engine, symbol, name):
-    world = running([f"#{symbol * 3}#"], any_engine)
+    world = running([f"#__{symbol}#"], any_engine)
     start = world.totals()
     world.build(1, 0, "granite")
-    door = world.add_door(2, 0)
+    door = world.add_door(3, 0)
+    assert world.cell(2, 0).mass(name) == start[name] * world.quantum(name)
     door.open()
     world.step(40)
-    world.add(2, 0, name, 0.1)
-    world.build(3, 0, "granite")
+    world.add(3, 0, name, 0.1)
+    world.build(2, 0, "granite")
     before = world.checksum()
     with pytest.raises(nca.Error, match=f"{name} there has nowhere to go"):
         door.close()
     assert door.is_open and world.checksum() == before
-    assert world.cell(2, 0).mass(name) == pytest.approx(
+    assert world.cell(3, 0).mass(name) == pytest.approx(
         start[name] * world.quantum(name) + 0.1, abs=1e-3
     )
     assert_balanced(world, start)

@@ -52,7 +52,7 @@ def test_a_save_goes_on_bit_for_bit_in_another_process(any_engine, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "golden"), [("nca", "355e7773e4e4aac5"), ("hybrid", "0a9db7aa3390bd82")]
+    ("name", "golden"), [("nca", "355e7773e4e4aac5"), ("hybrid", "77776f514694599f")]
 )
 def test_a_version_1_save_and_its_log_open_whole(name, golden):
     world = nca.World.load(FIXTURES / f"{name}_v1.save")
@@ -71,6 +71,8 @@ def test_a_save_holds_its_own_model_table_and_constants(tmp_path):
         world = running(MAP, **options, **extra)
         world.save(tmp_path / "game.save")
         assert future(nca.World.load(tmp_path / "game.save")) == future(world)
+    wider = nca.World.load(tmp_path / "game.save", materials=FIXTURES / "materials_v1.toml")
+    assert wider.materials["oil"].density == 1200 and "liquid_honey" in wider.materials
 
 
 @pytest.mark.parametrize("saved", ["nca", "hybrid"])

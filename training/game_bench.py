@@ -4,12 +4,13 @@ import statistics
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nca import World
+from nca import Error, World
 from nca.engines import Setup
 from nca.maps import state_from_grid
 from solvers.materials import Materials, shipped_materials
@@ -106,7 +107,8 @@ def _play(world: World, random: np.random.Generator) -> None:
     size, each = world.shape[0], EDITS // 5
     dug, added, removed, heated = random.integers(size, size=(4, 2, each))
     world.dig(*dug)
-    world.build(*dug, "granite")
+    with suppress(Error):  # in the far field, a dug cell may have filled with nowhere to go
+        world.build(*dug, "granite")
     world.add(*added, "water", 50)
     world.remove(*removed, "air", 0.1)
     world.add_heat(*heated, 1000)

@@ -120,7 +120,7 @@ class FarEngine:
 
     def correction(self) -> float:
         """The share of the matter that the far field wants to move, and may not."""
-        with self._ground.summed(lanes=True):
+        with self._ground.summed():
             return self._field.correction(self._model, self._ground.coarse.held)
 
     @property
@@ -133,7 +133,7 @@ class FarEngine:
         phase = self._clock % field.stride
         if phase == 0 and not idle:
             self._catch_up()
-            with ground.summed(lanes=True):
+            with ground.summed():
                 field.look()
         if ground.zones and len(ground.blocks):
             ground.zones.step()

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from nca.game import questions, watches
 from nca.game.books import CAUSES, Threshold
 from nca.game.calls import Calls, takes_mask
@@ -76,7 +78,9 @@ class Asking(Calls):
 
     def unwatch(self, number: int) -> None:
         """Remove a watch."""
-        if not isinstance(number, int) or not self._core.books.watches.pop(number, None):
+        if not isinstance(number, int | np.integer) or not self._core.books.watches.pop(
+            number, None
+        ):
             raise Error(f"there is no watch number {number!r}")
 
     def events(self) -> list[Event]:

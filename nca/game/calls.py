@@ -1,11 +1,13 @@
 """What every call that changes a world has in common: masks, and the log."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from nca.game.core import Core
 from nca.game.places import unmasked
+from solvers.errors import Error
 
 if TYPE_CHECKING:
     from nca.lockstep import Log
@@ -24,10 +26,15 @@ class Calls:
 
 def takes_mask(method: Callable[..., Result]) -> Callable[..., Result]:
     """Let an (H, W) bool mask stand in for `x, y`."""
+    signature = inspect.signature(method)
 
     @wraps(method)
     def call(self: Calls, *args: Any, **options: Any) -> Result:
         args, options = unmasked(self._core.shape, args, options)
+        try:
+            signature.bind(self, *args, **options)
+        except TypeError as error:
+            raise Error(f"{method.__name__}: {error}; a mask must be an array of bools") from None
         return method(self, *args, **options)
 
     return call
@@ -54,4 +61,6 @@ def shared_input(method: Method) -> Method:
 
 def _lasting(value: Any) -> Any:
     """A generator can be read only once, and both the method and the log need it."""
-    return [_lasting(item) for item in value] if isinstance(value, Iterator) else value
+    return (
+        [_lasting(item) for item in value] if isinstance(value, Iterator | list | tuple) else value
+    )

@@ -11,6 +11,9 @@ from solvers.units import FULL
 # How many cells around may take a share. One cell of water pressed into its four neighbours would
 # be a head of a hundred metres, and would burst out.
 _REACH = 48
+# A sealed space that would be fuller than this on average has no room. One that is larger than
+# `_FARTHEST` cells is taken to have some.
+_SQUEEZED, _FARTHEST = FULL + FULL // 20, 1024
 
 
 def make_way(draft: Draft, solids: Mapping[Place, Parcel]) -> None:
@@ -54,7 +57,9 @@ def _spread(
     """Into the nearest free room, and then evenly into all within reach. Returns what is left."""
     seen, ring = {start}, [start]
     reached: list[Place] = []
-    while ring and moving and len(reached) < _REACH:
+    # What the cells so far could not take even at a slight squeeze. Gas gives way without end.
+    homeless, dense = sum(moving.quanta.values()), phase in DENSE
+    while ring and moving and len(reached) < (_FARTHEST if homeless > 0 and dense else _REACH):
         around = dict.fromkeys(
             n for place in ring for n in draft.neighbours(place) if n not in seen
         )
@@ -62,7 +67,10 @@ def _spread(
         draft.fetch(around)
         ring = [place for place in around if place not in shut and admits(draft[place], phase)]
         reached += ring
+        homeless -= sum(_SQUEEZED - sum(draft[place].only(*DENSE).values()) for place in ring)
         moving = _deal(draft, moving, {place: _free(draft[place], phase) for place in ring})
+    if not ring and homeless > 0 and dense:
+        return moving
     return _deal(draft, moving, {place: space_in(draft[place], phase) for place in reached})
 
 

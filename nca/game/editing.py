@@ -9,7 +9,7 @@ from nca.game import edits
 from nca.game.calls import Calls, shared_input, takes_mask
 from nca.game.draft import MOBILE, Draft
 from nca.game.parcel import MOST, Parcel, checked_parcel, quanta_of
-from nca.game.places import Places, pair, places_in
+from nca.game.places import Places, ends_in, places_in
 from solvers import units
 from solvers.errors import Error
 from solvers.materials import Material, Materials
@@ -18,7 +18,8 @@ from solvers.materials import Material, Materials
 class Editing(Calls):
     """Each takes one cell, arrays of `x` and `y`, or an (H, W) mask in their place.
 
-    A batch does what its cells would do one after another, and if it raises, it has done nothing.
+    A batch does what its cells would do one after another, except that `build` fills them all at
+    once. If it raises, it has done nothing.
     Amounts may be one number or an array, and results come back as a number, an array or a list.
     """
 
@@ -121,13 +122,10 @@ class Editing(Calls):
     def pump(self, source: Any, target: Any, material: str, kg: Any) -> Any:
         """Move a material and its heat from one (x, y) to another. Returns the kg really moved.
 
-        Either may hold arrays. What does not fit at the target stays at the source.
+        Either may hold arrays, or be a mask. What does not fit at the target stays at the source.
         """
         shape = self._core.shape
-        ends = [
-            places_in(shape, *pair("source", source)),
-            places_in(shape, *pair("target", target)),
-        ]
+        ends = [ends_in(shape, "source", source), ends_in(shape, "target", target)]
         if ends[0].shape and ends[1].shape and ends[0].shape != ends[1].shape:
             raise Error(f"the sources have shape {ends[0].shape}, but the targets {ends[1].shape}")
         places = max(ends, key=lambda end: len(end.shape))

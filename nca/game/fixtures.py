@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from nca.game import edits, standing
 from nca.game.books import Flow
 from nca.game.calls import Calls, shared_input
@@ -99,6 +101,8 @@ class Fixtures(Calls):
     def set_door(self, x: int, y: int, is_open: bool) -> None:
         """Open or close a door. An open one's leaf keeps its heat, and counts in `totals`."""
         place, core = place_in(self._core.shape, x, y), self._core
+        if is_open not in (True, False):
+            raise Error(f"is_open must be True or False, not {is_open!r}")
         if bool(self._leaf(place)) == bool(is_open):
             return
         draft = Draft(core, [place])
@@ -194,7 +198,7 @@ class Fixtures(Calls):
         return Source(self, core.books.issued)
 
     def _flow(self, number: int) -> Flow:
-        if not isinstance(number, int) or number not in self._core.books.flows:
+        if not isinstance(number, int | np.integer) or number not in self._core.books.flows:
             raise Error(f"there is no standing flow number {number!r}")
         return self._core.books.flows[number]
 

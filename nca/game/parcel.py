@@ -32,6 +32,8 @@ class Parcel:
 
     def __post_init__(self) -> None:
         held = {material: count for material, count in self.quanta.items() if count}
+        if not all(isinstance(material, Material) for material in held):
+            raise Error("a parcel comes from World.dig, World.take or Parcel.of")
         object.__setattr__(self, "quanta", MappingProxyType(held))
 
     @classmethod
@@ -100,6 +102,9 @@ class Parcel:
     def __bool__(self) -> bool:
         return bool(self.quanta)
 
+    def __hash__(self) -> int:
+        return hash((frozenset(self.quanta.items()), self.energy))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Parcel, (dict(self.quanta), self.energy)
 
@@ -124,9 +129,8 @@ def checked_parcel(given: Any, materials: Materials) -> Parcel:
         raise Error(f"expected a Parcel or its totals(), not {type(given).__name__}")
     counts = {k: whole_number(f"the parcel's {k}", n, 0, 1 << 120) for k, n in given.items()}
     parcel = Parcel.of(counts, materials)
-    if (
-        parcel.energy
-        > Parcel.at(parcel.quanta, units.MAX_TEMPERATURE + 0.5).energy + units.MAX_CRUMBS
-    ):
-        raise Error(f"the parcel's energy puts it over {units.MAX_TEMPERATURE:g} K")
+    low, high = (Parcel.at(parcel.quanta, k).energy for k in units.STORED_TEMPERATURES)
+    if not low - units.MAX_CRUMBS <= parcel.energy <= high + units.MAX_CRUMBS:
+        limits = f"{units.MIN_TEMPERATURE:g} to {units.MAX_TEMPERATURE:g} K"
+        raise Error(f"the parcel's energy puts it outside {limits}")
     return parcel

@@ -1,5 +1,6 @@
 """The cells that a call names, and the values that go with them, checked."""
 
+import reprlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -74,8 +75,26 @@ def pair(name: str, given: Any) -> tuple[Any, Any]:
     try:
         x, y = given
     except (TypeError, ValueError):
-        raise Error(f"{name} must be (x, y), not {given!r}") from None
+        raise Error(f"{name} must be (x, y), not {reprlib.repr(given)}") from None
     return x, y
+
+
+def mask_in(shape: tuple[int, int], given: Any) -> np.ndarray | None:
+    """What was given, if it is a table of bools."""
+    match given:
+        case [[bool(), *_], *_]:
+            given = _array("the mask", given)
+    if not (isinstance(given, np.ndarray) and given.dtype == bool):
+        return None
+    if given.shape != shape:
+        raise Error(f"the mask has shape {given.shape}, but the map has {shape}")
+    return given
+
+
+def ends_in(shape: tuple[int, int], name: str, given: Any) -> Places:
+    """Cells from an (x, y), either of which may be an array, or from a mask."""
+    mask = mask_in(shape, given)
+    return places_in(shape, *(pair(name, given) if mask is None else np.nonzero(mask)[::-1]))
 
 
 def unmasked(
@@ -85,11 +104,9 @@ def unmasked(
 
     Any other array of the map's shape is cut down to the same cells.
     """
-    mask = args[0] if args else None
-    if not (isinstance(mask, np.ndarray) and mask.dtype == bool):
+    mask = mask_in(shape, args[0]) if args else None
+    if mask is None:
         return args, options
-    if mask.shape != shape:
-        raise Error(f"the mask has shape {mask.shape}, but the map has {shape}")
 
     def cut(x: Any) -> Any:
         return x[mask] if isinstance(x, np.ndarray) and x.shape == shape else x

@@ -17,6 +17,8 @@ _KELVIN = 2.0 ** (units.CAPACITY_BITS - units.ENERGY_BITS)  # of energy over cap
 # as either of the other two.
 _MOST_DETAIL = 8.0  # K
 _FORGETTING_KELVIN, _FORGETTING_QUANTA = 4.0, 2 * FULL
+_MOST_TILT = 0.05  # K
+_COLDEST, _HOTTEST = units.MIN_TEMPERATURE, units.MAX_TEMPERATURE
 _DETAIL_STEP = 2.0**-11  # K, so that the detail fits 16 bits
 
 
@@ -112,9 +114,19 @@ def spread(regions: Regions, chosen: np.ndarray, planes: Planes, detail: Detail)
         change = abs(mean - detail.left[0, region] / KELVIN) / _FORGETTING_KELVIN
         fill = held(regions, region, 0, regions.first_gas)
         change += abs(fill - detail.left[1, region]) / _FORGETTING_QUANTA
+        # Where matter now lies elsewhere, the detail no longer adds up to the mean, and making it
+        # do so would push every cell the other way.
+        tilt = whole = 0.0
         for i in range(count):
-            above = detail.warmth[places[0, i], places[1, i]] * _DETAIL_STEP * max(1 - change, 0.0)
-            kelvin[i] = max(mean + above, mean / 2)
+            kelvin[i] = detail.warmth[places[0, i], places[1, i]] * _DETAIL_STEP
+            for channel in range(len(out)):
+                capacity = float(out[channel, i] * regions.capacity[channel])
+                tilt, whole = tilt + kelvin[i] * capacity, whole + capacity
+        kept = max(1 - change, 0.0)
+        if abs(tilt) * kept > _MOST_TILT * whole:
+            kept = _MOST_TILT * whole / abs(tilt)
+        for i in range(count):
+            kelvin[i] = min(max(mean + kelvin[i] * kept, min(mean, _COLDEST)), max(mean, _HOTTEST))
         _write(regions, region, places, count, out, kelvin, planes)
 
 

@@ -72,11 +72,11 @@ class Ground:
             self._mark(blocks, entering, leaving)
 
     @contextmanager
-    def summed(self, lanes: bool = False, among: np.ndarray | None = None) -> Iterator[None]:
+    def summed(self, among: np.ndarray | None = None) -> Iterator[None]:
         """Within this, the exact regions, or those `among` them, hold the sums of their cells."""
         regions = self.exact if among is None else among
         self._set_aside(regions)
-        cells.gather(self.coarse.regions, regions, self.cells, lanes)
+        cells.gather(self.coarse.regions, regions, self.cells, True)
         yield
         self._give_back(regions)
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-Engine = Annotated[str, Option(metavar="E", help="nca, reference, compiled, far or hybrid.")]
+ENGINES = "nca, reference, compiled, far or hybrid."
+Engine = Annotated[str, Option(metavar="E", help=ENGINES)]
 Materials = Annotated[Path | None, Option(metavar="FILE", help="Your own material table (TOML).")]
 HeatSpeed = Annotated[
     float | None,

@@ -14,9 +14,11 @@ _HOP = 10  # ticks between reports of progress
 
 def command(
     source: Annotated[
-        str, Argument(metavar="MAP", help="A text map, or a shipped scene such as valley.")
+        str, Argument(metavar="MAP", help="A text map, a save, or a shipped scene such as valley.")
     ],
-    engine: options.Engine = "nca",
+    engine: Annotated[
+        str | None, Option(metavar="E", help=f"{options.ENGINES}  [default: a save's own, or nca]")
+    ] = None,
     ticks: Annotated[int, Option(metavar="N", help="Fifteen make a game second.")] = 1000,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A .gif of the run, or a .png of its end.")
@@ -44,16 +46,18 @@ def command(
     settings = options.given(materials=materials, heat_speed=heat_speed, device=device)
     chosen = options.chosen_model(model, network)
     world = World.load(source, engine, model=chosen, backend=backend, threads=threads, **settings)
-    world.focus(options.circles(focus))
-    start, drawn = world.totals(), film.ticks(ticks) if film else set()
-    seconds = 0.0
+    if focus:
+        world.focus(options.circles(focus))
+    # A save starts from its own tick, and its fixtures may bring matter in or take it out.
+    first, start, entered = world.tick, world.totals(), world.ledger()
+    drawn, seconds = film.ticks(ticks) if film else set(), 0.0
     with progress("ticks", ticks) as advance:
         while True:
-            if film and world.tick in drawn:
+            now = world.tick - first
+            if film and now in drawn:
                 film.add(world.picture())
-            if world.tick == ticks:
+            if now == ticks:
                 break
-            now = world.tick
             # The first tick compiles, so it goes alone and is not timed.
             until = min(now + _HOP if now else 1, ticks, *(tick for tick in drawn if tick > now))
             began = time.perf_counter()
@@ -64,16 +68,17 @@ def command(
         film.save()
 
     totals, (height, width) = world.totals(), world.shape
+    due = {k: start.get(k, 0) + n - entered.get(k, 0) for k, n in world.ledger().items()}
     rate = (ticks - 1) / seconds if seconds else None
     if as_json:
         print_json(
             {
                 "engine": world.engine,
-                "ticks": world.tick,
+                "ticks": ticks,
                 "shape": [height, width],
                 "totals": totals,
                 "quanta": {name: world.quantum(name) for name in totals},
-                "conserved": totals == start,
+                "conserved": totals == due,
                 "checksum": world.checksum(),
                 "ticks_per_second": rate,
                 "out": str(out) if out else None,
@@ -83,7 +88,7 @@ def command(
     speed = f", {rate:,.0f} a second" if rate else ""
     print(f"{source}: {width}x{height} cells, engine {world.engine}, {ticks:,} ticks{speed}")
     rows = [["", "total", "quanta gained or lost"]]
-    for name, before in start.items():
+    for name, before in due.items():
         after = totals.get(name, 0)
         amount = after * world.quantum(name)
         shown = f"{amount:.6e} J " if name == "energy" else f"{amount:,.1f} kg"
