@@ -46,7 +46,7 @@ def picture(state: State, scale: int | None = None) -> np.ndarray:
         lying = (height * scale - levels).clip(0, 1) * (own > 0)
         image = _mixed(image, colour, np.where(_at_surface(height, solid), lying, spray**0.6))
     image = np.where(solid[..., None], _rock(state), image)
-    return repeat(image.clip(0, 255).astype(np.uint8), "s h w c -> (h s) (w t) c", t=scale)
+    return repeat(np.rint(image).clip(0, 255).astype(np.uint8), "s h w c -> (h s) (w t) c", t=scale)
 
 
 def difference(first: State, second: State, scale: int | None = None) -> np.ndarray:

@@ -91,7 +91,8 @@ class World(Editing, Fixtures, Asking):
     def load(cls, path: PathLike, engine: str | None = None, **options: Any) -> "World":
         """A world from a save, a map file, or the name of a shipped scene such as "valley".
 
-        A save goes on bit for bit with its own engine, model and materials, unless others are given.
+        A save goes on bit for bit with its own engine, model and materials, unless others are
+        given.
         """
         if saves.is_save(path):
             snapshot = saves.read_save(path, engine=engine, **options)

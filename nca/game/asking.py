@@ -62,7 +62,8 @@ class Asking(Calls):
     ) -> int:
         """Raise an event each time that a cell's value goes above, or below, a level.
 
-        `quantity` is "temperature", "pressure" or a material, for its kg. Returns the watch's number.
+        `quantity` is "temperature", "pressure" or a material, for its kg. Returns the watch's
+        number.
         """
         core, name = self._core, canonical(str(quantity))
         if name not in (*watches.FIELDS, *core.materials):
