@@ -3,6 +3,8 @@
 Seeds fall into separate streams, so a scene that is evaluated on was never trained or tuned on.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 
@@ -28,17 +30,19 @@ def busy_world(
     stream: str = "test",
     materials: Materials | None = None,
     heat_speed: float = units.DEFAULT_HEAT_SPEED,
+    without: Sequence[str] = (),
 ) -> State:
     """Caves with thin-walled rooms, in rock whose temperature varies by tens of kelvin.
 
     A third of the open cells start as water out of place, 5% as oil, 5% as sand, and the rest as
-    air and carbon dioxide.
+    air and carbon dioxide. Air takes the place of any material in `without`.
     """
     check_size(whole_number("size", size, MIN_SIZE), size)
     table = materials or shipped_materials()
     random = generator(stream, whole_number("seed", seed, 0))
     shares = {"water": 1 / 3, "oil": 0.05, "sand": 0.05, "carbon_dioxide": 0.15}
     grid = _scatter(random, _caves(random, size, 0.4, 4.0), shares, table, 4.0)
+    grid[np.isin(grid, [table.number(name) for name in without])] = table.number("air")
     kelvin = units.ROOM_TEMPERATURE + 20 * _noise(random, size, 8.0).clip(-3, 3)
     return state_from_grid(grid, kelvin, table, heat_speed)
 

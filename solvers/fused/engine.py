@@ -1,15 +1,13 @@
 """The engine that runs a compiled tick on the awake parts of a batch, on several threads."""
 
 import math
-import os
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 import numba
 import numpy as np
 
+from solvers.fused.crew import share
 from solvers.fused.crowd import FEW_CHANNELS, Crowd
 from solvers.fused.instructions import LANES
 from solvers.fused.kernel import Kernel, build
@@ -66,9 +64,9 @@ class FusedEngine:
         self._jobs: dict[int, _Job] = {}
         self._scratch: list[np.ndarray] = []
         self._now = 0
-        share = height * batch // (2 * self._threads)
+        rows = height * batch // (2 * self._threads)
         alone = self._threads == 1 or batch * height * width < 2 * _CELLS_PER_THREAD
-        self._tallest = height if alone else min(max(share, 2 * TILE_HEIGHT), _TALLEST_WINDOW)
+        self._tallest = height if alone else min(max(rows, 2 * TILE_HEIGHT), _TALLEST_WINDOW)
 
     def step(self, ticks: int) -> None:
         height = self._states[0].shape[1]
@@ -128,17 +126,7 @@ class FusedEngine:
                 table = job.tables[self._now]
                 sweep(job.kernel.address, *table, some, tickets, scratch.ctypes.data)
 
-        own, *others = self._scratch[:threads]
-        helpers = [pool(os.getpid()).submit(work, scratch) for scratch in others]
-        try:
-            work(own)
-        finally:
-            # All windows are taken by now, so a helper that has not started is not needed.
-            started = [helper for helper in helpers if not helper.cancel()]
-            if started:
-                wait(started)
-        for helper in started:
-            helper.result()
+        share(work, (), self._scratch[:threads])
         if self._crowd:
             self._crowd.look_again(self._now ^ 1, windows)
 
@@ -213,9 +201,3 @@ def aligned(size: int, offset: int = 0) -> np.ndarray:
     space = np.zeros(size + _PAGE, np.uint8)
     start = (offset - space.ctypes.data) % _PAGE
     return space[start : start + size]
-
-
-@cache
-def pool(process: int) -> ThreadPoolExecutor:
-    """One pool for each process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(64, "nca")

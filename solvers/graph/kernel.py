@@ -12,10 +12,10 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
+from solvers.fused.crew import share
 from solvers.fused.engine import aligned
 from solvers.fused.kernel import cached, mapped
 from solvers.fused.windows import take_ticket
-from solvers.graph.crew import share
 from solvers.graph.geometry import PADDING, Arrays
 from solvers.graph.jit import compiled
 from solvers.graph.loops import GraphWriter

@@ -6,13 +6,13 @@ the seam, so no face is served twice.
 
 import numpy as np
 
+from solvers.fused.crew import share
 from solvers.fused.engine import aligned
 from solvers.fused.kernel import build
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
 from solvers.fused.windows import sweep
 from solvers.graph import focus
 from solvers.graph.cells import Planes
-from solvers.graph.crew import share
 from solvers.graph.jit import compiled
 from solvers.graph.scan import BLOCK
 from solvers.proposal import Process

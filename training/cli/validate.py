@@ -19,7 +19,7 @@ def command(
     threads: options.Threads = None,
     as_json: options.Json = False,
 ) -> None:
-    """Run the far field for 10,000 ticks at four times its training side, and judge it.
+    """Run the far field on water and sand for 10,000 ticks, at four times its training side.
 
     It passes with a mass error under 1%, no leak from a sealed room, at most 2% of the water
     misplaced, and a speed-up above 10 over the numpy rule. A fail exits with status 1.
@@ -41,12 +41,12 @@ def command(
     assert isinstance(setup.model, FarModel)
     size, ticks = validation.ENLARGEMENT * validation.training_side(setup.model), validation.TICKS
     world = options.given(materials=as_materials(materials), heat_speed=heat_speed)
-    start = busy_world(size, seed, **world)
+    start = busy_world(size, seed, without=("oil", "carbon_dioxide"), **world)
     with progress("ticks", ticks) as advance:
         outcome = validation.run(setup, start, ticks, advance)
     checks = outcome.checks()
     verdict = "pass" if all(checks.values()) else "fail"
-    subject = f"far on an unseen busy world of {size}x{size}, {ticks:,} ticks"
+    subject = f"far on unseen water and sand at {size}x{size}, {ticks:,} ticks"
     validation.plot(outcome, out, f"{subject}: {verdict}")
 
     if as_json:

@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import wait
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from typing import Any
-
-from solvers.fused.engine import pool
 
 
 def share(work: Callable[..., None], common: Sequence[Any], each: Sequence[Any]) -> None:
     """Call `work(*common, own)` for each of `each` at once. The first runs on this thread."""
-    helpers = [pool(os.getpid()).submit(work, *common, own) for own in each[1:]]
+    helpers = [_pool(os.getpid()).submit(work, *common, own) for own in each[1:]]
     try:
         work(*common, each[0])
     finally:
@@ -20,3 +19,9 @@ def share(work: Callable[..., None], common: Sequence[Any], each: Sequence[Any])
             wait(started)
     for helper in started:
         helper.result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(64, "nca")
