@@ -31,7 +31,7 @@ def report(
     with progress("ticks", (TICKS + 1) * sum(map(len, jobs.values()))) as advance:
         for size, chosen in jobs.items():
             start, moving = busy_world(size, **world), math.nan
-            group = [bench.time_engine(x, start, TICKS, advance, sample) for x in chosen]
+            group = bench.time_engines(chosen, start, TICKS, advance, sample)
             if states:
                 reference, moving = bench.time_reference(states)
                 group.insert(0, reference)

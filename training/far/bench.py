@@ -16,6 +16,7 @@ from solvers.state import State
 
 RADIUS = 48  # cells, of the one focus
 WARM_UP = MAX_STRIDE  # ticks, in which every kernel has run
+_TURN = 200  # ticks
 _SAMPLES, _SAMPLE_TICKS = 4, 2  # numpy is far too slow to time over every tick
 
 
@@ -42,28 +43,35 @@ def walk(tick: int, size: int) -> list[tuple[float, float, float]]:
     return [(size / 2 + reach * math.cos(angle), size / 2 + reach * math.sin(angle), RADIUS)]
 
 
-def time_engine(
-    setup: Setup,
+def time_engines(
+    setups: Sequence[Setup],
     start: State,
     ticks: int,
     progress: Callable[[], None],
     look: Callable[[World], None] = lambda world: None,
-) -> Timing:
-    """Every tick but the first, each with its call of `focus`. `look` sees the world, untimed."""
+) -> list[Timing]:
+    """Every tick but the first, each with its call of `focus`. `look` sees the worlds, untimed.
+
+    The engines take turns, so that a noisy machine slows all alike.
+    """
     size = start.shape[1]
-    memory = _peak_bytes(setup, start) / size**2  # this also compiles what is needed
-    world, seconds = World(start, setup), []
-    for tick in range(ticks + 1):
-        circles = walk(tick, size)
-        began = time.perf_counter()
-        world.focus(circles)
-        world.step()
-        seconds.append(time.perf_counter() - began)
-        look(world)
-        progress()
-    mean = float(np.mean(seconds[1:]))
-    slow = float(np.percentile(seconds[1:], 99)) / mean
-    return Timing(setup.engine, size, 1e3 * mean, slow, seconds[0], memory)
+    memories = [_peak_bytes(setup, start) / size**2 for setup in setups]  # this also compiles
+    worlds = [World(start, setup) for setup in setups]
+    seconds = np.zeros((len(worlds), ticks + 1))
+    for first in range(0, ticks + 1, _TURN):
+        for world, own in zip(worlds, seconds, strict=True):
+            for tick in range(first, min(first + _TURN, ticks + 1)):
+                circles = walk(tick, size)
+                began = time.perf_counter()
+                world.focus(circles)
+                world.step()
+                own[tick] = time.perf_counter() - began
+                look(world)
+                progress()
+    means = seconds[:, 1:].mean(axis=1)
+    slow = np.percentile(seconds[:, 1:], 99, axis=1) / means
+    rows = np.column_stack([1e3 * means, slow, seconds[:, 0], memories]).tolist()
+    return [Timing(setup.engine, size, *row) for setup, row in zip(setups, rows, strict=True)]
 
 
 def sample_ticks(ticks: int) -> set[int]:
