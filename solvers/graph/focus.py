@@ -144,4 +144,6 @@ def windows_over(blocks: np.ndarray, height: int, width: int) -> np.ndarray:
         for i in range(1, 5):
             windows[index, i] *= BLOCK
         windows[index, 2] = min(windows[index, 2], height)
-    return windows[:count]
+    # The largest go first, so that the threads finish together.
+    found = windows[:count]
+    return found[np.argsort((found[:, 1] - found[:, 2]) * (found[:, 4] - found[:, 3]))]
