@@ -44,6 +44,10 @@ class Properties(NamedTuple):
     gas_pairs: tuple[Pair, ...]
     heat_speed: Array  # turns a conductivity into a conductance, in 2^-10
 
+    def phases(self) -> dict[str, tuple[int, ...]]:
+        """The channels of each mobile phase, in channel order."""
+        return {"powder": self.powders, "liquid": self.liquids, "gas": self.gases}
+
 
 def channel_order(material: Material) -> tuple[int, float, str]:
     """The sort key of channels: by phase, and the heaviest first."""

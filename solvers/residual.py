@@ -79,7 +79,6 @@ def _shut(
 ) -> list[Array]:
     """Close each face to what may not cross it, and hold each flow to what its donor has."""
     admits = ops.minimum(cells.admits, ops.shift(cells.admits, *step))
-    phases = {"powder": properties.powders, "liquid": properties.liquids, "gas": properties.gases}
 
     def held() -> list[Array]:
         return [
@@ -88,7 +87,7 @@ def _shut(
                 clip(ops, wanted[i], -ops.shift(cells.amounts[i], *step), cells.amounts[i]),
                 0,
             )
-            for name, phase in phases.items()
+            for name, phase in properties.phases().items()
             for i in phase
         ]
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from nca.heads import heads_from
 from solvers import units
-from solvers.errors import Error, real_number, unknown, whole_number
+from solvers.errors import Error, unknown
 from solvers.files import ASSETS, canonical
 from solvers.rule import Constants
-from training.settings import overlaid, read_settings
+from training.settings import check_ranges, overlaid, read_settings
 
 _WHOLE = {
     "seed": (0, 2**32 - 1),
@@ -74,10 +74,7 @@ class Config:
     def of(cls, *tables: Mapping[str, Any], **settings: Any) -> "Config":
         """The shipped config, with these tables and then these settings on top."""
         table = overlaid(read_settings(ASSETS / "configs" / "nca.toml"), *tables, settings)
-        for key, (least, most) in _WHOLE.items():
-            whole_number(key, table[key], least, most)
-        for key, (low, high) in _REAL.items():
-            real_number(key, table[key], low, high)
+        check_ranges(table, _WHOLE, _REAL)
         for key, choices in _CHOICES.items():
             table[key] = canonical(table[key])
             if table[key] not in choices:

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from solvers.errors import Error, unknown
+from solvers.errors import Error, real_number, unknown, whole_number
 from solvers.files import PathLike, canonical, check_version, read_toml
 
 FORMAT_VERSION = 1
@@ -56,6 +56,18 @@ def overlaid(defaults: Mapping[str, Any], *changes: Mapping[str, Any]) -> dict[s
             wanted = _KINDS.get(kind, "a table" if kind is dict else "a list")
             raise Error(f"{key} must be {wanted}, not {value!r}")
     return table
+
+
+def check_ranges(
+    table: Mapping[str, Any],
+    whole: Mapping[str, tuple[int, int]],
+    real: Mapping[str, tuple[float, float]],
+) -> None:
+    """Refuse a setting that is outside its (least, most)."""
+    for key, (least, most) in whole.items():
+        whole_number(key, table[key], least, most)
+    for key, (low, high) in real.items():
+        real_number(key, table[key], low, high)
 
 
 def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -29,9 +29,8 @@ class Snapshot(NamedTuple):
     books: Books
     circles: Circles = ()
     memory: dict[str, np.ndarray] | None = None  # the far field's, once it has started
-    logged: tuple[
-        Any, ...
-    ] = ()  # if the world was recording: the log, its length and its last entry
+    # If the world was recording: the log, its length and its last entry.
+    logged: tuple[Any, ...] = ()
 
     @property
     def tick(self) -> int:
@@ -50,7 +49,7 @@ class Core:
         self._holder: State | Engine = start.state
         self._borrowed = True  # whether the holder is a state that others may have too
         if start.memory is not None:
-            self._holder = self.setup.start_coarse(start.state, self.circles, start.memory)
+            self._holder = self._started(start.state, start.memory)
 
     def advance(self) -> None:
         """One tick."""
@@ -88,10 +87,8 @@ class Core:
         """Give each of these mobile materials a channel. A new one restarts the engine."""
         if any(material not in self._channels for material in materials):
             state = stack([self.state()], list(materials))
-            if self._far:
-                self._holder = self.setup.start_coarse(state, self.circles, self._far.memory())
-            else:
-                self._holder = state if isinstance(self._holder, State) else self._started(state)
+            waiting = isinstance(self._holder, State)
+            self._holder = state if waiting else self._started(state, self._memory())
             self._channels = state.channels
 
     def focus(self, circles: Circles) -> None:
@@ -135,13 +132,15 @@ class Core:
 
     def snapshot(self) -> Snapshot:
         """A copy that later changes do not reach."""
-        memory = self._far.memory() if self._far else None
         state, books = stack([self.state()]), copy.deepcopy(self.books)
-        return Snapshot(self.setup, state, books, self.circles, memory)
+        return Snapshot(self.setup, state, books, self.circles, self._memory())
 
-    def _started(self, state: State) -> Engine:
+    def _memory(self) -> dict[str, np.ndarray] | None:
+        return self._far.memory() if self._far else None
+
+    def _started(self, state: State, memory: dict[str, np.ndarray] | None = None) -> Engine:
         if self.setup.coarse:
-            return self.setup.start_coarse(state, self.circles)
+            return self.setup.start_coarse(state, self.circles, memory)
         return self.setup.start(state)
 
     @property

@@ -37,8 +37,8 @@ class Detail(NamedTuple):
 
 
 @compiled
-def gather(regions: Regions, chosen: np.ndarray, planes: Planes, lanes: bool) -> None:
-    """Set the chosen regions to the sums of their cells. `lanes` sets those too."""
+def gather(regions: Regions, chosen: np.ndarray, planes: Planes) -> None:
+    """Set the chosen regions to the sums of their cells, and find their lanes."""
     for region in chosen:
         for kind in range(len(planes.amounts) + 1):
             amount = moment = 0
@@ -57,11 +57,10 @@ def gather(regions: Regions, chosen: np.ndarray, planes: Planes, lanes: bool) ->
                 regions.amounts[kind - 1, region] = amount
                 powder += moment if kind <= regions.first_liquid else 0
                 liquid += moment if regions.first_liquid < kind <= regions.first_gas else 0
-        if lanes:
-            dry = held(regions, region, 0, regions.first_liquid)
-            wet = held(regions, region, regions.first_liquid, regions.first_gas)
-            regions.lanes[0, region] = int(powder * ONE / max(dry, 1))
-            regions.lanes[1, region] = int(liquid * ONE / max(wet, 1))
+        dry = held(regions, region, 0, regions.first_liquid)
+        wet = held(regions, region, regions.first_liquid, regions.first_gas)
+        regions.lanes[0, region] = int(powder * ONE / max(dry, 1))
+        regions.lanes[1, region] = int(liquid * ONE / max(wet, 1))
 
 
 @compiled

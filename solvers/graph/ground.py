@@ -76,7 +76,7 @@ class Ground:
         """Within this, the exact regions, or those `among` them, hold the sums of their cells."""
         regions = self.exact if among is None else among
         self._set_aside(regions)
-        cells.gather(self.coarse.regions, regions, self.cells, True)
+        cells.gather(self.coarse.regions, regions, self.cells)
         yield
         self._give_back(regions)
 
@@ -194,7 +194,7 @@ class Ground:
         self._gather_and_empty(regions)
 
     def _gather_and_empty(self, regions: np.ndarray) -> None:
-        cells.gather(self.coarse.regions, regions, self.cells, True)
+        cells.gather(self.coarse.regions, regions, self.cells)
         cells.remember(self.coarse.regions, regions, self.cells, self.coarse.detail)
 
     def _set_aside(self, regions: np.ndarray) -> None:

@@ -45,10 +45,9 @@ def rounds(ops: GraphOps, data: Data, properties: Properties) -> list[Round]:
     takes back gets a second chance, from the amounts that the first one leaves.
     """
     amounts, served = list(amounts_of(data, properties)), is_coarse(ops, data)
-    phases = {"powder": properties.powders, "liquid": properties.liquids, "gas": properties.gases}
     wanted = {
         i: ops.where(served & passes(data, name), data[f"port.flow.{i}"], 0)
-        for name, phase in phases.items()
+        for name, phase in properties.phases().items()
         for i in phase
     }
     first = _round(ops, data, amounts, wanted, properties)

@@ -7,9 +7,9 @@ from typing import Any
 from nca.far.model import layout_from
 from nca.far.passing import Layout
 from solvers import units
-from solvers.errors import Error, real_number, unknown, whole_number
+from solvers.errors import Error, unknown
 from solvers.files import ASSETS
-from training.settings import overlaid, read_settings
+from training.settings import check_ranges, overlaid, read_settings
 
 _WHOLE = {
     "seed": (0, 2**32 - 1),
@@ -78,10 +78,7 @@ class FarConfig:
     def of(cls, *tables: Mapping[str, Any], **settings: Any) -> "FarConfig":
         """The shipped config, with these tables and then these settings on top."""
         table = overlaid(read_settings(ASSETS / "configs" / "far.toml"), *tables, settings)
-        for key, (least, most) in _WHOLE.items():
-            whole_number(key, table[key], least, most)
-        for key, (low, high) in _REAL.items():
-            real_number(key, table[key], low, high)
+        check_ranges(table, _WHOLE, _REAL)
         for key in table["layout"]:
             if key not in Layout._fields:
                 raise unknown("field of the layout,", key, Layout._fields)

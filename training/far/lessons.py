@@ -124,7 +124,7 @@ def _label(scene: State, steps: int, config: FarConfig) -> Arrays:
     for step in range(steps + 1):
         state = engine.state()
         planes = coarse.planes_of(state)
-        cells.gather(coarse.regions, coarse.all, planes, True)
+        cells.gather(coarse.regions, coarse.all, planes)
         rows["held"].append(coarse.held.astype(np.float32))
         rows["lost"].append(stride * walls.heat_lost(state)[None])
         if step % SPARSE == 0:
