@@ -4,7 +4,7 @@ from nca.batch import Batch
 from nca.game.core import Snapshot
 from nca.game.fixtures import Door, Source
 from nca.game.parcel import Parcel
-from nca.game.questions import Reading, Room
+from nca.game.queries import Reading, Room
 from nca.game.tiles import Tile
 from nca.game.watches import Event
 from nca.levels import Layer, read_layer

@@ -52,7 +52,12 @@ def _head(process: str, direction: str, row: object) -> Head:
         "drives": [n for n, d in DRIVES.items() if d.process == process and (down or d.sideways)],
         "trades": [name for name in TRADES if fluid and (down or name != "layering")],
     }
-    lists = {key: tuple(canonical(str(name)) for name in row.get(key, [])) for key in allowed}
+    lists = {
+        key: tuple(
+            canonical(str(name)).replace("thickness", "viscosity") for name in row.get(key, [])
+        )
+        for key in allowed
+    }
     for key, chosen in lists.items():
         for name in chosen:
             if name not in allowed[key]:

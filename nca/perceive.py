@@ -27,7 +27,7 @@ VIEWS = {
     "gas": GAS_BITS + 1,
     "room_below": FULL_BITS,
     "pore_below": FULL_BITS,
-    "thickness": RATE_BITS,
+    "viscosity": RATE_BITS,
     "wetness": RATE_BITS,
     "repose": RATE_BITS + 1,
 }

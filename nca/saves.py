@@ -7,7 +7,7 @@ import numpy as np
 
 from nca.engines import COARSE, Setup
 from nca.game.core import Snapshot
-from nca.game.filing import books_from, books_table
+from nca.game.ledger_format import books_from, books_table
 from nca.model import Model
 from solvers import readings, units
 from solvers.archive import InMemory, read_archive, write_archive

@@ -8,11 +8,11 @@ import numpy as np
 from nca import levels, maps, overlays, saves
 from nca.engines import Setup
 from nca.game.asking import Asking
-from nca.game.books import Books
 from nca.game.calls import shared_input
 from nca.game.core import Core, Snapshot
 from nca.game.editing import Editing
 from nca.game.fixtures import Fixtures
+from nca.game.ledger import Books
 from nca.game.rewinding import Rewinding, checked_snapshot
 from nca.game.skipping import Skipping
 from nca.model import table_for

@@ -11,7 +11,7 @@ from solvers.state import Fields, Terrain
 from solvers.units import FULL, FULL_BITS, KELVIN, ONE, SHARE_BITS, WHOLE
 
 # Room in 2^-20 cells over temperature, scaled so that it stays within 2^24 at half a kelvin.
-_BERTH_SCALE = 8 * KELVIN
+_COMPLIANCE_SCALE = 8 * KELVIN
 
 
 class Cells(NamedTuple):
@@ -28,14 +28,14 @@ class Cells(NamedTuple):
     room: Array  # what neither takes, where liquid may enter
     gas_room: Array  # the same, where gas may enter
     weight: Array  # the fill times its liquid's density relative to water
-    thickness: Array  # the liquid's
+    viscosity: Array  # the liquid's
     room_below: Array
     pore: Array  # what powder does not take; none in a solid
     pore_below: Array
     wetness: Array  # the share of the pore that liquid takes
     heap: Array  # the powder's height over three rows, from this cell's floor
     repose: Array  # the powder's
-    berth: Array  # room over temperature: gas at one pressure spreads in proportion to it
+    compliance: Array  # room over temperature: gas at one pressure spreads in proportion to it
     capacity: Array  # wide
     gas_capacity: Array  # wide
     temperature: Array
@@ -73,7 +73,7 @@ def describe(ops: Ops, terrain: Terrain, fields: Fields, properties: Properties)
     def of_liquid() -> list[Array]:
         return [
             ops.scale(fill, mean([c.density for c in channels], liquids), units.RATE_BITS),
-            mean([c.thickness for c in channels], liquids),
+            mean([c.viscosity for c in channels], liquids),
             ops.divide(ops.wide(liquid) * ONE, ops.maximum(ops.maximum(pore, liquid), 1)),
             ops.scale(mean(conductivities, liquids), ops.minimum(liquid, pore), FULL_BITS),
         ]
@@ -89,7 +89,7 @@ def describe(ops: Ops, terrain: Terrain, fields: Fields, properties: Properties)
         present = ops.minimum(ops.minimum(gas, units.GAS_FULL) * (FULL // units.GAS_FULL), room)
         return [ops.scale(mean(conductivities, gases), present, FULL_BITS)]
 
-    weight, thickness, wetness, through_liquid = ops.shortcut(liquid > 0, of_liquid, [zero] * 4)
+    weight, viscosity, wetness, through_liquid = ops.shortcut(liquid > 0, of_liquid, [zero] * 4)
     repose, through_powder = ops.shortcut(powder > 0, of_powder, [zero] * 2)
     (through_gas,) = ops.shortcut(gas > 0, of_gas, [zero])
 
@@ -108,15 +108,15 @@ def describe(ops: Ops, terrain: Terrain, fields: Fields, properties: Properties)
         room=room,
         gas_room=gas_room,
         weight=weight,
-        thickness=thickness,
+        viscosity=viscosity,
         room_below=ops.shift(room, 1, 0),
         pore=pore,
         pore_below=pore_below,
         wetness=wetness,
         heap=ops.shift(powder, -1, 0) + powder - pore_below,
         repose=repose,
-        berth=ops.divide(
-            ops.wide(ops.maximum(gas_room, units.MIN_GAS_ROOM)) * _BERTH_SCALE, temperature
+        compliance=ops.divide(
+            ops.wide(ops.maximum(gas_room, units.MIN_GAS_ROOM)) * _COMPLIANCE_SCALE, temperature
         ),
         capacity=capacity,
         gas_capacity=gas_capacity,

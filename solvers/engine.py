@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from solvers.conversion.suspects import suspects
+from solvers.conversion.candidates import candidates
 from solvers.ops import NumpyOps
 from solvers.proposal import Process, substeps_of
 from solvers.state import State, Worlds, stack
@@ -47,8 +47,8 @@ class NumpyEngine:
     def state(self) -> State:
         return self._state
 
-    def suspects(self) -> np.ndarray:
-        found = suspects(NumpyOps(), self._terrain, self._state.fields(), self._properties)
+    def candidates(self) -> np.ndarray:
+        found = candidates(NumpyOps(), self._terrain, self._state.fields(), self._properties)
         return np.flatnonzero(found)
 
     def read(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds = 0) -> State:

@@ -96,8 +96,8 @@ def gas_imbalance(ops: Ops, face: Face) -> Array:
     A flooded cell has no room at all for gas from above, so all that it holds is out of balance.
     """
     a, b = face.a, face.b
-    difference = ops.wide(a.gas) * b.berth - ops.wide(b.gas) * a.berth
-    transfer = ops.divide(difference, ops.maximum(a.berth + b.berth, 1))
+    difference = ops.wide(a.gas) * b.compliance - ops.wide(b.gas) * a.compliance
+    transfer = ops.divide(difference, ops.maximum(a.compliance + b.compliance, 1))
     return ops.where(b.gas_room < MIN_GAS_ROOM, -b.gas - TRACE, transfer) if face.down else transfer
 
 

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from numpy import uint32
 
-from solvers.fused.kernel import cached
+from solvers.jit import cached
 
 _compiled = cached(numba.njit, nogil=True)
 

@@ -1,9 +1,9 @@
 """The integer properties of a world's mobile materials, as the physics reads them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from solvers import units
 from solvers.material import PHASES, Material, capacity_of
@@ -15,12 +15,12 @@ HALF_MOBILE_VISCOSITY = 5.0
 
 
 class Channel(NamedTuple):
-    """One mobile material. Density, thickness and repose count in 2^-16."""
+    """One mobile material. Density, viscosity and repose count in 2^-16."""
 
     capacity: Array  # heat capacity of one quantum
     conductivity: Array
     density: Array  # relative to water
-    thickness: Array  # 0 runs like water, 1 does not run at all
+    viscosity: Array  # 0 runs like water, 1 does not run at all
     repose: Array  # the tangent of the angle of repose
     cold: Array  # these three are `material.Stable`
     hot: Array
@@ -82,6 +82,20 @@ def properties_of(materials: Sequence[Material], heat_speed: float) -> Propertie
         tuple(Pair(i, j, units.ONE if atwood(i, j) else 0) for i, j in combinations(liquids, 2)),
         tuple(Pair(i, j, units.rate(atwood(i, j))) for i, j in combinations(gases, 2)),
         round(heat_speed / units.TICKS_PER_SECOND * 2**bits),
+    )
+
+
+def mapped(change: Callable[[Any], Any], properties: Properties) -> Properties:
+    """The same properties, with each number changed and their structure kept."""
+
+    def pairs(given: tuple[Pair, ...]) -> tuple[Pair, ...]:
+        return tuple(pair._replace(contrast=change(pair.contrast)) for pair in given)
+
+    return properties._replace(
+        channels=tuple(Channel(*map(change, channel)) for channel in properties.channels),
+        liquid_pairs=pairs(properties.liquid_pairs),
+        gas_pairs=pairs(properties.gas_pairs),
+        heat_speed=change(properties.heat_speed),
     )
 
 

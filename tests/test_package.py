@@ -8,9 +8,9 @@ import sys
 import sysconfig
 
 import pytest
-from layouts import ROOT
 
 import nca
+from tests.support.layouts import ROOT
 
 
 @pytest.mark.parametrize(

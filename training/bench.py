@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nca.engines import WGPU, Setup
-from nca.wgpu_engine import WgpuEngine
+from nca.engines.wgpu_engine import WgpuEngine
 from solvers.engine import Engine
 from solvers.state import State, stack
 from training.scenes import busy_world, resting_world

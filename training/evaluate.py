@@ -14,7 +14,7 @@ from solvers.circles import Circles
 from solvers.conversion.engine import Report
 from solvers.engine import Stepping
 from solvers.state import State, stack
-from training.film import Film, panels
+from training.animation import Film, panels
 from training.measures import BLOCK, misplaced, temperature_error
 
 TEMPERATURE = "temperature"

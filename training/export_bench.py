@@ -11,7 +11,7 @@ from nca import Error, World
 from nca.engines import WGPU
 from nca.export import c, c_save
 from nca.export.c.native import FASTEST, NativeWorld, built
-from nca.export.graph import Physics
+from nca.printers.graph import Physics
 from training.bench import START_TICKS, scene_for
 
 _REPEATS = 9
@@ -48,7 +48,7 @@ def time_c(engine: str, size: int, model: Any, **options: Any) -> Iterator[Timin
 
 def time_shaders(size: int, software: bool, model: Any, **options: Any) -> Timing:
     """The shaders on a busy world: a small one, if the adapter is a software driver."""
-    from nca.wgpu_engine import WgpuEngine, usable_device
+    from nca.engines.wgpu_engine import WgpuEngine, usable_device
 
     adapter = usable_device().adapter.info
     world = _warmed("busy", min(size, _SOFTWARE_SIDE) if software else size, "nca", model, options)

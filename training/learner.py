@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import torch
 
 from nca.engines import Setup
+from nca.engines.torch_engine import TorchEngine, usable_device
 from nca.heads import heads_from
 from nca.network import Dense, Factory, Network
 from nca.perceive import Head
-from nca.torch_engine import TorchEngine, usable_device
 from solvers.engine import Stepping
 from solvers.errors import Error
 from solvers.state import State, stack

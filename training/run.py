@@ -20,9 +20,9 @@ from solvers.files import PathLike, replacing
 from solvers.materials import as_materials
 from solvers.state import State
 from training import checkpoint, evaluate, replicas
+from training.animation import panels
 from training.board import Board
 from training.checkpoint import Arrays, Checkpoint
-from training.film import panels
 from training.scenes import busy_world, generator
 
 MODEL, METRICS = "model.npz", "metrics.json"

@@ -16,8 +16,8 @@ from nca.distributed.layout import Layout, check_local, halo_for
 from nca.distributed.ranks import Ranks
 from nca.distributed.strip import Strip, add_accounts
 from nca.engines import Setup
-from nca.game.books import Books
 from nca.game.core import Core, Snapshot
+from nca.game.ledger import Books
 from nca.model import Model
 from solvers import readings
 from solvers.checksum import checksum, combined

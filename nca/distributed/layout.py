@@ -7,12 +7,12 @@ from typing import NamedTuple
 from nca.engines import Setup
 from nca.model import Model
 from solvers.errors import Error
-from solvers.fused.trace import NARROW, WIDE, Node, Tracer
 from solvers.materials import Materials
 from solvers.properties import channel_order, properties_of
 from solvers.proposal import Process, substeps_of
 from solvers.state import HIDDEN, Fields, Terrain
 from solvers.tick import tick
+from solvers.trace.nodes import NARROW, WIDE, Node, Tracer
 from solvers.units import DEFAULT_HEAT_SPEED
 
 CONVERSION_REACH = 1  # a converting cell trades with its four neighbours, and looks no further
@@ -88,7 +88,7 @@ def halo_for(setup: Setup, materials: Materials) -> Halo:
 @cache
 def _tick_reach(run: Process, materials: Materials) -> Halo:
     """For any channels that the world may come to have: two of a phase do all that more would."""
-    from solvers.fused.kernel import mapped
+    from solvers.properties import mapped
 
     mobile = sorted(materials.values(), key=channel_order)
     phases = ([m for m in mobile if m.phase == phase] for phase in ("powder", "liquid", "gas"))

@@ -182,7 +182,7 @@ def _joined(device: str, timeout: float) -> tuple[Any, Any]:
     import torch.distributed as dist
 
     if device != "cpu":
-        from nca.torch_engine import usable_device
+        from nca.engines.torch_engine import usable_device
 
         if device != "cuda":
             usable_device(device)

@@ -20,9 +20,9 @@ from nca.distributed.core import StripCore
 from nca.distributed.layout import overlap, rows_for
 from nca.distributed.packing import joined
 from nca.distributed.ranks import Ranks
-from nca.game.books import Books
 from nca.game.core import Snapshot
-from nca.game.filing import books_from, books_table
+from nca.game.ledger import Books
+from nca.game.ledger_format import books_from, books_table
 from solvers import readings, units
 from solvers.archive import read_archive, write_archive
 from solvers.errors import Error, whole_number

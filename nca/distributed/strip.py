@@ -93,11 +93,11 @@ class Strip:
 
         self._engine = Converting(start, held)
 
-    def _count(self, engine: Flagging, suspects: np.ndarray) -> None:
+    def _count(self, engine: Flagging, candidates: np.ndarray) -> None:
         """Work out what is about to convert in the halo, which is for its owners to book."""
         rows = np.array([self._inner.start, self._inner.stop])
-        first, last = np.searchsorted(suspects, rows * self._width)
-        if len(outer := np.concatenate([suspects[:first], suspects[last:]])):
+        first, last = np.searchsorted(candidates, rows * self._width)
+        if len(outer := np.concatenate([candidates[:first], candidates[last:]])):
             near = Scattered(outer, (1, len(self._held), self._width))
             result = converted(near, engine.read(near.ys, near.xs))
             counted = np.isin(near.ys * self._width + near.xs, outer)
@@ -167,13 +167,13 @@ def add_accounts(total: Accounts, more: Mapping[str, Mapping[str, int]]) -> None
 
 
 class _Watched:
-    """An engine that shows its suspects to a listener, just before they convert."""
+    """An engine that shows its candidates to a listener, just before they convert."""
 
     def __init__(self, engine: Flagging, listener: Any) -> None:
         self._engine, self._listener = engine, listener
 
-    def suspects(self) -> np.ndarray:
-        found = self._engine.suspects()
+    def candidates(self) -> np.ndarray:
+        found = self._engine.candidates()
         self._listener(self._engine, found)
         return found
 

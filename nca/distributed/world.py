@@ -14,8 +14,8 @@ from nca.distributed.packing import in_rows, joined, packed, unpacked
 from nca.distributed.posts import Posted
 from nca.distributed.ranks import Ranks
 from nca.engines import Setup
-from nca.game.books import Books
 from nca.game.core import Snapshot
+from nca.game.ledger import Books
 from nca.game.rewinding import checked_snapshot
 from nca.model import table_for
 from nca.world import World

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from nca.export import c
 from nca.export.c.save import packed
-from nca.export.graph import Physics
 from nca.export.text import Files, Vectors
 from nca.game.core import Snapshot
 from nca.game.editing import mobile_named
 from nca.model import Model
+from nca.printers.graph import Physics
 from nca.world import World
 from solvers.errors import Error, unknown, whole_number
 from solvers.files import PathLike, canonical, replacing

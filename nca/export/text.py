@@ -6,8 +6,8 @@ from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
-from nca.export.graph import Physics
 from nca.game.core import Snapshot
+from nca.printers.graph import Physics
 from nca.world import World
 from solvers.materials import Material
 

@@ -14,7 +14,7 @@ from solvers.circles import Circles
 from solvers.conversion.engine import Report
 from solvers.errors import Error
 from solvers.graph import cells, focus
-from solvers.graph.converting import Change, Converter
+from solvers.graph.conversions import Change, Converter
 from solvers.graph.ground import Ground
 from solvers.graph.slots import Crowded, blocks_of, keys_of
 from solvers.material import Material

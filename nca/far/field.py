@@ -18,7 +18,7 @@ from solvers.graph.ground import Ground
 from solvers.graph.heaps import COLUMNS
 from solvers.graph.kernel import FusedJob, Job
 from solvers.graph.ops import Beside, Data, NumpyGraphOps, NumpyJob, Program
-from solvers.graph.patching import entries_of
+from solvers.graph.patches import entries_of
 from solvers.graph.scan import BOND_STRIDES
 from solvers.graph.slots import EMPTY
 from solvers.graph.trace import domain_of
@@ -47,8 +47,8 @@ def fused_backend(model: FarModel, threads: int = 1) -> Backend:
 
 def torch_backend(model: FarModel, device: str) -> Backend:
     """Eager torch, on any device."""
+    from nca.engines.torch_engine import usable_device
     from nca.far.network import FarNetwork, TorchJob
-    from nca.torch_engine import usable_device
 
     place = usable_device(device)
     network = FarNetwork.from_model(model).to(place).requires_grad_(False).proposer()

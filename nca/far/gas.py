@@ -9,7 +9,7 @@ from solvers.units import MIN_GAS_ROOM, ONE, SHARE_BITS
 # With its gate wide open: the cells' worth a step by which a difference in density speeds a flow
 # up, through a square of open space. It is about twice the usual need.
 _GAIN = 32
-_BERTH_SCALE = 1 << 22  # keeps room over temperature above 1 at the highest temperature
+_COMPLIANCE_SCALE = 1 << 22  # keeps room over temperature above 1 at the highest temperature
 
 
 def flows(step: Step) -> Flows:
@@ -17,9 +17,9 @@ def flows(step: Step) -> Flows:
     ops, data, own, gates = step.ops, step.data, step.own, step.gates
     share, gases = data["port.share"], step.properties.gases
     least = step.volume * MIN_GAS_ROOM
-    berth = ops.divide(ops.maximum(own.room, least), own.temperature, _BERTH_SCALE)
-    berth, held = step.times(berth, share) + 1, step.times(own.gas, share)
-    balance = ops.divide(held, berth + ops.twin(berth), ops.twin(berth))
+    compliance = ops.divide(ops.maximum(own.room, least), own.temperature, _COMPLIANCE_SCALE)
+    compliance, held = step.times(compliance, share) + 1, step.times(own.gas, share)
+    balance = ops.divide(held, compliance + ops.twin(compliance), ops.twin(compliance))
     balance = balance - ops.twin(balance)
     # In a flooded region the gas is squeezed against the ceiling.
     lintel = data["port.lintel"]

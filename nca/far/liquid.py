@@ -24,7 +24,7 @@ def flows(step: Step) -> Flows:
     clear = step.percept.clear
     clear = clear + step.times(ONE - clear, step.agreed(gates.seep))
     head = mouth.pressure - ops.twin(mouth.pressure)
-    fluidity = ONE - ops.maximum(own.thickness, ops.twin(own.thickness))
+    fluidity = ONE - ops.maximum(own.viscosity, ops.twin(own.viscosity))
 
     # Liquid that is on its way through a region can leave as well as what is there already.
     entering = ops.take(ops.collect(ops.maximum(-data["port.current"], 0), LINK), LINK)

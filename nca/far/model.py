@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nca.far.passing import Layout
+from nca.far.message_passing import Layout
 from nca.far.update import Proposer
 from nca.heads import MAX_WIDTH
 from nca.model import MAX_MODEL_BYTES, Layer, check_exact

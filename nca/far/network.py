@@ -9,8 +9,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from nca.far.message_passing import Layout
 from nca.far.model import FarModel
-from nca.far.passing import Layout
 from nca.far.update import Proposer
 from nca.model import Layer
 from nca.network import Dense, Gate

@@ -84,7 +84,7 @@ def _of_regions(ops: GraphOps, data: Data, percept: Percept, gas_density: Array)
         _squashed(ops, regions.squeeze, 2 * ONE),
         _squashed(ops, ops.collect(drained, LINK), 8 * FULL),
         _squashed(ops, passing, 8 * FULL),
-        _squashed(ops, regions.thickness, ONE // 16),
+        _squashed(ops, regions.viscosity, ONE // 16),
         _squashed(ops, ops.where(regions.liquid > 0, ONE - regions.density, 0), ONE // 8),
         _squashed(ops, gas_density - ops.minimum(regions.gas, 1) * _AIR, _AIR // 2),
         _squashed(ops, data["region.age"], 8 * ONE),

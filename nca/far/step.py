@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nca.far.passing import PortGates, RegionGates
+from nca.far.message_passing import PortGates, RegionGates
 from nca.far.perceive import LINK, NOTES, Percept
 from solvers.faces import Flows
 from solvers.graph.coarse import LANE, SHAPE

@@ -7,7 +7,7 @@ the weights, a level lake rests, and nothing crosses a sill that it does not rea
 from dataclasses import dataclass
 
 from nca.far import gas, heat, liquid, powder
-from nca.far.passing import Dense, Layout, gates_of
+from nca.far.message_passing import Dense, Layout, gates_of
 from nca.far.perceive import perceive
 from nca.far.step import Step
 from solvers.faces import Flows, added

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from nca.game import questions, watches
-from nca.game.books import CAUSES, Threshold
+from nca.game import queries, watches
 from nca.game.calls import takes_mask
+from nca.game.ledger import CAUSES, Threshold
 from nca.game.parcel import MOST
 from nca.game.places import place_in, places_in
-from nca.game.questions import Reading, Room
+from nca.game.queries import Reading, Room
 from nca.game.stressing import Stressing
 from nca.game.tiles import Canvas, Tile
 from nca.game.watches import Event
@@ -34,11 +34,11 @@ class Asking(Stressing):
         left, top = place_in(shape, x, y)
         right = left + whole_number("width", width, 1, shape[1] - left)
         bottom = top + whole_number("height", height, 1, shape[0] - top)
-        return Reading(self._core, questions.rectangle(shape, left, top, right, bottom))
+        return Reading(self._core, queries.rectangle(shape, left, top, right, bottom))
 
     def room(self, x: int, y: int) -> Room | None:
         """The room that a cell is in, or None for a solid."""
-        return questions.room_at(self._core, place_in(self._core.shape, x, y))
+        return queries.room_at(self._core, place_in(self._core.shape, x, y))
 
     def changed_tiles(self, kelvin: float = math.inf) -> list[Tile]:
         """The tiles whose matter has changed since they were last returned: at first, all of them.

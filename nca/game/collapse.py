@@ -67,8 +67,8 @@ def _focus_of(coarse: bool, circles: Circles, shape: tuple[int, int]) -> tuple[n
 
 def step_beside(core: "Core", inspector: "Inspector", step: Callable[[], None]) -> None:
     """Run the engine's `step`, and on a large map solve stress on another thread meanwhile."""
-    from solvers.fused.crew import share
     from solvers.fused.engine import default_threads
+    from solvers.thread_pool import share
 
     walls, outside, focus, _ = setting_of(core)
     screen = None

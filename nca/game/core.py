@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 
 from nca.engines import Setup
-from nca.game import collapse, standing, watches
-from nca.game.books import Books
+from nca.game import collapse, sources, watches
+from nca.game.ledger import Books
 from nca.game.parcel import Parcel
 from solvers import readings
 from solvers.checksum import Words
@@ -66,9 +66,9 @@ class Core:
         if isinstance(self._holder, State):
             self._holder = self._started(self._holder)
         if books.flows:
-            standing.run_flows(self)
+            sources.run_flows(self)
         if books.edges:
-            standing.run_edges(self)
+            sources.run_edges(self)
         step = partial(cast(Engine, self._holder).step, 1)
         if self.inspector:
             collapse.step_beside(self, self.inspector, step)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from nca.game import edits, standing
-from nca.game.books import Flow
+from nca.game import edits, sources
 from nca.game.calls import Calls, shared_input
 from nca.game.draft import Draft, solid_in
 from nca.game.editing import mobile_named, solid_named
+from nca.game.ledger import Flow
 from nca.game.parcel import MOST, Parcel
 from nca.game.places import Place, pair, place_in
 from solvers import units
@@ -61,7 +61,7 @@ class Source:
     def total(self) -> float:
         """The kilograms or joules that it has really moved so far."""
         flow = self.world._flow(self.number)
-        return flow.moved * standing.quantum_of(flow, self.world._core.materials)
+        return flow.moved * sources.quantum_of(flow, self.world._core.materials)
 
     def set_rate(self, rate: float) -> None:
         """Change the rate. Zero pauses it."""
@@ -177,11 +177,11 @@ class Fixtures(Calls):
         the open cells along an open edge are made just that, so all else that reaches them leaves.
         """
         name, core = canonical(str(side)), self._core
-        if name not in (*standing.SIDES, "all"):
-            raise unknown("edge", side, (*standing.SIDES, "all"))
-        cell = standing.outside(beyond, temperature, core.materials)
+        if name not in (*sources.SIDES, "all"):
+            raise unknown("edge", side, (*sources.SIDES, "all"))
+        cell = sources.outside(beyond, temperature, core.materials)
         core.widen(cell.quanta if cell else ())
-        for own in standing.SIDES if name == "all" else [name]:
+        for own in sources.SIDES if name == "all" else [name]:
             if cell is None:
                 core.books.edges.pop(own, None)
             else:

@@ -24,15 +24,15 @@ class Canvas:
     def __init__(self) -> None:
         self._drawn: State | None = None
 
-    def changed(self, state: State, suspects: np.ndarray | None, kelvin: float) -> list[Tile]:
+    def changed(self, state: State, candidates: np.ndarray | None, kelvin: float) -> list[Tile]:
         """The tiles whose matter differs, or whose temperature does by more than `kelvin`.
 
-        Only `suspects` are compared, if the engine knows them. The tiles are then taken as drawn.
+        Only `candidates` are compared, if the engine knows them. The tiles are then taken as drawn.
         """
         _, height, width = state.shape
         fresh = self._drawn is None or self._drawn.channels != state.channels
-        if suspects is None or fresh:
-            suspects = np.ones((-(-height // TILE_HEIGHT), -(-width // TILE_WIDTH)), bool)
+        if candidates is None or fresh:
+            candidates = np.ones((-(-height // TILE_HEIGHT), -(-width // TILE_WIDTH)), bool)
         first, tiles = self._drawn is None, []
         if fresh:
             self._drawn = stack([self._drawn or state], state.channels)
@@ -42,8 +42,8 @@ class Canvas:
             if state.channels == self._drawn.channels
             else stack([state], self._drawn.channels)
         )
-        for row in np.flatnonzero(suspects.any(axis=1)).tolist():
-            columns = np.flatnonzero(suspects[row])
+        for row in np.flatnonzero(candidates.any(axis=1)).tolist():
+            columns = np.flatnonzero(candidates[row])
             top, left = row * TILE_HEIGHT, int(columns[0]) * TILE_WIDTH
             band = slice(top, top + TILE_HEIGHT), slice(left, (columns[-1] + 1) * TILE_WIDTH)
             old, new = self._drawn.cropped(*band), state.cropped(*band)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from nca.game.books import Threshold
+from nca.game.ledger import Threshold
 from nca.game.places import places_in
-from nca.game.questions import Reading
+from nca.game.queries import Reading
 
 if TYPE_CHECKING:
     from nca.game.core import Core

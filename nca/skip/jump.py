@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from nca.game import watches
-from nca.game.books import CARRY_BITS, Flow
 from nca.game.core import Core
+from nca.game.ledger import CARRY_BITS, Flow
 from nca.skip.methods import Answer
 from solvers import units
 from solvers.skip.conduction import JOULE, Conduction, Faces, conduction_of, faces_of

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nca.stress.message_passing import estimate
 from nca.stress.model import StressModel
-from nca.stress.passing import estimate
 from nca.stress.perceive import SHARES, TOP, UNIT, Level, Percept, mean_by, perceive, unsquashed
 from solvers.stress.fronts import compiled
 from solvers.stress.mesh import Mesh, X, Y

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from nca.model import MAX_MODEL_BYTES, sizes_from
-from nca.stress.passing import Layout
+from nca.stress.message_passing import Layout
 from nca.stress.perceive import TOP, UNIT
 from solvers.archive import Target, read_archive, write_archive
 from solvers.errors import Error, real_number

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from nca.stress.message_passing import Layout, estimate
 from nca.stress.model import HEAVIEST, StressModel
-from nca.stress.passing import Layout, estimate
 from nca.stress.perceive import SHARES, TOP, UNIT, Level, Percept
 
 _TOP = TOP / UNIT

@@ -1,6 +1,6 @@
 """Phase changes and reactions: one local step, which every engine runs after each tick.
 
-`recipes`, `lots` and `table` turn the material table into conversions of whole quanta. `suspects`
+`recipes`, `lots` and `table` turn the material table into conversions of whole quanta. `candidates`
 finds the cells that may convert, `step` converts them, and `engine` does both round any engine.
 `compiled` is the step as the fused engines run it.
 """

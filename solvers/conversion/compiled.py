@@ -1,4 +1,4 @@
-"""`step` and `exchange` again, as a compiled loop over the suspects, in place.
+"""`step` and `exchange` again, as a compiled loop over the candidates, in place.
 
 The tick is traced into a kernel for each count of channels. This reads its plan from arrays
 instead, so that one compilation serves every table. A test holds it to the bits of `step`.
@@ -14,7 +14,7 @@ from solvers.conversion.packed import ABSENT, CHANNEL, MOVE
 from solvers.conversion.plan import SOLID
 from solvers.conversion.step import BEARING, SEED_BITS
 from solvers.conversion.table import HEAT_SCALE, HOTTEST
-from solvers.fused.kernel import cached
+from solvers.jit import cached
 from solvers.material import ADMITS
 from solvers.units import FULL, KELVIN, MAX_FILL, MAX_GAS
 
@@ -222,7 +222,7 @@ _TABLES = numba.from_dtype(CHANNEL)[::1], numba.from_dtype(MOVE)[::1], numba.int
 
 @cached(numba.njit, (_PLANES, *_TABLES, numba.int64[::1], numba.int64[:, ::1]), nogil=True)
 def convert_in_place(
-    planes: Any, channels: Any, moves: Any, solids: Any, suspects: np.ndarray, lots: np.ndarray
+    planes: Any, channels: Any, moves: Any, solids: Any, candidates: np.ndarray, lots: np.ndarray
 ) -> tuple[bool, np.ndarray]:
     """The step on (solid, solid_mass, amounts, energy). Adds to `lots`, by world and move.
 
@@ -230,11 +230,15 @@ def convert_in_place(
     twice. If a product has no channel, it changes no cell and returns False.
     """
     solid, mass, amounts, energy = planes
-    total, count, (_, height, width) = len(suspects), len(channels), solid.shape
+    total, count, (_, height, width) = len(candidates), len(channels), solid.shape
     places = np.empty((total, 3), np.int64)
     for n in range(total):
-        row = suspects[n] // width
-        places[n, 0], places[n, 1], places[n, 2] = row // height, row % height, suspects[n] % width
+        row = candidates[n] // width
+        places[n, 0], places[n, 1], places[n, 2] = (
+            row // height,
+            row % height,
+            candidates[n] % width,
+        )
     borne = np.ones((total, len(moves)), np.bool_)
     gifts = _gifts(planes, channels, moves, solids, places, borne)
     _give(planes, channels, gifts, 1)

@@ -14,7 +14,7 @@ from solvers.state import State, Worlds, stack
 class Flagging(Stepping, Protocol):
     """An engine that moves matter and heat, and says which cells may then convert."""
 
-    def suspects(self) -> np.ndarray:
+    def candidates(self) -> np.ndarray:
         """Just after a tick: flat indices into (batch, height, width), in order."""
 
     def read(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds = 0) -> State:
@@ -57,9 +57,9 @@ class Converting:
             return self.inner.step(ticks)
         for _ in range(ticks):
             self.inner.step(1)
-            if len(suspects := self.inner.suspects()):
-                outcome = getattr(self.inner, "convert", lambda _: None)(suspects)
-                self._enter(outcome or self._convert(Scattered(suspects, self._shape)))
+            if len(candidates := self.inner.candidates()):
+                outcome = getattr(self.inner, "convert", lambda _: None)(candidates)
+                self._enter(outcome or self._convert(Scattered(candidates, self._shape)))
         return None
 
     def state(self) -> State:

@@ -1,4 +1,4 @@
-"""Run the step on just the suspects and their neighbours, so that its cost follows their number."""
+"""Run the step on just the candidates and their neighbours, so its cost follows their number."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,11 +15,11 @@ from solvers.state import Fields, State, Terrain
 class Scattered(NumpyOps):
     """`Ops` on a list of cells. A neighbour that is not on it reads as the map's edge does."""
 
-    def __init__(self, suspects: np.ndarray, shape: tuple[int, int, int]) -> None:
-        """`suspects` are flat indices into (batch, height, width), in order."""
+    def __init__(self, candidates: np.ndarray, shape: tuple[int, int, int]) -> None:
+        """`candidates` are flat indices into (batch, height, width), in order."""
         _, height, width = shape
         # With a spare row and column, a step off the map finds no cell.
-        row, x = np.divmod(suspects, width)
+        row, x = np.divmod(candidates, width)
         pitch = width + 1
         keys = (row + row // height + 1) * pitch + x
         keys = np.sort(np.add.outer([-pitch, -1, 0, 1, pitch], keys), axis=None, kind="stable")

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from solvers.cells import heat_capacity, temperature_of
+from solvers.conversion.candidates import candidates
 from solvers.conversion.exchange import exchange
 from solvers.conversion.plan import SOLID, Move, Plan
-from solvers.conversion.suspects import suspects
 from solvers.conversion.table import HEAT_SCALE
 from solvers.materials import ADMITS
 from solvers.ops import Array, Ops, total
@@ -38,9 +38,9 @@ def step(
 ) -> tuple[Matter, list[Array]]:
     """The cells after one tick's conversions, and the lots of each of the plan's moves.
 
-    Only suspects and their four neighbours change, and they read nothing but each other.
+    Only candidates and their four neighbours change, and they read nothing but each other.
     """
-    active = suspects(ops, terrain, fields, plan.properties)
+    active = candidates(ops, terrain, fields, plan.properties)
     capacity = heat_capacity(ops, terrain, fields.amounts, plan.properties)
     temperature = temperature_of(ops, fields.energy, capacity)
     after = exchange(ops, solid, terrain, fields, active, temperature, plan)

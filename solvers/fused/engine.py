@@ -9,15 +9,15 @@ import numpy as np
 
 from solvers.conversion.packed import packed
 from solvers.conversion.plan import Outcome
-from solvers.fused.crew import share
-from solvers.fused.crowd import FEW_CHANNELS, Crowd
 from solvers.fused.instructions import LANES
 from solvers.fused.kernel import Kernel, build
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
+from solvers.fused.occupancy import FEW_CHANNELS, Occupancy
 from solvers.fused.windows import find_lively, find_windows, sweep
 from solvers.properties import properties_of
 from solvers.proposal import Process, substeps_of
 from solvers.state import State, Terrain, Worlds
+from solvers.thread_pool import share
 
 _CELLS_PER_THREAD = 6000  # with fewer, waking a thread costs more than it saves
 _TALLEST_WINDOW = 128
@@ -65,7 +65,7 @@ class FusedEngine:
         self._flag_words = np.zeros(-(-vectors // 8), np.uint64)  # quicker to scan than bytes
         self._flags = self._flag_words.view(np.uint8)[:vectors].reshape(batch, -1)
         self._windows = np.zeros((self._changed.size, 6), np.int64)
-        self._crowd = Crowd(self._states) if len(state.channels) > FEW_CHANNELS else None
+        self._occupancy = Occupancy(self._states) if len(state.channels) > FEW_CHANNELS else None
         self._jobs: dict[int, _Job] = {}
         self._scratch: list[np.ndarray] = []
         self._now = 0
@@ -80,8 +80,8 @@ class FusedEngine:
                 self.wake()
             try:
                 self._touched |= self._changed
-                if self._crowd:
-                    count, cells = self._crowd.find_windows(
+                if self._occupancy:
+                    count, cells = self._occupancy.find_windows(
                         self._changed, height, self._pitch, self._tallest, self._windows
                     )
                 else:
@@ -99,7 +99,7 @@ class FusedEngine:
     def state(self) -> State:
         return self._states[self._now]
 
-    def suspects(self) -> np.ndarray:
+    def candidates(self) -> np.ndarray:
         """As of the last tick. A tile that sleeps keeps its flags."""
         if not self._flag_words.any():
             return np.zeros(0, np.int64)
@@ -110,7 +110,7 @@ class FusedEngine:
         width = self._states[0].shape[2]
         return (row * width + x)[x < width]
 
-    def convert(self, suspects: np.ndarray) -> Outcome | None:
+    def convert(self, candidates: np.ndarray) -> Outcome | None:
         """The conversions, compiled and in place; or nothing, if a product needs a channel."""
         from solvers.conversion.compiled import convert_in_place
 
@@ -118,7 +118,7 @@ class FusedEngine:
         plan, *tables = packed(state.materials, state.channels)
         lots = np.zeros((state.shape[0], len(plan.moves)), np.int64)
         planes = state.solid, state.solid_mass, state.amounts, state.energy
-        done, changed = convert_in_place(planes, *tables, suspects, lots)
+        done, changed = convert_in_place(planes, *tables, candidates, lots)
         if not done:
             return None
         worlds, ys, xs, reshaped = changed.T
@@ -151,13 +151,13 @@ class FusedEngine:
         """Wake the tiles of cells that changed between ticks."""
         tiles = worlds, ys // TILE_HEIGHT, xs // TILE_WIDTH
         self._changed[tiles] = self._stirred[tiles] = 1
-        if self._crowd:
-            self._crowd.note(self._now, ys, xs, self.read(ys, xs, worlds), worlds)
+        if self._occupancy:
+            self._occupancy.note(self._now, ys, xs, self.read(ys, xs, worlds), worlds)
 
     def _sweep(self, count: int, threads: int) -> None:
         windows = self._windows[:count]
         find_lively(self._stirred, self._lively, windows)
-        groups = self._crowd.grouped(windows) if self._crowd else [(_ALL, windows)]
+        groups = self._occupancy.grouped(windows) if self._occupancy else [(_ALL, windows)]
         batches = [(self._job(mask), some, np.zeros(1, np.int64)) for mask, some in groups]
 
         def work(scratch: np.ndarray) -> None:
@@ -166,8 +166,8 @@ class FusedEngine:
                 sweep(job.kernel.address, *table, some, tickets, scratch.ctypes.data)
 
         share(work, (), self._scratch[:threads])
-        if self._crowd:
-            self._crowd.look_again(self._now ^ 1, windows)
+        if self._occupancy:
+            self._occupancy.look_again(self._now ^ 1, windows)
 
     def _job(self, mask: int) -> "_Job":
         """The kernel for the channels whose bits are set, and its tables."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from solvers.fused.trace import BOOL, NARROW, WIDE, Node
+from solvers.trace.nodes import BOOL, NARROW, WIDE, Node
 
 LANES = 8
 

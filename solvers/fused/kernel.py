@@ -2,7 +2,6 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,15 +10,16 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from solvers.conversion.suspects import suspects
+from solvers.conversion.candidates import candidates
 from solvers.fused.instructions import LANES
 from solvers.fused.loops import KernelWriter, ring_layout
-from solvers.fused.schedule import Schedule, schedule
-from solvers.fused.trace import NARROW, WIDE, Tracer
-from solvers.properties import Channel, Pair, Properties
+from solvers.jit import cached
+from solvers.properties import Properties, mapped
 from solvers.proposal import Process
 from solvers.state import HIDDEN, Fields, Terrain
 from solvers.tick import tick
+from solvers.trace.nodes import NARROW, WIDE, Tracer
+from solvers.trace.schedule import Schedule, schedule
 
 _PLANS: dict[str, tuple[Schedule, int]] = {}  # by key, while they compile
 _COMPILED: dict[str, Any] = {}
@@ -50,32 +50,6 @@ def build(run: Process, properties: Properties) -> Kernel:
     return Kernel(*_traced(run, layout), np.array(numbers, np.int32))
 
 
-def cached(decorator: Callable[..., Any], *args: Any, **options: Any) -> Callable[..., Any]:
-    """A numba decorator that caches on disk, unless there is nowhere to write."""
-
-    def decorate(function: Callable[..., Any]) -> Any:
-        try:
-            return decorator(*args, cache=True, **options)(function)
-        except RuntimeError:
-            return decorator(*args, **options)(function)
-
-    return decorate
-
-
-def mapped(change: Callable[[Any], Any], properties: Properties) -> Properties:
-    """The same properties, with each number changed and their structure kept."""
-
-    def pairs(given: tuple[Pair, ...]) -> tuple[Pair, ...]:
-        return tuple(pair._replace(contrast=change(pair.contrast)) for pair in given)
-
-    return properties._replace(
-        channels=tuple(Channel(*map(change, channel)) for channel in properties.channels),
-        liquid_pairs=pairs(properties.liquid_pairs),
-        gas_pairs=pairs(properties.gas_pairs),
-        heat_speed=change(properties.heat_speed),
-    )
-
-
 @cache
 def _traced(run: Process, layout: Properties) -> tuple[int, int]:
     """A kernel's address and scratch bytes. `layout` holds each property's parameter slot."""
@@ -90,7 +64,9 @@ def _traced(run: Process, layout: Properties) -> tuple[int, int]:
     }
     terrain, properties = Terrain(*planes[:static]), mapped(tracer.parameter, layout)
     after = tick(tracer, run, terrain, fields, properties).fields
-    flagged = tracer.node("flag", WIDE, suspects(tracer, terrain, after, properties), after.energy)
+    flagged = tracer.node(
+        "flag", WIDE, candidates(tracer, terrain, after, properties), after.energy
+    )
     plan = schedule(after._replace(energy=flagged).planes())
     if plan.reach > LANES:
         raise NotImplementedError(f"a tick may reach {LANES} cells, not {plan.reach}")

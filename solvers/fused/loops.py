@@ -13,8 +13,8 @@ from llvmlite import ir
 
 from solvers.fused import instructions as vector
 from solvers.fused.instructions import F32, I32, I64, INTS, LANES, LONGS, TYPES, Register
-from solvers.fused.schedule import LEAVES, Schedule, Stage
-from solvers.fused.trace import BOOL, WIDE, Node
+from solvers.trace.nodes import BOOL, WIDE, Node
+from solvers.trace.schedule import LEAVES, Schedule, Stage
 from solvers.units import TILE_HEIGHT, TILE_WIDTH
 
 HEADER = (

@@ -11,8 +11,8 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from solvers.fused.kernel import cached
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH, WINDOW_WIDTH
+from solvers.jit import cached
 
 _STRIP = WINDOW_WIDTH // TILE_WIDTH  # tiles
 _SCRATCH = HEADER.index("scratch")

@@ -6,8 +6,8 @@ import numpy as np
 
 from solvers import units
 from solvers.graph.jit import compiled
-from solvers.graph.laying import CELLS, Regions, deal, held, lay_out, list_cells
 from solvers.graph.levels import HEAT_BITS
+from solvers.graph.refinement import CELLS, Regions, deal, held, lay_out, list_cells
 from solvers.graph.scan import BLOCK
 from solvers.units import FULL, KELVIN, MAX_FILL, MAX_GAS, ONE
 

@@ -8,8 +8,8 @@ from solvers.graph import cells
 from solvers.graph.cells import Detail, Planes
 from solvers.graph.geometry import graph_of
 from solvers.graph.heaps import COLUMNS
-from solvers.graph.laying import Regions
-from solvers.graph.patching import with_spare
+from solvers.graph.patches import with_spare
+from solvers.graph.refinement import Regions
 from solvers.state import HIDDEN, State
 
 LANE = "region.lane"  # where across its block a region's liquid falls

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from solvers.graph import cells, focus, porous, watching
-from solvers.graph.bonding import Bonding, Change
+from solvers.graph import cells, focus, porous, thresholds
+from solvers.graph.bonds import Bonding, Change
 from solvers.graph.cells import Planes
 from solvers.graph.coarse import Coarse
-from solvers.graph.patching import Patch, Patcher
+from solvers.graph.patches import Patch, Patcher
 from solvers.graph.scan import BLOCK
 from solvers.graph.slots import EMPTY, blocks_of, keys_of
 from solvers.graph.zone import Zones
@@ -152,7 +152,9 @@ class Ground:
 
     def flagged(self) -> np.ndarray:
         """Just after the zones' tick: the flat indices of their cells that may convert."""
-        return watching.flagged(self.blocks, self.zones.flags, *self.shape) if self.zones else _NONE
+        return (
+            thresholds.flagged(self.blocks, self.zones.flags, *self.shape) if self.zones else _NONE
+        )
 
     def regions_in(self, blocks: np.ndarray) -> np.ndarray:
         """The regions of some blocks."""

@@ -7,13 +7,13 @@ from typing import Any
 
 import numba
 
-from solvers.fused.kernel import cached
+from solvers.jit import cached
 
 # numba renews a cached function when its own file changes, but not when a function that it calls
 # does, or a constant that it reads. So the name of each cache file holds a digest of all of those.
 _SOURCES = (
     "scan",
-    "laying",
+    "refinement",
     "cells",
     "levels",
     "../units",

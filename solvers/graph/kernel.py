@@ -12,16 +12,16 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from solvers.fused.crew import share
 from solvers.fused.engine import aligned
-from solvers.fused.kernel import cached, mapped
 from solvers.graph import stages
 from solvers.graph.geometry import PADDING, Arrays
 from solvers.graph.loops import GraphWriter
 from solvers.graph.ops import Beside, Program
 from solvers.graph.stages import Stage
 from solvers.graph.trace import GraphTracer, TracedData, domain_of, plan_of
-from solvers.properties import Properties
+from solvers.jit import cached
+from solvers.properties import Properties, mapped
+from solvers.thread_pool import share
 
 _PER_THREAD = 2048  # ports; a smaller graph is not worth another thread's sums
 # In a pass's cost for each entry: about 200 µs, which pays for waking a thread, and about 30 µs.

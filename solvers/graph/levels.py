@@ -39,7 +39,7 @@ class Contents(NamedTuple):
     tops: Sequence[Array]  # the level of each liquid
     squeeze: Array  # the pressure at the ceiling
     density: Array  # the liquid's, relative to water
-    thickness: Array
+    viscosity: Array
     repose: Array
     temperature: Array
 
@@ -139,7 +139,7 @@ def settle(ops: GraphOps, data: Data, properties: Properties) -> Contents:
         tops=[*tops, level][: len(properties.liquids)],
         squeeze=ops.divide(ops.maximum(liquid - fits, 0), volume * SQUEEZE, ONE),
         density=density,
-        thickness=mean("thickness", properties.liquids),
+        viscosity=mean("viscosity", properties.liquids),
         repose=mean("repose", properties.powders),
         temperature=temperature_of(
             ops, data["region.heat"], capacity_of(ops, amounts, properties) + zero

@@ -12,8 +12,8 @@ from llvmlite import ir
 
 from solvers.fused import instructions as vector
 from solvers.fused.instructions import DOUBLES, F64, I32, I64, INTS, LANES, LONGS, TYPES, Register
-from solvers.fused.trace import BOOL, WIDE, Node
 from solvers.graph.trace import Pass, Plan
+from solvers.trace.nodes import BOOL, WIDE, Node
 
 # For an integer x of under 51 bits, the double x + _MAGIC ends in the bits of x.
 _MAGIC = 1.5 * 2.0**52

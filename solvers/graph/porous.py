@@ -7,7 +7,7 @@ tiles' own heat is set aside, and they exchange none.
 import numpy as np
 
 from solvers.graph.jit import compiled
-from solvers.graph.laying import CELLS, Regions, list_cells
+from solvers.graph.refinement import CELLS, Regions, list_cells
 from solvers.materials import ADMITS
 
 OPEN = ADMITS["powder"]

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from solvers.fused.trace import BOOL, NARROW, WIDE, Node, Tracer
 from solvers.graph.scan import BLOCK
+from solvers.trace.nodes import BOOL, NARROW, WIDE, Node, Tracer
 
 # These are cheaper to make again in each pass than to keep.
 _REMADE = ("constant", "parameter", "array", "take", "collect")

@@ -6,7 +6,6 @@ the seam, so no face is served twice.
 
 import numpy as np
 
-from solvers.fused.crew import share
 from solvers.fused.engine import aligned
 from solvers.fused.kernel import build
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
@@ -17,6 +16,7 @@ from solvers.graph.jit import compiled
 from solvers.graph.scan import BLOCK
 from solvers.proposal import Process
 from solvers.state import HIDDEN, State, Terrain
+from solvers.thread_pool import share
 
 _BLOCKS_PER_THREAD = 48  # with fewer, waking a thread costs more than it saves
 

@@ -47,7 +47,7 @@ def flows(
 
 def _mobility(ops: Ops, face: Face) -> Array:
     """Thick liquids are slow, and powder halves the rest, or wet sand would hold a checkerboard."""
-    fluidity = ONE - ops.maximum(face.a.thickness, face.b.thickness)
+    fluidity = ONE - ops.maximum(face.a.viscosity, face.b.viscosity)
     packed = ops.minimum(ops.maximum(face.a.powder, face.b.powder), FULL)
     return ops.scale(fluidity, 2 * FULL - packed, FULL_BITS + 1)
 

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from solvers import units
-from solvers.fused.kernel import cached
+from solvers.jit import cached
 from solvers.material import ADMITS
 from solvers.state import State, solid_table
 from solvers.units import FULL, GAS_FULL

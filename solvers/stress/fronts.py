@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from numpy import uint64
 
-from solvers.fused.kernel import cached
+from solvers.jit import cached
 from solvers.stress.structure import TILE
 
 BAND = 3 * (TILE + 1)

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from training.cli import options, rules, skipping, stressing
+from training.cli import options, rules
+from training.cli import skip as skipping
+from training.cli import stress as stressing
 from training.cli.output import percent, print_json, print_table, progress
 
 if TYPE_CHECKING:
@@ -72,8 +74,8 @@ def command(
     from solvers.circles import checked_circles
     from solvers.errors import Error, whole_number
     from training import evaluate
+    from training.animation import Film
     from training.config import constants_of
-    from training.film import Film
     from training.scenes import busy_world
     from training.settings import parse_assignments
 

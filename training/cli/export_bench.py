@@ -11,7 +11,7 @@ SOFTWARE = "That adapter is a software driver: its time is the CPU's, and says n
 
 def on_software() -> bool:
     """Whether wgpu's adapter is a CPU."""
-    from nca.wgpu_engine import usable_device
+    from nca.engines.wgpu_engine import usable_device
 
     return bool(usable_device().adapter.info["adapter_type"] == "CPU")
 

@@ -13,8 +13,8 @@ from training.cli.output import percent, print_json, progress
 if TYPE_CHECKING:
     from nca.engines import Setup
     from solvers.state import State
+    from training.animation import Film
     from training.evaluate import Comparison
-    from training.film import Film
 
 Recordings = Annotated[
     list[Path] | None,

@@ -68,7 +68,7 @@ def command(
     from nca.overlays import scale_of
     from solvers.errors import whole_number
     from solvers.files import canonical
-    from training.film import Film, frame_of
+    from training.animation import Film, frame_of
 
     whole_number("--ticks", ticks, 0)
     breaks, fields = options.scene_shows(source)

@@ -65,7 +65,7 @@ def command(
     from nca.distributed.ranks import Ranks
     from nca.distributed.shards import is_checkpoint
     from solvers.errors import Error, whole_number
-    from training.film import Film
+    from training.animation import Film
 
     settings = options.given(engine=engine, device=device, model=model, backend=backend)
     table = options.given(materials=materials, heat_speed=heat_speed)

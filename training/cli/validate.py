@@ -30,8 +30,8 @@ def command(
     from nca.far.model import FarModel
     from solvers.errors import Error
     from solvers.materials import as_materials
+    from training.animation import Film
     from training.far import validation
-    from training.film import Film
     from training.scenes import busy_world
 
     if out.suffix.lower() != ".png":

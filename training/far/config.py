@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from nca.far.message_passing import Layout
 from nca.far.model import layout_from
-from nca.far.passing import Layout
 from solvers import units
 from solvers.errors import Error, unknown
 from solvers.files import ASSETS

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from nca.far.message_passing import Layout
 from nca.far.network import FarNetwork
-from nca.far.passing import Layout
 from nca.far.update import Proposer
 from solvers.graph.geometry import Arrays
 from solvers.graph.scan import BLOCK

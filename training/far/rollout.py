@@ -10,7 +10,7 @@ from solvers.graph.coarse import SHAPE
 from solvers.graph.geometry import Arrays
 from solvers.properties import Properties
 from training.far.config import FarConfig
-from training.far.lessons import SPARSE, Lesson
+from training.far.dataset import SPARSE, Lesson
 from training.far.objective import LOSSES, OWED, WARMTH, Stretch, Task, lesson_step
 from training.far.tape import LINKS
 

@@ -2,8 +2,8 @@
 
 import torch
 
+from nca.far.message_passing import DIRECTIONS, PortGates, RegionGates
 from nca.far.network import FarNetwork
-from nca.far.passing import DIRECTIONS, PortGates, RegionGates
 
 # For a port that faces (sideways, down, up).
 _PORTS = PortGates(

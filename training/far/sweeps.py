@@ -7,7 +7,7 @@ for a link, in `links`. Places are unsigned, or numba would test each index and 
 import numba
 import numpy as np
 
-from solvers.fused.kernel import cached
+from solvers.jit import cached
 from training.far import tape
 
 _loops = cached(numba.njit, nogil=True, error_model="numpy")

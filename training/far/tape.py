@@ -124,7 +124,7 @@ class Tape:
         return range(first, len(self.code))
 
     def dense(self, ops: Any, layer: Layer, inputs: Sequence[Value]) -> list[Value]:
-        """A `nca.far.passing.Dense`. The last input is 1, for the bias."""
+        """A `nca.far.message_passing.Dense`. The last input is 1, for the bias."""
         domain = inputs[0].domain
         rows = self.copied([*inputs, self.array(f"{domain}.one")])
         sums = range(rows.stop, rows.stop + layer.outputs)

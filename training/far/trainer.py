@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from nca.engines import Setup
+from nca.engines.torch_engine import usable_device
 from nca.far.network import FarNetwork
-from nca.torch_engine import usable_device
 from solvers.archive import read_archive, write_archive
 from solvers.checksum import checksum
 from solvers.engine import Stepping
@@ -19,7 +19,7 @@ from solvers.errors import Error
 from solvers.properties import Properties
 from solvers.state import State
 from training.checkpoint import Arrays
-from training.far import lessons
+from training.far import dataset
 from training.far.config import FarConfig
 from training.far.objective import LOSSES, Stretch, Task
 from training.far.playback import Playback
@@ -107,10 +107,10 @@ class _Run(Run):
 
     def _rollout(self, index: int) -> Rollout:
         if index not in self.rollouts:
-            scene = lessons.scene_of(self.config, index)
+            scene = dataset.scene_of(self.config, index)
             labels = self._labels(scene, self.config.labelled_steps(index))
-            weights = self.task.water, lessons.warmth_weight(self.config, index)
-            own = Rollout(lessons.lesson_of(scene, labels, *weights), self.config)
+            weights = self.task.water, dataset.warmth_weight(self.config, index)
+            own = Rollout(dataset.lesson_of(scene, labels, *weights), self.config)
             if saved := self.saved.get(f"scene_{index}"):
                 own.clock, own.state = int(saved["clock"]), {x: saved[x] for x in own.state}
             self.rollouts[index] = own
@@ -128,7 +128,7 @@ class _Run(Run):
                 return labels
         except Error:
             path.parent.mkdir(exist_ok=True)
-        labels = lessons.label(scene, steps, config)
+        labels = dataset.label(scene, steps, config)
         write_archive(path, _FORMAT, _FORMAT_VERSION, {"of": what}, labels)
         return labels
 

@@ -17,7 +17,7 @@ from solvers.cells import Cells, describe
 from solvers.faces import DIRECTIONS, faces_of, stirring
 from solvers.ops import NumpyOps
 from solvers.proposal import has_work
-from training.rules.lessons import Lesson
+from training.rules.dataset import Lesson
 
 _KEPT = 49_152  # cells for each process
 _ADDED = 256  # of them, from each lesson

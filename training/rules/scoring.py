@@ -13,8 +13,8 @@ from solvers.errors import whole_number
 from solvers.files import PathLike
 from solvers.state import State
 from training import evaluate
+from training.animation import Film, panels
 from training.evaluate import TEMPERATURE, Comparison, Score, Scores
-from training.film import Film, panels
 from training.measures import misplaced, temperature_error
 from training.rules.function import Function, fresh_frame
 from training.rules.recording import Recording, Stretch, play

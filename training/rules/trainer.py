@@ -16,17 +16,17 @@ from solvers.errors import Error
 from solvers.files import PathLike
 from solvers.state import State, stack
 from training import evaluate
+from training.animation import panels
 from training.board import Board
 from training.checkpoint import Arrays
-from training.film import panels
 from training.optimiser import Whitened
 from training.rules import scoring
 from training.rules.cells import Replay
 from training.rules.check import Findings, Teacher, check
 from training.rules.config import RuleConfig
+from training.rules.dataset import Library, Pool
 from training.rules.design import heads_for
 from training.rules.function import Function
-from training.rules.lessons import Library, Pool
 from training.rules.scoring import Trial
 from training.rules.unrolled import tick_loss
 from training.run import Report, Run, seeded

@@ -11,7 +11,7 @@ from nca.torch_ops import SmoothOps, tensors_of
 from solvers import units
 from solvers.cells import describe
 from training.rules.calibrate import capacity
-from training.rules.lessons import Lesson
+from training.rules.dataset import Lesson
 
 _LEAST_MATTER = 2e-4  # of a full cell: errors are not magnified past this scale
 _LEAST_KELVIN = 3e-3  # the same for heat; float32 rounds at a hundredth of it

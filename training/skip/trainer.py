@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from matplotlib import colormaps
 
+from nca.engines.torch_engine import usable_device
 from nca.skip.model import layout_from
 from nca.skip.operator import HeatOperator, inputs_of
-from nca.torch_engine import usable_device
 from solvers.materials import as_materials
+from training.animation import panels
 from training.board import Board
-from training.film import panels
 from training.optimiser import Whitened
 from training.run import Run
 from training.scenes import generator

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nca.engines.torch_engine import usable_device
 from nca.overlays import coloured
 from nca.stress.model import layout_from
 from nca.stress.network import MeshNetwork
 from nca.stress.perceive import UNIT, described, squashed
-from nca.torch_engine import usable_device
 from solvers.materials import as_materials
 from solvers.stress.mesh import Mesh, mesh_of
 from solvers.stress.rigid import forces_between
+from training.animation import panels
 from training.board import Board
-from training.film import panels
 from training.optimiser import Whitened
 from training.run import Run
 from training.scenes import generator

@@ -6,10 +6,10 @@ from pathlib import Path
 from nca.export.c import tables
 from nca.export.c.kernels import conversion_kernel, tick_kernel
 from nca.export.c.save import packed
-from nca.export.graph import Physics
 from nca.export.text import Files, Vectors, filled
-from nca.game.books import CAUSES
 from nca.game.core import Snapshot
+from nca.game.ledger import CAUSES
+from nca.printers.graph import Physics
 from solvers.materials import Material
 
 _HERE = Path(__file__).parent

@@ -59,7 +59,7 @@ typedef struct {
     uint8_t stirred; /* its liquid or powder was not at rest when last computed */
     uint8_t lively;  /* it is stirred, or next to a tile that is */
     uint8_t rare;    /* a bit for each copy of the map in which it may hold a rare channel */
-    uint8_t suspect; /* some of its cells may convert */
+    uint8_t candidate; /* some of its cells may convert */
     uint8_t computed;
     uint8_t job, last_job; /* the kernel that it waits for, from 1; and the one that it ran */
 } tile;
@@ -78,7 +78,7 @@ typedef struct {
     converted_block *next_solids;
     common_block *next_common;
     rare_block *next_rare;
-    uint8_t *suspects; /* for each block */
+    uint8_t *candidates; /* for each block */
     int64_t *lots;     /* for each conversion, how many ran; NULL in a tick of flows */
     tile *tiles;
     void *rings;
@@ -123,10 +123,10 @@ INLINE int on_the_map(const window *at, int x, mask holds) {
     return anywhere(both(holds, first_lanes(at->width - x)));
 }
 
-INLINE void suspect(const window *at, int x, int y, mask may_convert) {
+INLINE void candidate(const window *at, int x, int y, mask may_convert) {
     const int any = on_the_map(at, x, may_convert) != 0;
-    at->suspects[(size_t)y * at->pitch + (size_t)x / LANES] = (uint8_t)any;
-    if (any) tile_of(at, x, y)->suspect = 1;
+    at->candidates[(size_t)y * at->pitch + (size_t)x / LANES] = (uint8_t)any;
+    if (any) tile_of(at, x, y)->candidate = 1;
 }
 
 INLINE void count_lots(const window *at, int x, int move, narrow lots) {
@@ -136,18 +136,18 @@ INLINE void count_lots(const window *at, int x, int move, narrow lots) {
     for (int lane = 0; lane < LANES && x + lane < at->width; lane++) at->lots[move] += each[lane];
 }
 
-static int near_suspect(const window *at, int x, int y) {
-    const uint8_t *s = at->suspects + (size_t)y * at->pitch + (size_t)x / LANES;
+static int near_candidate(const window *at, int x, int y) {
+    const uint8_t *s = at->candidates + (size_t)y * at->pitch + (size_t)x / LANES;
     return *s || (x > 0 && s[-1]) || (x + LANES < at->width && s[1]) ||
            (y > 0 && *(s - at->pitch)) || (y + 1 < at->height && s[at->pitch]);
 }
 
-/* Only suspects and their neighbours convert, and they take all else to be beyond the edge. */
-static void compute_near_suspects(const stage *s, const window *at, int y, int from, int to) {
+/* Only candidates and their neighbours convert, and they take all else to be beyond the edge. */
+static void compute_near_candidates(const stage *s, const window *at, int y, int from, int to) {
     while (from < to) {
-        const int wanted = near_suspect(at, from, y);
+        const int wanted = near_candidate(at, from, y);
         int end = from + LANES;
-        while (end < to && near_suspect(at, end, y) == wanted) end += LANES;
+        while (end < to && near_candidate(at, end, y) == wanted) end += LANES;
         (wanted ? s->compute : s->clear)(at, y, from, end);
         from = end;
     }
@@ -169,7 +169,7 @@ static void sweep(const kernel *code, const window *at) {
                 s->clear(at, y, from, to);
                 continue;
             }
-            if (at->lots) compute_near_suspects(s, at, y, larger(from, 0), smaller(to, at->width));
+            if (at->lots) compute_near_candidates(s, at, y, larger(from, 0), smaller(to, at->width));
             else s->compute(at, y, larger(from, 0), smaller(to, at->width));
             if (from < 0) s->clear(at, y, from, 0);
             if (to > at->width) s->clear(at, y, at->width, to);

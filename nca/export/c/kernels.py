@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nca.export.graph import Physics, Step, traced_conversions, traced_tick
-from nca.export.printer import Printer
+from nca.printers.graph import Physics, Step, traced_conversions, traced_tick
+from nca.printers.printer import Printer
 from solvers.errors import Error
-from solvers.fused.schedule import Stage
-from solvers.fused.trace import BOOL, NARROW, WIDE, Node
 from solvers.materials import Material
 from solvers.state import HIDDEN
+from solvers.trace.nodes import BOOL, NARROW, WIDE, Node
+from solvers.trace.schedule import Stage
 
 MAX_REACH = 8  # cells in one tick: what a ring's margin allows for
 
@@ -130,8 +130,8 @@ class _Kernel(Printer):
             renewed = f"renew_{node.kind}(next_{place}, {place}, {self.value(node)})"
             self.say(f"differs = either(differs, {renewed});")
         self.say("if (on_the_map(at, (int)x, differs)) tile_of(at, (int)x, y)->changed = 1;")
-        if step.suspects is not None:
-            self.say(f"suspect(at, (int)x, y, {self.value(step.suspects)});")
+        if step.candidates is not None:
+            self.say(f"candidate(at, (int)x, y, {self.value(step.candidates)});")
 
     def _print_pointers(self, start: int) -> None:
         """Before the loop that begins at line `start`, declare the pointers that it uses."""

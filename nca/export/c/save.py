@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nca.game.books import CAUSES, Books
 from nca.game.core import Snapshot
+from nca.game.ledger import CAUSES, Books
 from nca.game.parcel import Parcel
-from nca.game.standing import SIDES
+from nca.game.sources import SIDES
 from solvers.material import PHASES, Material, capacity_of
 from solvers.materials import Materials
 from solvers.state import State

@@ -14,7 +14,7 @@ static window whole_map(const nca_world *w) {
     at.rare = w->rare[w->now];
     at.next_common = w->common[!w->now];
     at.next_rare = w->rare[!w->now];
-    at.suspects = w->suspects;
+    at.candidates = w->candidates;
     at.tiles = w->tiles;
     at.weights = network_weights;
     at.biases = network_biases;
@@ -31,7 +31,7 @@ static tile around(const nca_world *w, int row, int column) {
             all.changed |= t->changed;
             all.stirred |= t->stirred;
             all.rare |= t->rare;
-            all.suspect |= t->suspect;
+            all.candidate |= t->candidate;
         }
     }
     return all;
@@ -95,7 +95,7 @@ static void move_matter(nca_world *w) {
         t->changed = 0;
         t->last_job = t->job;
         if (!t->job) continue;
-        t->stirred = t->suspect = 0;
+        t->stirred = t->candidate = 0;
         w->awake += !t->computed;
         t->computed = 1;
     }
@@ -127,12 +127,12 @@ static void commit_cell(nca_world *w, int x, int y) {
     wake(w, x, y);
 }
 
-/* Whether a tile has blocks at or next to a suspect. With `commit`, takes in their cells. */
-static int visit_suspects(nca_world *w, int index, int commit) {
+/* Whether a tile has blocks at or next to a candidate. With `commit`, takes in their cells. */
+static int visit_candidates(nca_world *w, int index, int commit) {
     const window at = tile_window(w, index);
     for (int y = at.top; y < at.bottom; y++) {
         for (int x = at.left; x < at.right; x += LANES) {
-            if (!near_suspect(&at, x, y)) continue;
+            if (!near_candidate(&at, x, y)) continue;
             if (!commit) return 1;
             for (int cell = x; cell < smaller(x + LANES, w->width); cell++) commit_cell(w, cell, y);
         }
@@ -147,8 +147,8 @@ static void convert(nca_world *w) {
     int any = 0;
     for (int i = 0; i < count; i++) {
         tile *t = w->tiles + i;
-        const int due = t->computed && around(w, i / w->tile_columns, i % w->tile_columns).suspect &&
-                        visit_suspects(w, i, 0);
+        const int due = t->computed && around(w, i / w->tile_columns, i % w->tile_columns).candidate &&
+                        visit_candidates(w, i, 0);
         t->job = t->last_job = (uint8_t)(due ? CONVERSION_JOB : 0);
         t->computed = 0;
         any |= due;
@@ -156,7 +156,7 @@ static void convert(nca_world *w) {
     if (!any) return;
     run_jobs(w, lots);
     for (int i = 0; i < count; i++)
-        if (w->tiles[i].last_job) visit_suspects(w, i, 1);
+        if (w->tiles[i].last_job) visit_candidates(w, i, 1);
     for (const booking *b = bookings; b < bookings + COUNT(bookings); b++)
         add_total(&w->books[b->cause][b->material], product_of(lots[b->move], b->each));
 }

@@ -8,11 +8,11 @@ import numpy as np
 
 from nca.export.c import save
 from nca.export.c.kernels import Weights
-from nca.export.graph import Physics
 from nca.game import displace
-from nca.game.books import CAUSES
+from nca.game.ledger import CAUSES
 from nca.game.parcel import HEAT_SHIFT, MOST
 from nca.maps import state_from_grid
+from nca.printers.graph import Physics
 from solvers import stored, units
 from solvers.material import ADMITS, INERT, PHASES, Material, capacity_of
 from solvers.materials import MAX_MATERIALS

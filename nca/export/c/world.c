@@ -27,7 +27,7 @@ struct nca_world {
     converted_block *converted;
     common_block *common[2];
     rare_block *rare[2];
-    uint8_t *suspects; /* for each block */
+    uint8_t *candidates; /* for each block */
     uint8_t *seen;     /* for each cell, while matter is pushed aside */
     tile *tiles;
     void *rings[COUNT(kernels)];
@@ -152,7 +152,7 @@ static uint64_t lay_out(nca_world *w, char *memory) {
         w->common[copy] = (common_block *)carve(memory, &used, blocks * sizeof(common_block));
         w->rare[copy] = (rare_block *)carve(memory, &used, blocks * sizeof(rare_block));
     }
-    w->suspects = (uint8_t *)carve(memory, &used, blocks);
+    w->candidates = (uint8_t *)carve(memory, &used, blocks);
     w->seen = (uint8_t *)carve(memory, &used, blocks * LANES);
     w->tiles = (tile *)carve(memory, &used, tiles * sizeof(tile));
     for (int k = 0; k < COUNT(kernels); k++)

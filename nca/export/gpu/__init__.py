@@ -4,10 +4,10 @@ import base64
 import json
 from pathlib import Path
 
-from nca.export.gpu.buffers import words_of
-from nca.export.gpu.program import Program
-from nca.export.graph import Physics
 from nca.export.text import Files, Vectors, filled
+from nca.printers.graph import Physics
+from nca.printers.shaders import buffers
+from nca.printers.shaders.program import Program
 from solvers.state import State
 
 _HERE = Path(__file__).parent
@@ -17,13 +17,13 @@ def files(language: str, physics: Physics, state: State, vectors: Vectors) -> Fi
     """`state` has the physics' channels."""
     program = Program.of(physics)
     sources, layout = program.sources(language), program.layout(language, state.shape)
-    contents = {"numbers": program.numbers(state.shape), "state": words_of(state)}
+    contents = {"numbers": program.numbers(state.shape), "state": buffers.words_of(state)}
     own = (_HERE / f"{language}.md").read_text(encoding="utf-8").strip()
     found: Files = {
         **sources,
         **{f"{name}.bin": words.tobytes() for name, words in contents.items()},
         "layout.json": _json(layout),
-        "selftest.py": (_HERE / "host.py").read_text(encoding="utf-8"),
+        "selftest.py": (Path(buffers.__file__).parent / "host.py").read_text(encoding="utf-8"),
         "README.md": filled(_HERE / "README.md", **vectors.summary(physics), language=own),
     }
     if language == "wgsl":

@@ -1,0 +1,203 @@
+"""Choosing an engine, and where it runs."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from nca.model import Model, shipped_model
+from solvers.conversion.engine import Converting, Flagging
+from solvers.engine import Engine, NumpyEngine
+from solvers.errors import Error, unknown, whole_number
+from solvers.files import PathLike
+from solvers.ops import NumpyOps
+from solvers.proposal import Process
+from solvers.rule import Constants, Rule
+from solvers.state import State
+from solvers.tick import tick
+
+if TYPE_CHECKING:
+    from nca.far.engine import FarEngine
+    from nca.far.model import FarModel
+    from nca.network import Network
+    from nca.stress.model import StressModel
+    from solvers.circles import Circles
+    from solvers.graph.geometry import Arrays
+
+ENGINES = ("nca", "reference", "compiled", "far", "hybrid")
+COARSE = ("far", "hybrid")  # these run the far field's model
+BACKENDS = ("fused", "torch")
+WGPU = "wgpu"  # the device that runs compute shaders on Vulkan, Metal or Direct3D
+MAX_THREADS = 64
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How a world is run. These are the keyword options of every way to make a `World`."""
+
+    engine: str = "nca"
+    device: str = "cpu"
+    model: "Model | FarModel | Network | PathLike | None" = None  # default: the shipped one
+    backend: str | None = None  # for a network: "fused" on a CPU and "torch" on a GPU, by default
+    threads: int | None = None  # default: every core
+    constants: Constants | None = None  # for the hand-written rule
+    collapse: bool = False  # whether solids break and fall
+    # What picks the tiles whose stress is solved finely: "coarse", "network", or a mesh network.
+    screen: "StressModel | PathLike | None" = None
+
+    @classmethod
+    def checked(cls, **options: Any) -> "Setup":
+        """The options, with defaults filled in and the model read. None means the default."""
+        for name in options:
+            if name not in cls.__dataclass_fields__:
+                known = [*cls.__dataclass_fields__, "temperature", "materials", "heat_speed"]
+                raise unknown("option", name, known)
+        given = cls(**{name: value for name, value in options.items() if value is not None})
+        engine, device = str(given.engine).lower(), str(given.device).lower()
+        if engine not in ENGINES:
+            raise unknown("engine", given.engine, ENGINES)
+        if given.backend not in (None, *BACKENDS):
+            raise unknown("backend", given.backend, BACKENDS)
+        if given.threads is not None:
+            whole_number("threads", given.threads, 1, MAX_THREADS)
+        if not isinstance(given.constants, Constants | None):
+            raise Error(f"constants must be nca.Constants, not {type(given.constants).__name__}")
+        if not isinstance(given.collapse, bool):
+            raise Error(f"collapse must be True or False, not {given.collapse!r}")
+        if given.screen is not None:
+            from nca.stress.model import screen_from
+
+            given = replace(given, screen=screen_from(given.screen))
+        if device == WGPU and engine != "nca":
+            raise Error(f"only the nca engine runs on device {WGPU!r}, and not {engine}")
+        if engine in COARSE:
+            return replace(given, engine=engine, device=device)._checked_coarse()
+        model = (
+            Model.load(given.model) if isinstance(given.model, str | os.PathLike) else given.model
+        )
+        if not isinstance(model, Model | None):
+            from nca.network import Network
+
+            if not isinstance(model, Network):
+                raise Error(
+                    f"model must be a path, a Model or a Network, not {type(model).__name__}"
+                )
+            model = model if model.custom else model.to_model()
+        if device == WGPU:
+            return replace(given, engine=engine, device=device, model=model)._checked_wgpu()
+        needs_torch = device != "cpu" or not isinstance(model, Model | None)
+        if device != "cpu":
+            from nca.engines.torch_engine import usable_device
+
+            usable_device(device)
+            if engine != "nca":
+                raise Error(f"the {engine} engine runs on the cpu only, not on {device!r}")
+        if needs_torch and given.backend == "fused":
+            raise Error("the fused backend runs only the built-in network, and only on the cpu")
+        if engine == "nca" and model is None:
+            model = shipped_model()
+        backend = given.backend or ("torch" if needs_torch else "fused")
+        return replace(given, engine=engine, device=device, model=model, backend=backend)
+
+    def _checked_wgpu(self) -> "Setup":
+        from nca.engines.wgpu_engine import usable_device
+
+        if self.backend is not None:
+            raise Error(f"device {WGPU!r} runs shaders, not the {self.backend} backend")
+        if not isinstance(self.model, Model | None):
+            raise Error(f"your own module runs on torch alone, not on device {WGPU!r}")
+        usable_device()
+        return replace(self, model=self.model or shipped_model())
+
+    def _checked_coarse(self) -> "Setup":
+        from nca.far.model import FarModel, shipped_far_model
+
+        model = shipped_far_model() if self.model is None else self.model
+        model = FarModel.load(model) if isinstance(model, str | os.PathLike) else model
+        if not isinstance(model, FarModel):
+            raise Error(
+                f"the {self.engine} engine's model must be a path or a FarModel, "
+                f"not {type(model).__name__}"
+            )
+        if self.constants not in (None, Constants()):
+            raise Error(f"the {self.engine} engine runs the reference's constants only")
+        if self.device != "cpu":
+            from nca.engines.torch_engine import usable_device
+
+            usable_device(self.device)
+            if self.backend == "fused":
+                raise Error("the fused backend runs only on the cpu")
+        backend = self.backend or ("fused" if self.device == "cpu" else "torch")
+        return replace(self, model=model, backend=backend)
+
+    @property
+    def coarse(self) -> bool:
+        """Whether the engine runs the far field."""
+        return self.engine in COARSE
+
+    def rule(self) -> Rule:
+        """The hand-written rule with these constants."""
+        return Rule(self.constants or Constants())
+
+    def start(self, state: State) -> Engine:
+        """An engine that holds `state`. numba and torch are imported only when they are needed."""
+        if self.coarse:
+            from nca.far.engine import FarBatch
+
+            engines = [self.start_coarse(state.world(i)) for i in range(state.shape[0])]
+            return engines[0] if len(engines) == 1 else FarBatch(engines)
+        if self.device == WGPU:
+            from nca.engines.wgpu_engine import WgpuEngine
+
+            return WgpuEngine(state, self)
+        return Converting(self.start_flows, state)
+
+    def start_flows(self, state: State) -> Flagging:
+        """The part of a per-cell engine that moves matter and heat."""
+        if self.engine == "reference":
+            return NumpyEngine(state, self.rule())
+        if self.engine == "nca" and self.backend == "torch":
+            from nca.engines.torch_engine import TorchEngine, usable_device
+
+            return TorchEngine(state, self.network(), usable_device(self.device), self.threads)
+        from solvers.fused.engine import FusedEngine
+
+        if self.engine == "compiled":
+            return FusedEngine(state, self.rule(), threads=self.threads)
+        assert isinstance(self.model, Model)
+        return FusedEngine(state, *self.model.on_kernel(), threads=self.threads)
+
+    def start_coarse(
+        self, state: State, circles: "Circles" = (), memory: "Arrays | None" = None
+    ) -> "FarEngine":
+        """The far field's engine for one world, exact within these circles."""
+        from nca.far.engine import FarEngine
+        from nca.far.field import fused_backend, torch_backend
+        from nca.far.model import FarModel
+        from solvers.fused.engine import default_threads
+
+        model, threads = self.model, self.threads or default_threads()
+        assert isinstance(model, FarModel)
+        on_torch = self.backend == "torch"
+        backend = torch_backend(model, self.device) if on_torch else fused_backend(model, threads)
+        return FarEngine(state, model, backend, self.rule(), threads, circles, memory)
+
+    def network(self) -> "Network":
+        """The model as a torch module."""
+        from nca.network import Network
+
+        if isinstance(self.model, Model):
+            return Network.from_model(self.model)
+        assert isinstance(self.model, Network)
+        return self.model
+
+    def correction(self, state: State) -> float:
+        """The share of the next tick's proposed matter that the residual pass takes back."""
+        if self.engine == "nca" and not isinstance(self.model, Model):
+            result = self.network().preview(state)
+        else:
+            run: Process = self.rule()
+            if self.engine == "nca" and isinstance(self.model, Model):
+                run = self.model.on_numpy()
+            result = tick(NumpyOps(), run, state.terrain(), state.fields(), state.properties())
+        taken, wanted = result.correction()
+        return float(taken) / max(float(wanted), 1.0)

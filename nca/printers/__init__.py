@@ -1,0 +1,1 @@
+"""A traced step as source code. The wgpu engine runs it, and `nca.export` writes it out."""

@@ -1,0 +1,1 @@
+"""A traced step as compute shaders, and the host that runs them through wgpu."""

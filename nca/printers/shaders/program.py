@@ -1,0 +1,148 @@
+"""All the kernels of a world's physics, and the layout that tells a host how to run them."""
+
+import math
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nca.export.text import FORMAT_VERSION, filled
+from nca.printers.graph import Physics, traced_conversions, traced_tick
+from nca.printers.shaders import buffers, languages
+from nca.printers.shaders.buffers import SIDE
+from nca.printers.shaders.passes import Pass, Passes
+from solvers.material import capacity_of
+from solvers.units import FULL
+
+_HERE = Path(__file__).parent
+_IO_WORDS = 1 << 16  # besides a word for each cell
+_COUNT_LOTS = """\
+fn count_lots(world: u32, conversion: u32, lots: u32) {
+    if (lots != 0u) {
+        let index: u32 = world * TALLY_WORDS + FIRST_LOT + 2u * conversion;
+        if (tally_add(index, lots) + lots < lots) {
+            tally_add(index + 1u, 1u);
+        }
+    }
+}"""
+
+
+class Program(NamedTuple):
+    """Kernels in the common language."""
+
+    physics: Physics
+    kernels: dict[str, Pass]
+    tick: list[str]  # the kernels of one tick, in order
+    scratch_planes: int
+    properties: list[int]
+
+    @classmethod
+    def of(cls, physics: Physics) -> "Program":
+        """Trace and print them."""
+        properties: list[int] = []
+        flows = Passes(physics, traced_tick(physics, physics.channels, properties))
+        kernels = _kernels("flow", flows, "on_map(x, y)")
+        tick, planes = list(kernels) * physics.substeps, flows.scratch_planes
+        if physics.converts:
+            conversions = Passes(physics, traced_conversions(physics))
+            more = _kernels("convert", conversions, "near_candidate(x, y, world)")
+            kernels, tick = kernels | more, tick + list(more)
+            planes = max(planes, conversions.scratch_planes)
+        places = "state[word_at(plane, cell)]", "io[start + 1u + plane]"
+        for name, (source, target) in {"read": places, "write": places[::-1]}.items():
+            kernels[name] = Pass(filled(_HERE / "copy.wgsl", source=source, target=target), (0, 0))
+        kernels |= {name: Pass(_part(name), (SIDE, SIDE)) for name in ("checksum", "paint")}
+        return cls(physics, kernels, tick, planes, properties)
+
+    def numbers(self, shape: tuple[int, int, int]) -> np.ndarray:
+        """The uniform buffer for (worlds, height, width)."""
+        return buffers.numbers_of(self.physics, shape, self.properties)
+
+    def sources(self, language: str) -> dict[str, str]:
+        """Each kernel as a whole shader, by its file's name."""
+        physics, suffix = self.physics, languages.LANGUAGES[language].suffix
+        counts = {
+            name: getattr(buffers, name)
+            for name in ("SIDE", "SOLID_LOOKS", "PLANE_LOOKS", "RESHAPED", "FIRST_LOT")
+        } | {
+            "CHANNELS": len(physics.channels),
+            "PLANES": len(buffers.plane_names(physics)),
+            "TALLY_WORDS": buffers.tally_words(physics),
+        }
+        constants = {name: f"u32 = {count}u" for name, count in counts.items()}
+        constants["FULL"] = f"f32 = {FULL}.0f"
+        rows, sources = len(self.numbers((1, 1, 1))), {}
+        for name, kernel in self.kernels.items():
+            # Only the constants that it uses, so that a driver's cache knows the same kernel again.
+            used = [f"const {k}: {x};" for k, x in constants.items() if re.search(k, kernel.text)]
+            text = "\n\n".join(["\n".join(used), _part("cells"), kernel.text])
+            sources[name + suffix] = languages.source(language, text, rows)
+        return sources
+
+    def layout(self, language: str, shape: tuple[int, int, int]) -> dict[str, Any]:
+        """layout.json."""
+        physics, own = self.physics, languages.LANGUAGES[language]
+        planes, (worlds, height, width) = buffers.plane_names(physics), shape
+        words = {  # for each cell, for each world, and once
+            "numbers": (0, 0, self.numbers(shape).size),
+            "state": (len(planes), 0, 0),
+            "scratch": (self.scratch_planes, 0, 0),
+            "tally": (1 / 32, buffers.tally_words(physics), 0),
+            "io": (1, 0, _IO_WORDS),
+        }
+        return {
+            **{"version": FORMAT_VERSION, "language": language, "entry": own.entry},
+            **{"width": width, "height": height, "worlds": worlds},
+            "buffers": [
+                {
+                    **{"name": name, "binding": binding},
+                    "bytes": 4 * (math.ceil(cell * math.prod(shape)) + world * worlds + once),
+                    **{"words_per_cell": cell, "words_per_world": world, "words_once": once},
+                }
+                for binding, (name, (cell, world, once)) in enumerate(words.items())
+            ],
+            "kernels": {
+                name: {"file": name + own.suffix} | ({"cells": tile} if any(tile) else {})
+                for name, (_, tile) in self.kernels.items()
+            },
+            "tick": self.tick,
+            "planes": planes,
+            "materials": [
+                {
+                    **{"name": m.name, "number": number, "phase": m.phase, "colour": m.colour},
+                    "plane": physics.plane_of(m) if m in physics.channels else None,
+                    **{"quantum": m.quantum, "full": m.full, "capacity": capacity_of(m)},
+                    **{"latent": m.latent, "start_temperature": m.start_temperature},
+                }
+                for number, m in enumerate(physics.materials.values(), 1)
+            ],
+            "conversions": [
+                {"cause": c.cause, "quanta": dict(c.lot), "energy": c.booked}
+                for c in (move.conversion for move in physics.plan.moves)
+            ],
+        }
+
+
+def _kernels(stem: str, passes: Passes, live: str) -> dict[str, Pass]:
+    """A step's passes, with what they call. Only the cells where `live` holds take part."""
+    is_live = f"fn is_live(x: i32, y: i32, world: u32) -> bool {{\n    return {live};\n}}"
+    kernels = {}
+    for number, (text, own) in enumerate(passes.passes, 1):
+        helpers = [_part("wide"), is_live, *([_COUNT_LOTS] if "count_lots" in text else [])]
+        name = f"{stem}_{number}" if len(passes.passes) > 1 else stem
+        kernels[name] = Pass("\n\n".join([*helpers, text]), own)
+    if passes.drafts:
+        copies = "\n".join(
+            f"        state[word_at({plane}u, cell)] = scratch[word_at({slot}u, cell)];"
+            for plane, slot in passes.drafts.items()
+        )
+        text = f"{is_live}\n\n{filled(_HERE / 'commit.wgsl', copies=copies)}"
+        kernels[f"{stem}_commit"] = Pass(text, (SIDE, SIDE))
+    return kernels
+
+
+@lru_cache
+def _part(name: str) -> str:
+    return (_HERE / f"{name}.wgsl").read_text(encoding="utf-8").strip()

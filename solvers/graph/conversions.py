@@ -1,0 +1,119 @@
+"""Phase changes and reactions on a `Ground`: the step that every engine shares, on cells.
+
+A zone's candidates convert after each tick. Outside, once a step, the regions and solids that are
+past a threshold are laid out, converted like any other cells, and written back like an edit.
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solvers import readings
+from solvers.conversion.packed import packed
+from solvers.conversion.plan import Plan
+from solvers.conversion.scattered import Scattered, converted
+from solvers.graph import thresholds
+from solvers.graph.freezing import chill
+from solvers.graph.ground import Ground
+from solvers.state import State, terrain_table
+from solvers.units import KELVIN
+
+_NONE = np.zeros(0, np.int64)
+_MARGIN = 20 * KELVIN  # more than the detail that a region's cells may have on top of its mean
+_PLANES = ("solid", "solid_mass", "amounts", "energy")
+
+
+class Change(NamedTuple):
+    """Cells to write. With new channels, nothing has converted yet: add those, and ask again."""
+
+    ys: np.ndarray
+    xs: np.ndarray
+    cells: State
+    plan: Plan
+    lots: np.ndarray  # of each of the plan's moves
+    reshaped: np.ndarray  # which of the cells gained or lost a solid
+
+
+class Converter:
+    """It changes nothing itself, and keeps nothing that decides the future."""
+
+    def __init__(self, ground: Ground) -> None:
+        self._ground, frame = ground, ground.frame
+        self._table = terrain_table(frame.materials)
+        self._stable = np.array([m.stable for m in frame.channels], np.int64).reshape(-1, 3)
+        # Flow and conduction make nothing hotter than the hottest thing, so while that is too cold
+        # for every solid, nobody need look at them.
+        self._hottest, self._weakest = np.inf, 0.0
+        self._scratch: tuple[np.ndarray, ...] = ()
+
+    def note(self, cells: State) -> None:
+        """Hear of cells that are being written."""
+        if self._hottest + _MARGIN < self._weakest:
+            holding = (self._table[2, cells.solid] == 0) & cells.amounts.any(axis=1)
+            hottest = np.inf if holding.any() else readings.temperature(cells).max() * KELVIN
+            self._hottest = max(self._hottest, hottest)
+            self._weakest = min(self._weakest, self._table[3, cells.solid].min())
+
+    def outside(self, ticks: int) -> Change | None:
+        """What converts elsewhere in some ticks."""
+        ground, regions, frame = self._ground, self._ground.coarse.regions, self._ground.frame
+        chosen, hottest = thresholds.unstable(regions, ground.exact_regions, self._stable)
+        solids = _NONE
+        if self._hottest + _MARGIN >= self._weakest:
+            given = frame.solid[0], frame.solid_mass[0], ground.capacity, self._table
+            solids, self._hottest, self._weakest = thresholds.softening(
+                given, ground.cells, ground.aside, ground.exact_cells, regions.capacity
+            )
+            self._hottest = (
+                np.inf if len(solids) or ground.stowed is not None else max(self._hottest, hottest)
+            )
+        if not len(chosen) + len(solids):
+            return None
+        return self.at(np.append(thresholds.cells_of(regions, chosen), solids), chosen, ticks)
+
+    def at(
+        self, candidates: np.ndarray, regions: np.ndarray = _NONE, ticks: int = 1
+    ) -> Change | None:
+        """Convert copies of some cells, which include all those of the coarse `regions`."""
+        from solvers.conversion.compiled import convert_in_place  # importing compiles it
+
+        ground, candidates = self._ground, np.unique(candidates)
+        near = Scattered(candidates, (1, *ground.shape))
+        before, planes = ground.read(near.ys, near.xs), self._planes()
+        for name, plane in zip(_PLANES, planes, strict=True):
+            plane[0][..., near.ys, near.xs] = getattr(before, name)[0, ..., 0, :]
+        plan, *tables = packed(before.materials, before.channels)
+        if len(regions):
+            chill(ground.coarse.regions, regions, planes, tuple(tables))
+        lots, stirred, done = np.zeros((1, len(plan.moves)), np.int64), False, True
+        while ticks and len(candidates) and done:
+            done, changed = convert_in_place(planes, *tables, candidates, lots)
+            flat = changed[:, 1] * ground.shape[1] + changed[:, 2]
+            stirred, ticks = stirred or len(flat) > 0, ticks - 1
+            candidates = candidates[np.isin(candidates, flat)] if ticks else _NONE
+        if done and not stirred:
+            return None
+        found: dict[str, Any] = dict(zip(_PLANES, planes, strict=True))
+        found = {name: x[..., None, near.ys, near.xs] for name, x in found.items()}
+        after = replace(before, **found)
+        if not done:
+            return Change(_NONE, _NONE, converted(near, after).cells, plan, lots[0] * 0, _NONE)
+        differs = [
+            (getattr(before, name) != x).reshape(-1, len(near.ys)) for name, x in found.items()
+        ]
+        (chosen,) = np.nonzero(np.concatenate(differs).any(axis=0))
+        cells = after.columns(chosen)
+        return Change(near.ys[chosen], near.xs[chosen], cells, plan, lots[0], differs[0][0, chosen])
+
+    def _planes(self) -> tuple[np.ndarray, ...]:
+        """Room for a copy of any cell. Pages that are never touched take no memory."""
+        if not self._scratch:
+            frame = self._ground.frame
+            self._scratch = (
+                np.zeros(frame.shape, np.uint8),
+                np.zeros(frame.shape, np.int32),
+                np.zeros((1, len(frame.channels), *frame.shape[1:]), np.int32),
+                np.zeros(frame.shape, np.int64),
+            )
+        return self._scratch

@@ -1,0 +1,86 @@
+"""Choose where a coarse region freezes.
+
+A region has one temperature, so all its cells would begin to freeze at once, and a lake would set
+into slush from top to bottom. Its cold therefore goes first to the half-frozen cells that it
+touches, then to its own cells against a cold wall, and then to those at the top, or at the bottom
+if the solid is the denser.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from solvers.conversion.step import BEARING, SEED_BITS
+from solvers.conversion.table import HEAT_SCALE, HOTTEST
+from solvers.graph.jit import compiled
+from solvers.graph.refinement import CELLS, Regions, deal, list_cells
+from solvers.graph.scan import BLOCK
+from solvers.material import ADMITS
+from solvers.units import KELVIN
+
+_OPEN = ADMITS["powder"]
+_NEVER = BLOCK + 2  # the turn of a cell that nothing bears
+
+
+@compiled
+def chill(regions: Regions, chosen: np.ndarray, planes: Any, packed: Any) -> None:
+    """Move energy within and beside each region. `packed` is a `Packed` without its plan."""
+    (solid, _, amounts, energy), (channels, moves, table) = planes, packed
+    places, work = np.zeros((2, CELLS), np.int64), np.zeros((7, CELLS), np.int64)
+    warm, latent, turns, room, taken = work[0], work[1], work[2], work[3], work[4]
+    ys, xs, weights = work[5], work[6], np.zeros(CELLS)  # the cell that takes each one's part
+    for region in chosen:
+        count = list_cells(regions, region, places)
+        for move in moves:
+            liquid, each = channels[move.channel[0]].plane, -move.count[0]
+            if move.solid_gain <= 0 or move.ceiling >= HOTTEST or liquid < 0:
+                continue
+            cold = 0
+            for i in range(count):
+                y, x = ys[i], xs[i] = places[0, i], places[1, i]
+                warm[i], turns[i], taken[i] = energy[0, y, x], _NEVER, 0
+                lots = amounts[0, liquid, y, x] // each
+                if lots * move.solid_gain < move.full >> SEED_BITS or solid[0, y, x]:
+                    continue
+                warm[i] = int(_capacity(regions, planes, table, y, x) * (move.seed / HEAT_SCALE))
+                cold += warm[i] - energy[0, y, x]
+                latent[i] = min(lots * move.to_ceiling, warm[i] // 2)
+                if _borne(regions, planes, table, liquid if move.floats else -1, y, x):
+                    turns[i] = 2 + y % BLOCK if move.floats else 1 + BLOCK - y % BLOCK
+                for v, u in ((y - 1, x), (y, x - 1), (y, x + 1), (y + 1, x)):
+                    inside = 0 <= v < solid.shape[1] and 0 <= u < solid.shape[2]
+                    if not inside or not table[1, solid[0, v, u]]:
+                        continue
+                    if solid[0, v, u] == move.number and amounts[0, liquid, v, u]:
+                        left = amounts[0, liquid, v, u] // each * move.to_ceiling
+                        left = min(left, energy[0, v, u] // 2)
+                        ys[i], xs[i], turns[i], latent[i] = v, u, 0, left // 4  # it has four faces
+                    elif 1 < turns[i] < _NEVER:
+                        capacity = _capacity(regions, planes, table, v, u)
+                        if energy[0, v, u] < capacity * ((move.ceiling - KELVIN) / HEAT_SCALE):
+                            turns[i] = 1
+            for turn in range(_NEVER if cold > 0 else 0):
+                for i in range(count):
+                    weights[i] = room[i] = latent[i] if turns[i] == turn else 0
+                cold = deal(cold, weights[:count], room[:count], taken[:count])
+            for i in range(count if cold == 0 and taken[:count].any() else 0):
+                energy[0, places[0, i], places[1, i]] = warm[i]
+                energy[0, ys[i], xs[i]] -= taken[i]
+
+
+@compiled
+def _capacity(regions: Regions, planes: Any, table: np.ndarray, y: int, x: int) -> int:
+    capacity = np.int64(planes[1][0, y, x]) * table[0, planes[0][0, y, x]]
+    for channel in range(len(regions.capacity)):
+        capacity += planes[2][0, channel, y, x] * regions.capacity[channel]
+    return int(capacity)
+
+
+@compiled
+def _borne(regions: Regions, planes: Any, table: np.ndarray, liquid: int, y: int, x: int) -> bool:
+    if y + 1 == planes[0].shape[1] or table[2, planes[0][0, y + 1, x]] < _OPEN:
+        return True
+    load = planes[2][0, liquid, y + 1, x] if liquid >= 0 else 0
+    for powder in range(regions.first_liquid):
+        load += planes[2][0, powder, y + 1, x]
+    return bool(load >= BEARING)

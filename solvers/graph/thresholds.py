@@ -1,0 +1,85 @@
+"""The loops that find what may melt, freeze, boil, condense or react, in a zone or outside."""
+
+from typing import Any
+
+import numpy as np
+
+from solvers.conversion.table import HEAT_SCALE
+from solvers.graph.cells import Planes
+from solvers.graph.jit import compiled
+from solvers.graph.levels import HEAT_BITS
+from solvers.graph.refinement import CELLS, Regions, list_cells
+from solvers.graph.scan import BLOCK
+
+
+@compiled
+def flagged(blocks: np.ndarray, flags: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The flat indices of the cells that the rule's kernel has flagged in some blocks."""
+    found = [0 for _ in range(0)]
+    for block in blocks:
+        row, column = divmod(block, (width + BLOCK - 1) // BLOCK)
+        for y in range(row * BLOCK, min((row + 1) * BLOCK, height)):
+            for lane in range(min(BLOCK, width - column * BLOCK) if flags[y, column] else 0):
+                if flags[y, column] >> lane & 1:
+                    found.append(y * width + column * BLOCK + lane)
+    return np.array(found, np.int64)
+
+
+@compiled
+def unstable(regions: Regions, exact: np.ndarray, stable: np.ndarray) -> tuple[np.ndarray, float]:
+    """The coarse regions that are past a threshold of what they hold, and the highest temperature.
+
+    A row of `stable` is a channel's `material.Stable`.
+    """
+    found, hottest = [0 for _ in range(0)], 0.0
+    for region in range(len(exact)):
+        capacity = 0
+        for channel in range(len(stable)):
+            capacity += regions.amounts[channel, region] * regions.capacity[channel]
+        if capacity and not exact[region]:
+            kelvin = regions.heat[region] * float(HEAT_SCALE << HEAT_BITS) / capacity
+            hottest, past = max(hottest, kelvin), False
+            for channel in range(len(stable)):
+                beyond = kelvin < stable[channel, 0] or kelvin > stable[channel, 1]
+                past |= beyond and regions.amounts[channel, region] >= stable[channel, 2]
+            if past:
+                found.append(region)
+    return np.array(found, np.int64), hottest
+
+
+@compiled
+def cells_of(regions: Regions, chosen: np.ndarray) -> np.ndarray:
+    """The flat indices of some regions' cells."""
+    places, found = np.zeros((2, CELLS), np.int64), [0 for _ in range(0)]
+    for region in chosen:
+        for i in range(list_cells(regions, region, places)):
+            found.append(places[0, i] * regions.labels.shape[1] + places[1, i])
+    return np.array(found, np.int64)
+
+
+@compiled
+def softening(
+    solids: Any, planes: Planes, aside: np.ndarray, exact: np.ndarray, each: np.ndarray
+) -> tuple[np.ndarray, float, int]:
+    """The solids outside the zones that are too hot, or hold something. Also the highest
+    temperature of any solid or exact cell, and the lowest at which any solid would be too hot.
+
+    `solids` is the planes of their numbers, masses and heat capacities, and `terrain_table`.
+    """
+    solid, mass, capacity, table = solids
+    found, hottest, weakest = [0 for _ in range(0)], 0.0, table[3, 0]
+    for y in range(solid.shape[0]):
+        for x in range(solid.shape[1]):
+            number = solid[y, x]
+            if number or exact[y, x]:
+                energy, held = planes.energy[y, x], capacity[y, x]
+                if table[2, number]:
+                    energy += aside[y, x]
+                    for channel in range(len(each)):
+                        held += planes.amounts[channel, y, x] * each[channel]
+                kelvin = energy * float(HEAT_SCALE) / max(held, 1) if held else 0.0
+                hottest, weakest = max(hottest, kelvin), min(weakest, table[3, number])
+                holds = capacity[y, x] != np.int64(mass[y, x]) * table[0, number]
+                if (holds or kelvin > table[3, number]) and not exact[y, x]:
+                    found.append(y * solid.shape[1] + x)
+    return np.array(found, np.int64), hottest, weakest

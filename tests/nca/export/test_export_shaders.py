@@ -1,0 +1,258 @@
+"""The shaders give Python's bits: in each language, as a page, and as `device="wgpu"`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import nca
+from nca.export import export
+from nca.maps import scenes
+from nca.printers.graph import Physics
+from nca.printers.shaders import languages
+from nca.printers.shaders.program import Program
+from solvers.files import canonical
+from tests.nca.rules.test_rule_models import WATER
+from tests.nca.rules.test_rule_models import random_model as random_rule_model
+from tests.support.exports import (
+    AWKWARD,
+    checksum_after,
+    hot_noise,
+    kettle,
+    own_rule,
+    require_adapter,
+    use_numpy,
+)
+from tests.support.layouts import assert_balanced, canvas, extreme_state, random_model, text_of
+
+LANGUAGES = ["wgsl", "glsl", "hlsl"]
+slow = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def oracle(monkeypatch):
+    use_numpy(monkeypatch)
+
+
+def self_test(folder, capsys):
+    from nca.printers.shaders import host
+
+    assert (folder / "selftest.py").read_text("utf-8") == Path(host.__file__).read_text("utf-8")
+    return host.self_test(folder), capsys.readouterr().out.strip()
+
+
+def tools_of(language):
+    return [] if language == "wgsl" else ["glslangValidator"]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_self_test_prints_pythons_checksum_and_can_fail(tmp_path, capsys, language):
+    require_adapter(*tools_of(language))
+    export(kettle(), language, tmp_path, ticks=20)
+    assert self_test(tmp_path, capsys) == (0, checksum_after(kettle(), 20))
+    if language == "wgsl":
+        numbers = np.fromfile(tmp_path / "numbers.bin", "<u4")
+        numbers[-8:] += 999
+        numbers.tofile(tmp_path / "numbers.bin")
+        assert self_test(tmp_path, capsys) == (1, "")
+
+
+@slow
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_each_language_on_the_shipped_scenes_and_on_random_worlds(tmp_path, capsys, language):
+    require_adapter(*tools_of(language))
+    worlds = [*map(nca.World.load, scenes()), *map(hot_noise, range(3))]
+    carried = {channel.name for world in worlds for channel in world.state().channels}
+    for world in worlds:
+        export(world, language, tmp_path, carried, ticks=30)
+        assert self_test(tmp_path, capsys) == (0, checksum_after(world, 30))
+
+
+@slow
+@pytest.mark.parametrize("engine", ["nca", "compiled"])
+def test_the_rule_and_any_weights_at_the_limits_of_every_quantity(tmp_path, capsys, engine):
+    require_adapter()
+    random = np.random.default_rng(0)
+    model = random_model(random) if engine == "nca" else None
+    for _ in range(4):
+        world = nca.World.from_state(extreme_state(random, 30, 45), engine, model=model)
+        export(world, "wgsl", tmp_path, ticks=12)
+        assert self_test(tmp_path, capsys) == (0, checksum_after(world, 12))
+
+
+@slow
+@pytest.mark.parametrize("view", [None, 0, 3])
+def test_a_model_of_a_users_own_rule(view):
+    require_adapter()
+    model = [] if view is None else [random_rule_model(0, WATER, view, substeps=3)]
+    assert checksum_after(own_rule(*model, device="wgpu"), 5) == checksum_after(own_rule(*model), 5)
+
+
+def test_division_in_32_bit_words_is_exact_at_every_size():
+    require_adapter()
+    from nca.engines.wgpu_engine import usable_device
+    from nca.printers.shaders.host import Host
+    from nca.printers.shaders.program import _part
+
+    random, rows = np.random.default_rng(0), []
+
+    def sized(most):
+        bits = int(random.integers(0, most + 1))
+        return int(random.choice([2**bits - 1, random.integers(2**bits), 2**bits // 2]))
+
+    while len(rows) < 16 * 256:
+        whole, x, part = max(sized(50), 1), sized(53), sized(53)
+        if (
+            random.random() < 0.5
+        ):  # at a whole quotient or just short of one, where guesses go wrong
+            part = max(min(sized(52) * whole // max(x, 1), 2**53 - 2), 0) + int(random.integers(2))
+        near = min(sized(31) * whole, 2**53 - 1) - int(random.integers(2))
+        if x * part // whole < 2**52:
+            rows.append((x, part, whole, near * int(random.choice([-1, 1]))))
+    run = """fn run(group: vec3u, local: vec3u) {
+        let i: u32 = 8u * (group.x * 256u + local.y * 16u + local.x);
+        let whole: vec2u = vec2u(io[i + 4u], io[i + 5u]);
+        let p: vec2u = portion(vec2u(io[i], io[i + 1u]), vec2u(io[i + 2u], io[i + 3u]), whole);
+        let q: vec2u = widened(divide(vec2u(io[i + 6u], io[i + 7u]), whole));
+        io[i] = p.x; io[i + 1u] = p.y; io[i + 2u] = q.x; io[i + 3u] = q.y;
+    }"""
+    world = kettle()
+    layout = Program.of(Physics.of(world.setup, world.state())).layout("wgsl", (1, 1, 1))
+    shader = languages.source("wgsl", f"{_part('wide')}\n{run}", 1)
+    host = Host(usable_device(), layout, {"read.wgsl": shader})
+    host.write("io", np.array(rows, "<i8"))
+    host.run(["read"], len(rows))
+    found = np.frombuffer(host.read("io", 0, 32 * len(rows)), "<i8").reshape(-1, 4)[:, :2].tolist()
+    assert found == [[x * p // w, abs(n) // w * (1 if n > 0 else -1)] for x, p, w, n in rows]
+
+
+def test_a_tick_takes_four_dispatches_within_webgpus_limits_and_names_stay_text(tmp_path):
+    export(hot_noise(0), "wgsl", tmp_path, ["all"], ticks=0)
+    assert len(json.loads((tmp_path / "layout.json").read_text())["tick"]) == 4
+    assert "var<workgroup> shelf: array<u32, 4096>" in (tmp_path / "flow_1.wgsl").read_text()
+
+    paths = export(kettle(), "wgsl", tmp_path, ticks=0)
+    assert [p.name for p in paths if b"onerror" in p.read_bytes()] == ["layout.json", "world.js"]
+    line = (tmp_path / "world.js").read_text("ascii")
+    world = json.loads(
+        json.loads(line.removeprefix("const WORLD = JSON.parse(").removesuffix(");\n"))
+    )
+    assert world["layout"]["materials"][0]["name"] == canonical(AWKWARD)
+
+
+def test_the_device_follows_the_cpu_through_edits_doors_and_conversions(tmp_path):
+    require_adapter()
+    worlds = kettle(), kettle(device="wgpu")
+    start = worlds[0].totals()
+    for world in worlds:
+        world.step(3)
+        world.skip(50, "operator")
+        world.dig([3, 4, 5], 3)
+        world.add_door(3, 3, "ice")
+        world.add_heater(3, 3, 2e9)
+        world.add_source(4, 3, "water", 100, 360)
+        world.set_edge("top", "space")
+        world.step(25)
+        world.build(20, 0, AWKWARD) if not world.solid()[0, 20] else world.dig(20, 0)
+        world.step(2)
+    cpu, gpu = worlds
+    assert (gpu.checksum(), gpu.ledger("phase_change")) == (
+        cpu.checksum(),
+        cpu.ledger("phase_change"),
+    )
+    assert gpu.ledger("phase_change")["ice"] < 0 and not gpu.doors()
+    assert_balanced(gpu, start)
+    gpu.save(tmp_path / "game.save")
+    assert checksum_after(nca.World.load(tmp_path / "game.save"), 2) == checksum_after(gpu, 2)
+
+
+def test_edits_and_reads_move_only_the_cells_that_they_touch(monkeypatch):
+    require_adapter()
+    from nca.printers.shaders.host import Host
+
+    state = kettle().state()
+    big = nca.World.from_text(
+        text_of(canvas(90, 90, "*")), materials=state.materials, device="wgpu"
+    )
+    big.step()
+    moved, read, write = [], Host.read, Host.write
+    monkeypatch.setattr(Host, "read", lambda *x: moved.append(len(got := read(*x))) or got)
+    monkeypatch.setattr(
+        Host, "write", lambda *x: moved.append(memoryview(x[2]).nbytes) or write(*x)
+    )
+    big.step(2)
+    assert big.dig(40, 41).mass("ice") == pytest.approx(920)
+    assert big.cell(40, 41).material == "vacuum"
+    assert 0 < sum(moved) < 1000
+    everywhere = np.ones(big.shape, bool)  # more cells than one transfer holds
+    assert big.add_heat(everywhere, 1024).sum() == 1024 * (90 * 90 - 1)
+    assert np.ptp(big.temperature()[big.solid()]) == 0
+
+
+def test_a_batch_on_the_device_gives_what_its_worlds_give_alone():
+    require_adapter()
+    worlds = [kettle(device="wgpu"), kettle(device="wgpu")]
+    worlds[1].dig(np.arange(30), 7)
+    batch = nca.Batch(worlds)
+    batch.step(8)
+    for world, together in zip(worlds, batch, strict=True):
+        alone = nca.World.from_state(world.state())
+        alone.step(8)
+        assert together.checksum() == alone.checksum()
+        assert together.ledger("phase_change") == alone.ledger("phase_change")
+
+
+def test_a_world_too_large_for_the_adapter_is_refused(monkeypatch):
+    require_adapter()
+    from nca.engines.wgpu_engine import usable_device
+
+    monkeypatch.setitem(usable_device().limits, "max-storage-buffer-binding-size", 300_000)
+    world = nca.World.from_text(text_of(canvas(60, 60, "~")), device="wgpu")
+    with pytest.raises(nca.Error, match=r"hold [\d,]+ cells at most"):
+        world.step()
+    assert world.tick == 0 and world.state().amounts.all()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"engine": "compiled"}, "only the nca"),
+        ({"engine": "far"}, "only the nca"),
+        ({"backend": "torch"}, "shaders"),
+    ],
+)
+def test_what_the_device_cannot_run_is_refused(options, cause):
+    with pytest.raises(nca.Error, match=cause):
+        nca.World.from_text("~.", device="WGPU", **options)
+
+
+def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
+    from nca.engines.wgpu_engine import usable_device
+
+    monkeypatch.setitem(sys.modules, "nca.printers.shaders.host", None)
+    with pytest.raises(nca.Error, match=r"pip install '\.\[wgpu\]'"):
+        usable_device.__wrapped__()
+
+
+@slow
+def test_the_page_passes_its_self_test_in_chromium(tmp_path):
+    browser = shutil.which("chromium") or shutil.which("google-chrome")
+    if not browser:
+        pytest.skip("there is no Chromium")
+    export(kettle(), "wgsl", tmp_path, ticks=20)
+    flags = [
+        *("--headless", "--enable-unsafe-webgpu", "--enable-logging=stderr", "--no-first-run"),
+        *("--disable-quic", "--disable-background-networking", "--disable-component-update"),
+        *("--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"),
+        *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+    ]
+    command = ["timeout", "300", browser, *flags, f"{(tmp_path / 'index.html').as_uri()}#selftest"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        said = next((line for line in process.stderr if "CONSOLE" in line), "nothing")
+        process.terminate()
+    assert f"Self-test passed: {checksum_after(kettle(), 20)} at tick 20" in said

@@ -1,0 +1,173 @@
+"""Scenes as graphs, with what the reference does in each region at each coarse step."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nca.engines import Setup
+from nca.far.step import aged
+from solvers import readings, units
+from solvers.build import assemble
+from solvers.cells import describe
+from solvers.faces import conductance
+from solvers.graph import cells
+from solvers.graph.coarse import Coarse
+from solvers.graph.geometry import Arrays
+from solvers.graph.levels import HEAT_BITS, capacity_of, temperature_of
+from solvers.graph.ops import NumpyGraphOps
+from solvers.materials import as_materials
+from solvers.ops import NumpyOps
+from solvers.properties import Properties
+from solvers.state import State
+from training.far.config import FarConfig
+from training.far.scenes import built_world, calm_rooms, waterworks
+from training.far.tape import LINKS
+from training.measures import BLOCK, block_sums
+from training.scenes import busy_world, generator, random_materials, training_world
+
+SPARSE = 4  # coarse steps between the labels that only a restart, or the slow rock, needs
+_SETTLING = 600  # ticks before a scene is turned upside down
+# What a misplaced cell of each phase counts for, against one of the heaviest liquid. Powders and
+# light liquids are scarcer than that, and gases matter less.
+_WEIGHTS = {"powder": 1.3, "liquid": 2.4, "gas": 0.55}
+_WALL_WEIGHT = 2.5  # the same for a kelvin too many in all the rock of a block
+_BUILT = (built_world, waterworks, calm_rooms)
+_CALM_WEIGHT = 10.0  # a player who returns to a calm room notices a tenth of a kelvin
+
+
+class Lesson(NamedTuple):
+    """One scene."""
+
+    properties: Properties
+    graph: Arrays  # float32 but for the links; each contact has a cell of its own
+    labels: Arrays  # by name, (steps, ...) float32
+
+
+def scene_of(config: FarConfig, index: int) -> State:
+    """Busy worlds, some of them upside down, and wider scenes with other materials."""
+    random, kind = generator("train", config.seed, index, 2), config.kind_of(index)
+    # The graph of a scene is fixed, so nothing in it may melt or freeze.
+    table = as_materials(config.materials or None).inert()
+    table = random_materials(random, table) if index % 5 == 4 else table
+    if kind == "built":
+        return _BUILT[index % len(_BUILT)](random, config.size, table, config.heat_speed)
+    if index % 7 == 5:
+        scene = training_world(random, config.size, table, config.heat_speed)
+    else:
+        seed = int(random.integers(2**32))
+        scene = busy_world(config.size, seed, "train", table, config.heat_speed)
+    scene = _enriched(scene, config, random) if kind == "rich" else scene
+    return _overturned(scene, config) if index % 3 == 1 else scene
+
+
+def warmth_weight(config: FarConfig, index: int) -> float:
+    """What a scene's errors of temperature count for."""
+    calm = config.kind_of(index) == "built" and _BUILT[index % len(_BUILT)] is calm_rooms
+    return _CALM_WEIGHT if calm else 1.0
+
+
+def _enriched(scene: State, config: FarConfig, random: np.random.Generator) -> State:
+    """More sand and oil, where there was gas: those of two more busy worlds, laid over it."""
+    amounts = dict(zip(scene.channels, scene.amounts[0].copy(), strict=True))
+    for _ in range(2):
+        other = busy_world(config.size, int(random.integers(2**32)), "train", scene.materials)
+        for name in ("sand", "oil"):
+            material = scene.materials[name]
+            dense = sum(x for m, x in amounts.items() if m.phase != "gas")
+            free = (readings.quanta(other, material)[0] > 0) & (dense == 0) & (scene.solid[0] == 0)
+            for plane in amounts.values():
+                plane[free] = 0
+            amounts[material][free] = units.FULL
+    kelvin = readings.temperature(scene)[0]
+    return assemble(scene.solid[0], amounts, kelvin, scene.materials, config.heat_speed)
+
+
+def _overturned(scene: State, config: FarConfig) -> State:
+    """Its lakes on top: a flood as long and as heavy as those of a far larger map."""
+    engine = Setup.checked(engine="compiled", threads=config.threads).start(scene)
+    engine.step(min(_SETTLING, config.ticks))
+    settled = engine.state()
+    names = ("solid", "solid_mass", "amounts", "energy")
+    turned = {name: getattr(settled, name)[..., ::-1, :].copy() for name in names}
+    return replace(settled, hidden=np.zeros_like(settled.hidden), **turned)
+
+
+def lesson_of(scene: State, labels: Arrays, water: float, warmth: float = 1.0) -> Lesson:
+    """Add the graph, and the losses' weights for a usual scene with this many cells of water."""
+    coarse, properties = Coarse(scene), scene.properties()
+    graph = dict(coarse.graph.arrays)
+    zero, cells = graph["region.volume"] * 0, np.arange(len(graph["contact.cell"]))
+    for i, material in enumerate(scene.channels):
+        weight = 1 if material.name == "water" else _WEIGHTS[material.phase]
+        graph[f"region.weight.{i}"] = zero + weight / 2 / water
+    # The rock that takes a region's heat is about its share of what its block holds.
+    capacity = scene.solid_mass[0] * scene.terrain().capacity[0].astype(float)
+    graph["cell.capacity"] = coarse.widened(capacity).ravel()[graph["contact.cell"]]
+    rock = block_sums(capacity, BLOCK)[graph["region.y"] // BLOCK, graph["region.x"] // BLOCK]
+    rock = np.maximum(rock, np.bincount(graph["contact.region"], graph["cell.capacity"]))
+    kelvin = 2.0 ** (HEAT_BITS + units.CAPACITY_BITS - units.ENERGY_BITS) / np.maximum(rock, 1)
+    graph |= {"region.wall_weight": _WALL_WEIGHT * kelvin, "region.exact": zero}
+    graph["region.warmth_weight"] = zero + warmth
+    graph |= {"contact.cell": cells, "cell.exact": cells * 0}
+    graph = {name: x if name in LINKS else x.astype(np.float32) for name, x in graph.items()}
+    return Lesson(properties, graph, labels | {"ages": _ages(properties, graph, labels)})
+
+
+def _ages(properties: Properties, graph: Arrays, labels: Arrays) -> np.ndarray:
+    """About what the far field would have counted, had its liquid moved as the reference's did."""
+    liquid = labels["sums"][:, list(properties.liquids)].sum(axis=1).astype(np.int64)
+    ops, ages = NumpyGraphOps(graph), [liquid[0] * 0]
+    for step in range(len(liquid) - 1):
+        passing = np.bincount(graph["port.region"], abs(labels["flows"][step // SPARSE, 0]))
+        passing = passing + abs(liquid[step + 1] - liquid[step])
+        ages.append(aged(ops, ages[-1], liquid[step], passing))
+    return np.array(ages[::SPARSE], np.float32)
+
+
+def label(scene: State, steps: int, config: FarConfig) -> Arrays:
+    """Run the rule on a scene. `sums` are each region's amounts, and then its temperature."""
+    coarse, stride = Coarse(scene), config.network_layout().stride
+    engine = Setup.checked(engine="compiled", threads=config.threads).start(scene)
+    walls, ops, regions = _Walls(scene, coarse), NumpyGraphOps({}), coarse.regions
+    rows: dict[str, list[np.ndarray]] = defaultdict(list)
+    for step in range(steps + 1):
+        state = engine.state()
+        planes = coarse.planes_of(state)
+        cells.gather(regions, coarse.all, planes)
+        capacity = capacity_of(ops, list(regions.amounts), coarse.properties)
+        rows["sums"].append(
+            np.vstack([regions.amounts, temperature_of(ops, regions.heat, capacity)])
+        )
+        rows["lost"].append(stride * walls.heat_lost(state))
+        if step % SPARSE == 0:
+            rows["shape"].append(coarse.held[len(coarse.sums) :].copy())
+            rows["flows"].append(coarse.flows_of(state, stride))
+            rows["rock"].append(planes.energy.ravel()[coarse.graph.arrays["contact.cell"]])
+        engine.step(stride)
+    return {name: np.array(values, np.float32) for name, values in rows.items()}
+
+
+class _Walls:
+    """The faces between a scene's open cells and its solids."""
+
+    def __init__(self, scene: State, coarse: Coarse) -> None:
+        self._terrain, self._properties = scene.terrain(), scene.properties()
+        labels, self._regions = coarse.graph.labels, coarse.held.shape[1]
+        index = np.arange(labels.size).reshape(labels.shape)
+        first = np.concatenate([index[:-1].ravel(), index[:, :-1].ravel()])
+        second = np.concatenate([index[1:].ravel(), index[:, 1:].ravel()])
+        ends = np.stack([np.concatenate([first, second]), np.concatenate([second, first])])
+        self._ends = ends[:, (labels.ravel()[ends[0]] >= 0) & (labels.ravel()[ends[1]] < 0)]
+        self._region = labels.ravel()[self._ends[0]]
+
+    def heat_lost(self, state: State) -> np.ndarray:
+        """What each region loses to its walls in one tick of the rule, in a region's units."""
+        ops = NumpyOps()
+        described = describe(ops, self._terrain, state.fields(), self._properties)
+        inner, outer = described.conductivity.ravel()[self._ends].astype(np.int64)
+        mean = 2 * inner * outer // np.maximum(inner + outer, 1)
+        passed = conductance(ops, mean, self._properties.heat_speed) / (1 << HEAT_BITS)
+        kelvin = described.temperature.ravel()[self._ends] / units.KELVIN
+        return np.bincount(self._region, passed * (kelvin[0] - kelvin[1]), self._regions)
