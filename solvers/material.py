@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from solvers import units
-from solvers.errors import Error, real_number, unknown
+from solvers.errors import Error, real_number, shown, unknown
 from solvers.files import canonical
 
 PHASES = ("solid", "powder", "liquid", "gas")
@@ -107,10 +107,10 @@ def material_from(name: str, row: object) -> Material:
     if name in _RESERVED:
         raise Error("that name is reserved")
     if not isinstance(row, Mapping):
-        raise Error(f"expected a table of fields under [{name}], not {row!r}")
+        raise Error(f"expected a table of fields under [{name}], not {shown(row)}")
     if "phase" not in row:
         raise Error(f"phase is missing: choose from {', '.join(PHASES)}")
-    phase = canonical(str(row["phase"]))
+    phase = _name("phase", row["phase"])
     if phase not in PHASES:
         raise unknown("phase", row["phase"], PHASES)
     allowed = ("phase", *_REQUIRED[phase], *_OPTIONAL, *(_OF_SOLIDS if phase == "solid" else []))
@@ -126,7 +126,7 @@ def material_from(name: str, row: object) -> Material:
     values: dict[str, Any] = {k: real_number(k, row[k], *_RANGES[k]) for k in row if k in _RANGES}
     if phase == "gas":
         values["density"] = values.pop("molar_mass") * units.MOLES_PER_CELL
-    passes = canonical(str(row.get("passes", "nothing")))
+    passes = _name("passes", row.get("passes", "nothing"))
     if passes not in list(ADMITS)[:-1]:
         raise unknown("value of passes,", row["passes"], list(ADMITS)[:-1])
     values["symbol"] = _symbol(row.get("symbol", ""))
@@ -156,7 +156,7 @@ def capacity_of(material: Material) -> int:
 
 def _name(field: str, value: object) -> str:
     if not isinstance(value, str):
-        raise Error(f"{field} must be a material's name, not {value!r}")
+        raise Error(f"{field} must be a name, not {shown(value)}")
     return canonical(value)
 
 
@@ -165,11 +165,11 @@ def _symbol(value: object) -> str:
         if value == "_":
             raise Error("symbol '_' already stands for vacuum")
         return value
-    raise Error(f"symbol must be one visible ASCII character, not {value!r}")
+    raise Error(f"symbol must be one visible ASCII character, not {shown(value)}")
 
 
 def _colour(value: object) -> str:
     text = value.strip().lower() if isinstance(value, str) else ""
     if len(text) != 7 or text[0] != "#" or not set(text[1:]) <= set("0123456789abcdef"):
-        raise Error(f"colour must look like '#3a7bd5', not {value!r}")
+        raise Error(f"colour must look like '#3a7bd5', not {shown(value)}")
     return text

@@ -8,7 +8,7 @@ from typing import Any
 from solvers import units
 from solvers.conversion.recipes import recipes_of
 from solvers.conversion.table import settled
-from solvers.errors import Error, unknown
+from solvers.errors import Error, unknown, within
 from solvers.files import ASSETS, PathLike, canonical, check_version, read_toml
 from solvers.material import ADMITS, PHASES, VACUUM, Material, material_from
 
@@ -26,31 +26,28 @@ class Materials(Mapping[str, Material]):
 
     def __init__(self, rows: Mapping[str, Any], source: PathLike = "materials") -> None:
         """`rows` maps each name to its fields, as in the TOML file."""
-        self.rows = {canonical(str(name)): row for name, row in rows.items()}
-        rows = {name: row for name, row in self.rows.items() if name != REACTIONS}
+        given = {canonical(str(name)): row for name, row in rows.items()}
+        rows = {name: row for name, row in given.items() if name != REACTIONS}
         if len(rows) > MAX_MATERIALS:
             raise Error(f"{source}: {len(rows)} materials, over the limit of {MAX_MATERIALS}")
         table: dict[str, Material] = {}
         self.symbols: dict[str, str] = {}
         for name, row in rows.items():
-            try:
+            with within(f"{source}: material {name!r}"):
                 material = table[name] = material_from(name, row)
                 owner = self.symbols.setdefault(material.symbol.lower(), name)
                 if material.symbol and owner != name:
                     raise Error(f"symbol {material.symbol!r} already stands for {owner!r}")
-            except Error as error:
-                raise Error(f"{source}: material {name!r}: {error}") from None
         self.symbols.pop("", None)
-        try:
-            recipes = recipes_of(table, self.rows.get(REACTIONS, {}))
+        with within(source):
+            recipes = recipes_of(table, given.get(REACTIONS, {}))
             self._table, self.conversions = settled(table, recipes, _rubble_of)
-        except Error as error:
-            raise Error(f"{source}: {error}") from None
         if len(self) > MAX_MATERIALS:
             raise Error(
                 f"{source}: {len(self)} materials with each solid's rubble, "
                 f"over the limit of {MAX_MATERIALS}"
             )
+        self.rows: dict[str, Any] = _as_json(given)
         self._hash = hash(tuple(self._table.values()))
 
     @classmethod
@@ -138,6 +135,13 @@ def _read_rows(path: PathLike) -> dict[str, Any]:
     rows = read_toml(path)
     check_version(path, rows.pop("version", FORMAT_VERSION), FORMAT_VERSION)
     return rows
+
+
+def _as_json(value: Any) -> Any:
+    """A copy of checked rows in Python's own types, so that a save can hold them."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(x) for key, x in value.items()}
+    return value if isinstance(value, str | int) else float(value)
 
 
 def _reactions_over(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:

@@ -91,3 +91,14 @@ def test_the_portable_tangent_is_the_tangent(degrees):
     sand = shipped_materials().changed({"sand": {"angle_of_repose": degrees}})["sand"]
     (channel,) = properties_of([sand], 1).channels
     assert channel.repose == round(math.tan(math.radians(degrees)) * 2**16)
+
+
+def test_a_table_that_was_changed_with_numpy_numbers_saves(tmp_path):
+    inputs = shipped_materials().rows["reactions"]["oil_fire"]["inputs"] | {"oil": np.array(1.0)}
+    fire = {"rate": np.float32(0.5), "inputs": inputs}
+    rows = {"water": {"viscosity": np.int64(20)}, "reactions": {"oil_fire": fire}}
+    world = nca.World.from_text("~", "reference", materials=shipped_materials().changed(rows))
+    fire["inputs"]["oil"] = 7  # the table has its own copy
+    world.save(tmp_path / "game.save")
+    table = nca.World.load(tmp_path / "game.save").materials
+    assert table["water"].viscosity == 20 and table == world.materials
