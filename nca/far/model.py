@@ -1,67 +1,59 @@
 """A trained far field: its layout, its integer weights, and the file that holds them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any
+from typing import Annotated, Any, Self, TypedDict
 
 import numpy as np
 
 from nca.far.message_passing import Layout
 from nca.far.update import Proposer
-from nca.heads import MAX_WIDTH
-from nca.model import MAX_MODEL_BYTES, Layer, check_exact
-from solvers.archive import Target, read_archive, write_archive
-from solvers.errors import Error, whole_number
-from solvers.files import ASSETS
+from nca.layers import MAX_WIDTH, Layer, check_exact
+from nca.model_file import Arrays, ModelFile, Table
 from solvers.graph.loops import packed
 from solvers.graph.ops import GraphOps
 from solvers.ops import Array
+from solvers.settings import between, checked
 
-FORMAT, FORMAT_VERSION = "nca-world far model", 1
 # A step gives one tick to moving matter and one to heat, and needs at least one for the network.
 MIN_STRIDE, MAX_STRIDE = 3, 32
+Width = Annotated[int, between(1, MAX_WIDTH)]
 
 
-def layout_from(table: object) -> Layout:
-    """A checked layout, from a table of its fields by name."""
-    if not isinstance(table, Mapping):
-        raise Error(f"the layout must be a table, not {table!r}")
-    widths = [whole_number(name, table.get(name), 1, MAX_WIDTH) for name in Layout._fields[1:]]
-    return Layout(whole_number("stride", table.get("stride"), MIN_STRIDE, MAX_STRIDE), *widths)
+class LayoutTable(TypedDict):
+    """A `Layout`, as a config or a model's file gives it."""
+
+    stride: Annotated[int, between(MIN_STRIDE, MAX_STRIDE)]
+    encoded: Width
+    message: Width
+    updated: Width
+    decoded: Width
+    refined: Width
 
 
 @dataclass(frozen=True, eq=False)
-class FarModel:
-    """Integer weights, proved on creation to give exact sums in float32, in any order."""
+class FarModel(ModelFile):
+    """Integer weights, proved on creation to give exact sums in float32, in any order.
+
+    Two are shipped: "far", and "far-constants", which is the same graph with no network.
+    """
+
+    FORMAT, SHIPPED = "nca-world far model", "far"
 
     layout: Layout
-    arrays: Mapping[str, np.ndarray]  # "<layer>.weight" (out, in), and "<layer>.bias" (out,)
-    about: Mapping[str, Any] = field(default_factory=dict)  # config, seed, command, metrics
+    arrays: Arrays  # "<layer>.weight" (out, in), and "<layer>.bias" (out,)
+    about: Table = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for layer in self.layout.layers().values():
             check_exact(layer, self.arrays)
 
-    def __eq__(self, other: object) -> bool:
-        """Whether two models compute the same."""
-        if not isinstance(other, FarModel) or self.layout != other.layout:
-            return False
-        return np.array_equal(self.on_kernel()[1], other.on_kernel()[1])
+    def header(self) -> dict[str, Any]:
+        return {"layout": self.layout._asdict()}
 
     @classmethod
-    def load(cls, path: Target) -> "FarModel":
-        """Read a file that `nca train` wrote from a far config."""
-        header, arrays = read_archive(path, FORMAT, FORMAT_VERSION, MAX_MODEL_BYTES)
-        try:
-            return cls(layout_from(header.get("layout")), arrays, header.get("about", {}))
-        except Error as error:
-            raise Error(f"{path} does not match its own description: {error}") from None
-
-    def save(self, path: Target) -> None:
-        """Write the model, atomically."""
-        header = {"layout": self.layout._asdict(), "about": self.about}
-        write_archive(path, FORMAT, FORMAT_VERSION, header, self.arrays)
+    def from_header(cls, header: Table, arrays: Arrays, about: Table) -> Self:
+        return cls(Layout(**checked(header.get("layout"), LayoutTable, "layout")), arrays, about)
 
     def parts(self, layer: Layer) -> tuple[np.ndarray, np.ndarray]:
         """A layer's weight and bias."""
@@ -95,7 +87,4 @@ class _TracedDense:
         return ops.dense(inputs, offset, layer.outputs, layer.shift, layer.output_top)
 
 
-@cache
-def shipped_far_model(name: str = "far") -> FarModel:
-    """A model in assets/models: "far", or "far-constants", the same graph with no network."""
-    return FarModel.load(ASSETS / "models" / f"{name}.npz")
+shipped_far_model = FarModel.shipped

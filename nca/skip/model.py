@@ -1,29 +1,25 @@
 """A trained skipping operator: its layout, its weights, and the file that holds them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, field
+from typing import Annotated, Any, Self
 
 import numpy as np
 
-from nca.model import MAX_MODEL_BYTES, sizes_from
-from solvers.archive import Target, read_archive, write_archive
-from solvers.errors import Error
-from solvers.files import ASSETS
+from nca.model_file import Arrays, ModelFile, Table, check_arrays
+from solvers.settings import between, checked
 
-FORMAT, FORMAT_VERSION = "nca-world skip model", 1
 BELLS = 6  # in each radial kernel
-_LARGEST = 128  # any field of a layout
+Size = Annotated[int, between(1, 128)]
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True)
+class Layout:
     """The sizes of a `HeatOperator`."""
 
-    width: int  # channels in the layers that read the materials
-    layers: int  # how many of those there are
-    heads: int  # kernels in the layers that carry the temperature
-    carries: int  # and how many of those
+    width: Size  # channels in the layers that read the materials
+    layers: Size  # how many of those there are
+    heads: Size  # kernels in the layers that carry the temperature
+    carries: Size  # and how many of those
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Of each array of weights, so that a file can be checked without torch."""
@@ -40,46 +36,25 @@ class Layout(NamedTuple):
         return shapes
 
 
-def layout_from(table: object) -> Layout:
-    """A checked layout, from a table of its fields by name."""
-    return Layout(**sizes_from(table, dict.fromkeys(Layout._fields, _LARGEST)))
-
-
 @dataclass(frozen=True, eq=False)
-class SkipModel:
+class SkipModel(ModelFile):
     """float32 weights, checked on creation against the layout."""
 
+    FORMAT, SHIPPED = "nca-world skip model", "skip"
+
     layout: Layout
-    arrays: Mapping[str, np.ndarray]
-    about: Mapping[str, Any] = field(default_factory=dict)  # config, seed, command, metrics
+    arrays: Arrays
+    about: Table = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        shapes = self.layout.shapes()
-        for name in sorted(shapes.keys() | self.arrays.keys()):
-            if name not in shapes or name not in self.arrays:
-                raise Error(f"the array {name!r} is {'missing' if name in shapes else 'unknown'}")
-            array = self.arrays[name]
-            if (array.shape, array.dtype) != (shapes[name], np.float32):
-                raise Error(f"the array {name!r} must be float32, of shape {shapes[name]}")
-            if not np.isfinite(array).all():
-                raise Error(f"the array {name!r} is not finite")
+        check_arrays(self.arrays, self.layout.shapes(), np.float32)
+
+    def header(self) -> dict[str, Any]:
+        return {"layout": asdict(self.layout)}
 
     @classmethod
-    def load(cls, path: Target) -> "SkipModel":
-        """Read a file that `nca train --set engine=skip` wrote."""
-        header, arrays = read_archive(path, FORMAT, FORMAT_VERSION, MAX_MODEL_BYTES)
-        try:
-            return cls(layout_from(header.get("layout")), arrays, header.get("about", {}))
-        except Error as error:
-            raise Error(f"{path} does not match its own description: {error}") from None
-
-    def save(self, path: Target) -> None:
-        """Write the model, atomically."""
-        header = {"layout": self.layout._asdict(), "about": self.about}
-        write_archive(path, FORMAT, FORMAT_VERSION, header, self.arrays)
+    def from_header(cls, header: Table, arrays: Arrays, about: Table) -> Self:
+        return cls(checked(header.get("layout"), Layout, "layout"), arrays, about)
 
 
-@cache
-def shipped_skip_model() -> SkipModel:
-    """assets/models/skip.npz."""
-    return SkipModel.load(ASSETS / "models" / "skip.npz")
+shipped_skip_model = SkipModel.shipped

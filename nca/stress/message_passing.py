@@ -5,19 +5,22 @@ and decodes an estimate and a doubt.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol
 
 from nca.stress.perceive import EDGE_FEATURES, NODE_FEATURES, SQUARES, Level
+from solvers.settings import between
 
 Array = Any
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True)
+class Layout:
     """The network's sizes."""
 
-    width: int  # values in a node
-    message: int  # and in an edge
-    rounds: int  # of messages on each level, both on the way up and on the way down
+    width: Annotated[int, between(1, 256)]  # values in a node
+    message: Annotated[int, between(1, 128)]  # and in an edge
+    rounds: Annotated[int, between(1, 8)]  # of messages on each level, on the way up and down
 
     def layers(self) -> dict[str, tuple[int, int]]:
         """Each layer's inputs and outputs."""

@@ -1,76 +1,62 @@
 """A trained mesh network: its integer weights, and the file that holds them."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, Self
 
 import numpy as np
 
-from nca.model import MAX_MODEL_BYTES, sizes_from
+from nca.layers import EXACT_SUM
+from nca.model_file import Arrays, ModelFile, Table, check_arrays
 from nca.stress.message_passing import Layout
 from nca.stress.perceive import TOP, UNIT
-from solvers.archive import Target, read_archive, write_archive
-from solvers.errors import Error, real_number
-from solvers.files import ASSETS, canonical
+from solvers.errors import Error
+from solvers.files import canonical
+from solvers.settings import between, checked
 
-FORMAT, FORMAT_VERSION = "nca-world stress model", 1
-HEAVIEST = (1 << 24) // (TOP + 1)  # the sum of an output's weights' sizes that float32 keeps exact
-_LARGEST = {"width": 256, "message": 128, "rounds": 8}
-
-
-def layout_from(table: object) -> Layout:
-    """A checked layout, from a table of its fields by name."""
-    return Layout(**sizes_from(table, _LARGEST))
+HEAVIEST = EXACT_SUM // (TOP + 1)  # the sum of an output's weights' sizes that float32 keeps exact
+# A node is flagged if its estimate and so many times its doubt would break it.
+Caution = Annotated[float, between(0, 100)]
 
 
 @dataclass(frozen=True, eq=False)
-class StressModel:
-    """Each layer is int16, in `UNIT`s: a row for each input, and a last one of biases."""
+class StressModel(ModelFile):
+    """Integer weights, proved on creation to give exact sums in float32, in any order."""
+
+    FORMAT, SHIPPED = "nca-world stress model", "stress"
 
     layout: Layout
-    layers: Mapping[str, np.ndarray]
-    caution: float  # a node is flagged if its estimate and so many times its doubt would break it
-    about: Mapping[str, Any] = field(default_factory=dict)  # config, seed, command, metrics
+    arrays: Arrays  # each layer, int16 in `UNIT`s: a row for each input, and a last one of biases
+    caution: Caution
+    about: Table = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        real_number("caution", self.caution, 0, 100)
-        sizes = self.layout.layers()
-        for name in sorted(sizes.keys() | self.layers.keys()):
-            if name not in sizes or name not in self.layers:
-                raise Error(f"the layer {name!r} is {'missing' if name in sizes else 'unknown'}")
-            layer, shape = self.layers[name], (sizes[name][0] + 1, sizes[name][1])
-            if (layer.shape, layer.dtype) != (shape, np.int16):
-                raise Error(f"the layer {name!r} must be int16, of shape {shape}")
+        checked(self.caution, Caution, "caution")
+        shapes = {name: (rows + 1, width) for name, (rows, width) in self.layout.layers().items()}
+        check_arrays(self.arrays, shapes, np.int16)
+        for name, layer in self.arrays.items():
             if abs(layer.astype(np.int64)).sum(axis=0).max() > HEAVIEST:
                 raise Error(f"the layer {name!r} has weights too large to add up exactly")
+
+    def header(self) -> dict[str, Any]:
+        return {"layout": asdict(self.layout), "caution": self.caution}
+
+    @classmethod
+    def from_header(cls, header: Table, arrays: Arrays, about: Table) -> Self:
+        layout = checked(header.get("layout"), Layout, "layout")
+        return cls(layout, arrays, header.get("caution", "missing"), about)
 
     @cached_property
     def floats(self) -> dict[str, np.ndarray]:
         """The layers in float32, counted in ones."""
-        return {name: x.astype(np.float32) / UNIT for name, x in self.layers.items()}
-
-    @classmethod
-    def load(cls, path: Target) -> "StressModel":
-        """Read a file that `nca train --set engine=stress` wrote."""
-        header, arrays = read_archive(path, FORMAT, FORMAT_VERSION, MAX_MODEL_BYTES)
-        try:
-            layout, caution = layout_from(header.get("layout")), header.get("caution", "none")
-            return cls(layout, arrays, caution, header.get("about", {}))
-        except Error as error:
-            raise Error(f"{path} does not match its own description: {error}") from None
-
-    def save(self, path: Target) -> None:
-        """Write the model, atomically."""
-        header = {"layout": self.layout._asdict(), "caution": self.caution, "about": self.about}
-        write_archive(path, FORMAT, FORMAT_VERSION, header, self.layers)
+        return {name: x.astype(np.float32) / UNIT for name, x in self.arrays.items()}
 
 
 def screen_from(given: object) -> StressModel | None:
     """What a world's `screen` stands for. None is the coarse solve."""
     if isinstance(given, str) and canonical(given) in ("coarse", "network"):
-        return shipped_stress_model() if canonical(given) == "network" else None
+        return StressModel.shipped() if canonical(given) == "network" else None
     if isinstance(given, str | os.PathLike) and os.path.isfile(given):
         return StressModel.load(given)
     if not isinstance(given, StressModel):
@@ -78,7 +64,4 @@ def screen_from(given: object) -> StressModel | None:
     return given
 
 
-@cache
-def shipped_stress_model() -> StressModel:
-    """assets/models/stress.npz."""
-    return StressModel.load(ASSETS / "models" / "stress.npz")
+shipped_stress_model = StressModel.shipped

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from nca.far.message_passing import Layout
-from nca.far.model import layout_from
+from nca.far.model import LayoutTable
 from solvers import units
 from solvers.errors import Error, unknown
 from solvers.files import ASSETS
+from solvers.settings import checked
 from training.settings import check_ranges, overlaid, read_settings
 
 _WHOLE = {
@@ -114,4 +115,4 @@ class FarConfig:
 
     def network_layout(self) -> Layout:
         """The checked `layout`."""
-        return layout_from(self.layout)
+        return Layout(**checked(self.layout, LayoutTable, "layout"))

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from nca.skip.model import layout_from
+from nca.skip.model import Layout
 from solvers import units
 from solvers.errors import Error
 from solvers.files import ASSETS
+from solvers.settings import checked
 from training.settings import check_ranges, overlaid, read_settings
 
 _WHOLE = {
@@ -55,7 +56,7 @@ class SkipConfig:
         """The shipped config, with these tables and then these settings on top."""
         table = overlaid(read_settings(ASSETS / "configs" / "skip.toml"), *tables, settings)
         check_ranges(table, _WHOLE, _REAL)
-        layout_from(table["layout"])
+        checked(table["layout"], Layout, "layout")
         if table["shortest"] > table["longest"]:
             raise Error(f"shortest, {table['shortest']}, is more than longest, {table['longest']}")
         return cls(**table)

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from nca.stress.model import layout_from
+from nca.stress.message_passing import Layout
 from solvers.files import ASSETS
+from solvers.settings import checked
 from training.settings import check_ranges, overlaid, read_settings
 
 _WHOLE = {
@@ -46,5 +47,5 @@ class StressConfig:
         """The shipped config, with these tables and then these settings on top."""
         table = overlaid(read_settings(ASSETS / "configs" / "stress.toml"), *tables, settings)
         check_ranges(table, _WHOLE, _REAL)
-        layout_from(table["layout"])
+        checked(table["layout"], Layout, "layout")
         return cls(**table)

@@ -138,9 +138,9 @@ def test_the_network_chooses_where_to_solve_and_only_the_solver_breaks(tmp_path)
         return min((event.tick for event in world.events()), default=np.inf), world
 
     assert first_break(30, "network")[0] < first_break(30, "coarse")[0] < np.inf
-    layers = {name: x * 0 for name, x in shipped_stress_model().layers.items()}
+    layers = {name: x * 0 for name, x in shipped_stress_model().arrays.items()}
     layers["out"][-1] = 4 * UNIT
-    replace(shipped_stress_model(), layers=layers).save(tmp_path / "alarmist.npz")
+    replace(shipped_stress_model(), arrays=layers).save(tmp_path / "alarmist.npz")
     tick, world = first_break(5, tmp_path / "alarmist.npz")
     assert tick == np.inf and world._core.inspector.memory()["fine"][:, :3].all()
 
@@ -161,9 +161,9 @@ def test_bad_screens_methods_and_models_are_refused():
     with pytest.raises(nca.Error, match="method"):
         nca.World.from_text("#").stress("guess")
     with pytest.raises(nca.Error, match="too large to add up exactly"):
-        replace(model, layers=model.layers | {"out": model.layers["out"] * 0 + HEAVIEST // 8})
+        replace(model, arrays=model.arrays | {"out": model.arrays["out"] * 0 + HEAVIEST // 8})
     with pytest.raises(nca.Error, match="'lift' is missing"):
-        replace(model, layers={k: x for k, x in model.layers.items() if k != "lift"})
+        replace(model, arrays={k: x for k, x in model.arrays.items() if k != "lift"})
 
 
 def test_training_learns_resumes_exactly_and_is_evaluated(tmp_path, capsys):
@@ -183,7 +183,7 @@ def test_training_learns_resumes_exactly_and_is_evaluated(tmp_path, capsys):
         train(config, tmp_path / "broken", report=kill)
     assert main(["train", "--out", str(tmp_path / "broken"), "--resume"]) == 0
     whole, broken = (StressModel.load(tmp_path / x / "model.npz") for x in ("whole", "broken"))
-    assert all((whole.layers[name] == x).all() for name, x in broken.layers.items())
+    assert all((whole.arrays[name] == x).all() for name, x in broken.arrays.items())
     assert list(tmp_path.glob("whole/events.*"))
 
     capsys.readouterr()
