@@ -1,10 +1,13 @@
-"""The contract that every engine keeps, and the engine that runs a tick as plain numpy."""
+"""The contracts that engines keep, and the engine that runs a tick as plain numpy."""
 
 from typing import Protocol
 
 import numpy as np
 
 from solvers.conversion.candidates import candidates
+from solvers.conversion.plan import Outcome
+from solvers.conversion.report import Report
+from solvers.material import Material
 from solvers.ops import NumpyOps
 from solvers.proposal import Process, substeps_of
 from solvers.state import State, Worlds, stack
@@ -21,8 +24,8 @@ class Stepping(Protocol):
         """The present state. It may be a view: read it before the next step, and never write."""
 
 
-class Engine(Stepping, Protocol):
-    """One that a game can also ask and edit, cell by cell."""
+class Holding(Stepping, Protocol):
+    """One whose cells can also be read and replaced. What has a body here is optional."""
 
     def read(self, ys: np.ndarray, xs: np.ndarray) -> State:
         """`state().at(ys, xs)`, at a cost that follows the number of cells."""
@@ -30,8 +33,44 @@ class Engine(Stepping, Protocol):
     def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
         """Replace distinct cells of the first world."""
 
+    def touched(self) -> np.ndarray | None:
+        """The first world's tiles that may have changed since the last call, if that is known."""
+        return None
 
-class NumpyEngine:
+    def wait(self) -> None:
+        """Return once the device has done all that it was given. Only timing needs this."""
+        return None
+
+
+class Engine(Holding, Protocol):
+    """All that a world needs: flows, and then conversions."""
+
+    @property
+    def channels(self) -> tuple[Material, ...]:
+        """The mobile materials, which conversions may add to."""
+
+    def report(self, world: int = 0) -> Report | None:
+        """What has converted in one world since this was last asked, if anything has."""
+
+
+class FlowEngine(Holding, Protocol):
+    """It moves matter and heat, and says which cells may then convert."""
+
+    def candidates(self) -> np.ndarray:
+        """Just after a tick: flat indices into (batch, height, width), in order."""
+
+    def convert(self, candidates: np.ndarray) -> Outcome | None:
+        """Run the conversions in place, or return None to leave them to the caller."""
+        return None
+
+    def read(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds = 0) -> State:
+        """A copy of some cells of any world, as a map one row high."""
+
+    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State, worlds: Worlds = 0) -> None:
+        """Replace distinct cells of any world."""
+
+
+class NumpyEngine(FlowEngine):
     """Whole-array numpy. With the hand-written rule, this is the definition of right."""
 
     def __init__(self, state: State, run: Process) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from nca.model import Model, shipped_model
-from solvers.conversion.engine import Converting, Flagging
-from solvers.engine import Engine, NumpyEngine
+from solvers.conversion.engine import Converting
+from solvers.engine import Engine, FlowEngine, NumpyEngine
 from solvers.errors import Error, unknown, whole_number
 from solvers.files import PathLike
 from solvers.ops import NumpyOps
@@ -151,7 +151,7 @@ class Setup:
             return WgpuEngine(state, self)
         return Converting(self.start_flows, state)
 
-    def start_flows(self, state: State) -> Flagging:
+    def start_flows(self, state: State) -> FlowEngine:
         """The part of a per-cell engine that moves matter and heat."""
         if self.engine == "reference":
             return NumpyEngine(state, self.rule())

@@ -14,6 +14,7 @@ from nca.model import EXACT_SUM, OPERAND_TOP
 from nca.network import Network
 from nca.torch_ops import IntegerOps, tensors_of
 from solvers.conversion.candidates import candidates
+from solvers.engine import FlowEngine
 from solvers.errors import Error
 from solvers.state import Fields, State, Worlds, stack
 
@@ -31,7 +32,7 @@ def usable_device(name: str) -> torch.device:
     return torch.device(f"{kind}{colon}{index}")
 
 
-class TorchEngine:
+class TorchEngine(FlowEngine):
     """Batched convolutions over the whole map. On CUDA, a tick is compiled into one graph."""
 
     def __init__(
@@ -95,7 +96,6 @@ class TorchEngine:
         return tuple(torch.tensor(axis, device=self._device) for axis in axes)
 
     def wait(self) -> None:
-        """Return once the device has done all that it was given. Only timing needs this."""
         if self._device.type == "cuda":
             torch.cuda.synchronize(self._device)
 

@@ -12,6 +12,7 @@ from nca.printers.graph import Physics
 from nca.printers.shaders.buffers import FIRST_LOT, RESHAPED, state_of, tally_words, words_of
 from nca.printers.shaders.program import Program
 from solvers.conversion.engine import Report
+from solvers.engine import Holding
 from solvers.errors import Error
 from solvers.state import State, stack
 
@@ -38,7 +39,7 @@ def usable_device() -> Any:
     return device
 
 
-class WgpuEngine:
+class WgpuEngine(Holding):
     """The state stays on the device, and the conversions run there too.
 
     It has a channel for all that its materials can become, so only an edit makes it start again.
@@ -97,7 +98,6 @@ class WgpuEngine:
         return self._reports.pop(world, None)
 
     def wait(self) -> None:
-        """Return once the device has done all that it was given. Only timing needs this."""
         self.host.read("tally", 0, 4)
 
     def _collect(self) -> None:

@@ -12,6 +12,7 @@ from nca.far.model import FarModel
 from solvers.checksum import Words
 from solvers.circles import Circles
 from solvers.conversion.engine import Report
+from solvers.engine import Holding
 from solvers.errors import Error
 from solvers.graph import cells, focus
 from solvers.graph.conversions import Change, Converter
@@ -24,7 +25,7 @@ from solvers.state import State, stack
 _BLOCKS_AT_ONCE = 256  # in one patch of the graph, which cuts out 25 for each
 
 
-class FarEngine:
+class FarEngine(Holding):
     """One world. Its `state` and its `memory` together decide its future."""
 
     def __init__(
@@ -98,8 +99,7 @@ class FarEngine:
         if self._idle:
             self._catch_up()
 
-    def report(self) -> Report | None:
-        """What has converted since this was last asked, if anything has."""
+    def report(self, world: int = 0) -> Report | None:
         report, self._report = self._report, None
         return report
 
@@ -262,7 +262,7 @@ class FarEngine:
         return np.split(order, np.flatnonzero(np.diff(rank[order] // _BLOCKS_AT_ONCE)) + 1)
 
 
-class FarBatch:
+class FarBatch(Holding):
     """Several worlds, each with an engine of its own."""
 
     def __init__(self, engines: list[FarEngine]) -> None:
@@ -280,3 +280,10 @@ class FarBatch:
 
     def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
         self.engines[0].write(ys, xs, cells)
+
+    @property
+    def channels(self) -> tuple[Material, ...]:
+        return self.engines[0].channels
+
+    def report(self, world: int = 0) -> Report | None:
+        return self.engines[world].report()

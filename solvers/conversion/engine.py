@@ -1,55 +1,29 @@
 """Any per-cell engine, with the conversions run after each of its ticks."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable
 
 import numpy as np
 
-from solvers.conversion.plan import Outcome, Plan
+from solvers.conversion.plan import Outcome
+from solvers.conversion.report import Report
 from solvers.conversion.scattered import Scattered, converted
-from solvers.engine import Stepping
-from solvers.state import State, Worlds, stack
+from solvers.engine import FlowEngine
+from solvers.state import State, stack
 
-
-class Flagging(Stepping, Protocol):
-    """An engine that moves matter and heat, and says which cells may then convert."""
-
-    def candidates(self) -> np.ndarray:
-        """Just after a tick: flat indices into (batch, height, width), in order."""
-
-    def read(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds = 0) -> State:
-        """A copy of some cells, as a map one row high."""
-
-    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State, worlds: Worlds = 0) -> None:
-        """Replace distinct cells."""
-
-
-class Report(NamedTuple):
-    """What has converted in one world."""
-
-    accounts: dict[str, dict[str, int]]  # by cause, as in the ledger
-    reshaped: set[tuple[int, int]]  # (x, y) of each cell where a solid came or went
-
-    def add(self, plan: Plan, lots: Sequence[int]) -> None:
-        """Count so many lots of each of a plan's moves."""
-        for move, count in zip(plan.moves, lots, strict=True):
-            if count:
-                account = self.accounts.setdefault(move.conversion.cause, {})
-                for name, each in (*move.conversion.lot, ("energy", move.conversion.booked)):
-                    account[name] = account.get(name, 0) + count * each
-
-    def net(self) -> dict[str, int]:
-        """The sum of the accounts."""
-        names = {name for account in self.accounts.values() for name in account}
-        return {k: sum(account.get(k, 0) for account in self.accounts.values()) for k in names}
+Flagging = FlowEngine
+# It hears of the candidates just before they convert.
+Listener = Callable[[FlowEngine, np.ndarray], None]
 
 
 class Converting:
-    """A product that has no channel yet gets one when it first appears, by starting again."""
+    """An `Engine`. A product that has no channel gets one as it appears, by starting again."""
 
-    def __init__(self, start: Callable[[State], Flagging], state: State) -> None:
+    def __init__(
+        self, start: Callable[[State], FlowEngine], state: State, listener: Listener | None = None
+    ) -> None:
         self.inner, self._start, self.channels = start(state), start, state.channels
         self._shape, self._inert = state.shape, not state.materials.conversions
+        self._listener = listener
         self._reports: dict[int, Report] = {}
 
     def step(self, ticks: int) -> None:
@@ -58,7 +32,9 @@ class Converting:
         for _ in range(ticks):
             self.inner.step(1)
             if len(candidates := self.inner.candidates()):
-                outcome = getattr(self.inner, "convert", lambda _: None)(candidates)
+                if self._listener:
+                    self._listener(self.inner, candidates)
+                outcome = self.inner.convert(candidates)
                 self._enter(outcome or self._convert(Scattered(candidates, self._shape)))
         return None
 
@@ -72,8 +48,13 @@ class Converting:
         self.inner.write(ys, xs, cells)
 
     def report(self, world: int = 0) -> Report | None:
-        """What has converted in one world since this was last asked, if anything has."""
         return self._reports.pop(world, None)
+
+    def touched(self) -> np.ndarray | None:
+        return self.inner.touched()
+
+    def wait(self) -> None:
+        self.inner.wait()
 
     def _convert(self, near: Scattered) -> Outcome:
         """The step in numpy, through the engine's `read` and `write`."""
@@ -97,7 +78,3 @@ class Converting:
             report.add(outcome.plan, outcome.lots[world].tolist())
         for world, y, x in outcome.reshaped.tolist():
             self._reports[world].reshaped.add((x, y))
-
-    def __getattr__(self, name: str) -> Any:
-        """What only some engines offer, such as `touched`."""
-        return getattr(object.__getattribute__(self, "inner"), name)

@@ -9,6 +9,7 @@ import numpy as np
 
 from solvers.conversion.packed import packed
 from solvers.conversion.plan import Outcome
+from solvers.engine import FlowEngine
 from solvers.fused.instructions import LANES
 from solvers.fused.kernel import Kernel, build
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
@@ -36,7 +37,7 @@ def default_threads() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 
 
-class FusedEngine:
+class FusedEngine(FlowEngine):
     """Gives the bits of `NumpyEngine`, at any thread count, with or without skipping."""
 
     def __init__(
@@ -138,7 +139,6 @@ class FusedEngine:
         self._note(worlds, ys, xs)
 
     def touched(self) -> np.ndarray:
-        """The first world's tiles that may have changed since the last call."""
         tiles = (self._touched | self._changed)[0] > 0
         self._touched[:] = 0
         return tiles
