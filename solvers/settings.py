@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_typ
 import msgspec
 from msgspec import inspect
 
-from solvers.errors import Error, unknown
+from solvers.errors import Error, shown, unknown
 
 T = TypeVar("T")
 
@@ -33,8 +33,8 @@ def checked(value: object, kind: type[T], name: str = "") -> T:
     except msgspec.ValidationError as error:
         if isinstance(error.__cause__, Error):
             raise error.__cause__ from None
-        wanted, found = _wanted(inspect.type_info(kind)), " ".join(repr(value).split())
-        raise Error(f"{name or 'it'} must be {wanted}, not {found:.80}") from None
+        wanted = _wanted(inspect.type_info(kind))
+        raise Error(f"{name or 'it'} must be {wanted}, not {shown(value)}") from None
 
 
 def _parts(value: object, kind: Any, name: str) -> Iterator[tuple[str, object, Any]]:

@@ -1,15 +1,57 @@
 """Training settings: shipped defaults, under a user's TOML file, under `--set KEY=VALUE`."""
 
-import copy
 import tomllib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self
 
-from solvers.errors import Error, real_number, unknown, whole_number
-from solvers.files import PathLike, canonical, check_version, read_toml
+from solvers import units
+from solvers.errors import Error, plain
+from solvers.files import ASSETS, PathLike, canonical, check_version, read_toml
+from solvers.settings import between, checked
 
 FORMAT_VERSION = 1
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+Steps = Annotated[int, between(1, 10**8)]
+Ticks = Annotated[int, between(1, 10**6)]
+Side = Annotated[int, between(16, 1024)]  # of a scene, in cells
+Batch = Annotated[int, between(1, 1024)]
+Share = Annotated[float, between(0, 1)]
+Noise = Annotated[float, between(0, 0.1)]
+Weight = Annotated[float, between(0, 1e6)]  # of a term in the loss
+HeatSpeed = Annotated[float, between(1, units.MAX_HEAT_SPEED)]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What every trainer is told. Each adds its own fields, whose types give their bounds."""
+
+    DEFAULTS: ClassVar[str]  # the file in assets/configs that holds the defaults and explains each
+
+    seed: Annotated[int, between(0, 2**32 - 1)]
+    steps: Steps
+    device: str
+    threads: Annotated[int, between(1, 256)]
+    learning_rate: Share
+    checkpoint_every: Steps
+    evaluate_every: Steps
+    evaluate_size: Annotated[int, between(16, 2048)]
+
+    @classmethod
+    def of(cls, *tables: Mapping[str, Any], **settings: Any) -> Self:
+        """The defaults, with these tables and then these settings on top, checked."""
+        table: dict[str, Any] = {}
+        for change in (read_settings(ASSETS / "configs" / cls.DEFAULTS), *tables, settings):
+            table = merged(table, cls.normalised(change))
+        table = {key: plain(value) for key, value in table.items()}
+        # So that `steps = 1e4` is a whole number. A field of floats takes those too.
+        table |= {key: int(x) for key, x in table.items() if type(x) is float and x.is_integer()}
+        return checked(table, cls)
+
+    @classmethod
+    def normalised(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A table as people write it, in the form that the fields declare."""
+        return table
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:
@@ -34,40 +76,6 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
             value = {canonical(part): value}
         table = merged(table, value)
     return table
-
-
-def overlaid(defaults: Mapping[str, Any], *changes: Mapping[str, Any]) -> dict[str, Any]:
-    """`defaults` with each of `changes` on top. Keys and their types must be among the defaults'.
-
-    The contents of nested tables are left for whoever reads them to check.
-    """
-    table = copy.deepcopy(dict(defaults))
-    for change in changes:
-        table = merged(table, change)
-    for key, value in table.items():
-        if key not in defaults:
-            raise unknown("setting", key, defaults)
-        kind = type(defaults[key])
-        if kind is float and type(value) is int:
-            table[key] = float(value)
-        elif kind is int and type(value) is float and value.is_integer():
-            table[key] = int(value)
-        elif type(value) is not kind:
-            wanted = _KINDS.get(kind, "a table" if kind is dict else "a list")
-            raise Error(f"{key} must be {wanted}, not {value!r}")
-    return table
-
-
-def check_ranges(
-    table: Mapping[str, Any],
-    whole: Mapping[str, tuple[int, int]],
-    real: Mapping[str, tuple[float, float]],
-) -> None:
-    """Refuse a setting that is outside its (least, most)."""
-    for key, (least, most) in whole.items():
-        whole_number(key, table[key], least, most)
-    for key, (low, high) in real.items():
-        real_number(key, table[key], low, high)
 
 
 def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

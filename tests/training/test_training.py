@@ -149,6 +149,13 @@ def test_a_version_1_config_changes_only_what_it_names():
     assert config.heads["liquid_side"] == Config.of().heads["liquid_side"] | {"widths": [12, 6]}
 
 
+def test_a_setting_may_be_any_kind_of_number_and_a_choice_in_any_case():
+    config = Config.of(parse_assignments(["steps=1e3", "correction=Global"]), seed=np.int64(4))
+    assert (config.steps, config.correction, config.seed) == (1000, "global", 4)
+    assert type(config.steps) is type(config.seed) is int
+    assert type(Config.of(noise=0).noise) is float
+
+
 @pytest.mark.parametrize(
     ("assignment", "cause"),
     [
@@ -156,6 +163,8 @@ def test_a_version_1_config_changes_only_what_it_names():
         ("steps=0", "steps must be"),
         ("steps=many", "steps must be a whole number"),
         ("noise=nan", "noise must be"),
+        ("blind=1", "blind must be true or false"),
+        ("update=cels", "update must be 'cells' or 'flows'"),
         ("noise", "KEY=VALUE"),
         ("update=cells", "set correction"),
         ("rule=3", "rule must be a table"),

@@ -1,98 +1,53 @@
-"""The far field's training config. assets/configs/far.toml holds the defaults and explains each."""
+"""The far field's training config."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated
 
 from nca.far.message_passing import Layout
 from nca.far.model import LayoutTable
-from solvers import units
-from solvers.errors import Error, unknown
-from solvers.files import ASSETS
-from solvers.settings import checked
-from training.settings import check_ranges, overlaid, read_settings
+from solvers.errors import Error
+from solvers.settings import between
+from training.settings import HeatSpeed, Noise, Settings, Side, Ticks, Weight
 
-_WHOLE = {
-    "seed": (0, 2**32 - 1),
-    "steps": (1, 10**8),
-    "threads": (1, 256),
-    "size": (16, 1024),
-    "scenes": (1, 8192),
-    "long_scenes": (0, 8192),
-    "rich_scenes": (0, 8192),
-    "built_scenes": (0, 8192),
-    "built_ticks": (1, 10**6),
-    "long_ticks": (1, 10**6),
-    "skip": (0, 10_000),
-    "batch": (1, 256),
-    "ticks": (1, 10**6),
-    "first_unroll": (1, 1024),
-    "unroll": (1, 1024),
-    "checkpoint_every": (1, 10**8),
-    "evaluate_every": (1, 10**8),
-    "evaluate_size": (16, 2048),
-    "evaluate_ticks": (1, 10**6),
-}
-_REAL = {
-    "noise": (0.0, 0.1),
-    "restart": (0.0, 100.0),
-    "heat_speed": (1.0, units.MAX_HEAT_SPEED),
-    "learning_rate": (0.0, 1.0),
-    "correction_weight": (0.0, 1e6),
-}
 _MAX_LABELLED = 1 << 32  # cells × coarse steps, at about a byte each
+Scenes = Annotated[int, between(0, 8192)]
+Unroll = Annotated[int, between(1, 1024)]
 
 
 @dataclass(frozen=True)
-class FarConfig:
+class FarConfig(Settings):
     """Checked settings. Make one with `FarConfig.of`."""
 
-    engine: str
-    seed: int
-    steps: int
-    device: str
-    threads: int
-    size: int
-    scenes: int
-    long_scenes: int
-    rich_scenes: int
-    built_scenes: int
-    batch: int
-    ticks: int
-    long_ticks: int
-    built_ticks: int
-    materials: str
-    heat_speed: float
-    learning_rate: float
-    first_unroll: int
-    unroll: int
-    skip: int
-    restart: float
-    noise: float
-    correction_weight: float
-    blind: bool
-    checkpoint_every: int
-    evaluate_every: int
-    evaluate_size: int
-    evaluate_ticks: int
-    layout: dict[str, int]
+    DEFAULTS = "far.toml"
 
-    @classmethod
-    def of(cls, *tables: Mapping[str, Any], **settings: Any) -> "FarConfig":
-        """The shipped config, with these tables and then these settings on top."""
-        table = overlaid(read_settings(ASSETS / "configs" / "far.toml"), *tables, settings)
-        check_ranges(table, _WHOLE, _REAL)
-        for key in table["layout"]:
-            if key not in Layout._fields:
-                raise unknown("field of the layout,", key, Layout._fields)
-        config = cls(**table)
-        config.network_layout()
-        steps = [config.labelled_steps(index) for index in range(config.all_scenes)]
-        if min(steps) < max(config.unroll, config.first_unroll):
+    engine: str
+    size: Side
+    scenes: Annotated[int, between(1, 8192)]
+    long_scenes: Scenes
+    rich_scenes: Scenes
+    built_scenes: Scenes
+    batch: Annotated[int, between(1, 256)]
+    ticks: Ticks
+    long_ticks: Ticks
+    built_ticks: Ticks
+    materials: str
+    heat_speed: HeatSpeed
+    first_unroll: Unroll
+    unroll: Unroll
+    skip: Annotated[int, between(0, 10_000)]
+    restart: Annotated[float, between(0, 100)]
+    noise: Noise
+    correction_weight: Weight
+    blind: bool
+    evaluate_ticks: Ticks
+    layout: LayoutTable
+
+    def __post_init__(self) -> None:
+        steps = [self.labelled_steps(index) for index in range(self.all_scenes)]
+        if min(steps) < max(self.unroll, self.first_unroll):
             raise Error("ticks, long_ticks and built_ticks must be at least unroll × stride")
-        if sum(steps) * config.size**2 > _MAX_LABELLED:
+        if sum(steps) * self.size**2 > _MAX_LABELLED:
             raise Error("scenes × size² × ticks is too large: the labels would pass 4 GB")
-        return config
 
     @property
     def all_scenes(self) -> int:
@@ -114,5 +69,5 @@ class FarConfig:
         return round(self.first_unroll * (self.unroll / self.first_unroll) ** (step / self.steps))
 
     def network_layout(self) -> Layout:
-        """The checked `layout`."""
-        return Layout(**checked(self.layout, LayoutTable, "layout"))
+        """The network's stride and widths."""
+        return Layout(**self.layout)

@@ -9,7 +9,6 @@ import torch
 from matplotlib import colormaps
 
 from nca.engines.torch_engine import usable_device
-from nca.skip.model import Layout
 from nca.skip.operator import HeatOperator, inputs_of
 from solvers.materials import as_materials
 from training.animation import panels
@@ -31,7 +30,7 @@ class _Run(Run):
         super().__init__(config, folder, command)
         self.device = usable_device(config.device)
         self.materials = as_materials(config.materials or None)
-        self.network = HeatOperator(Layout(**config.layout)).to(self.device)
+        self.network = HeatOperator(config.layout).to(self.device)
         self.optimiser = Whitened(self.network.parameters())
 
     def learn(self, random: np.random.Generator) -> dict[str, float]:

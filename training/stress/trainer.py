@@ -9,7 +9,6 @@ import numpy as np
 
 from nca.engines.torch_engine import usable_device
 from nca.overlays import coloured
-from nca.stress.message_passing import Layout
 from nca.stress.network import MeshNetwork
 from nca.stress.perceive import UNIT, described, squashed
 from solvers.materials import as_materials
@@ -41,7 +40,7 @@ class _Run(Run):
     def __init__(self, config: StressConfig, folder: Path, command: str) -> None:
         super().__init__(config, folder, command)
         self.materials = as_materials(config.materials or None)
-        self.network = MeshNetwork(Layout(**config.layout)).to(usable_device(config.device))
+        self.network = MeshNetwork(config.layout).to(usable_device(config.device))
         self.optimiser = Whitened(self.network.parameters())
         self.lessons: dict[int, _Lesson] = {}
 
