@@ -35,6 +35,11 @@ class Plane(NamedTuple):
     scale: float = 1.0
     offset: float = 0.0
 
+    @property
+    def whole(self) -> bool:
+        """Whether it holds only whole numbers."""
+        return self.type.kind in "biu"
+
 
 class Description:
     """A checked description. docs/rules/README.md lists its keys."""

@@ -71,8 +71,13 @@ def write_frame(description: Description, contents: Contents) -> Frame:
         if plane.type.kind in "iu":
             values = np.rint(values).clip(np.iinfo(plane.type).min, np.iinfo(plane.type).max)
         frame[plane.array] = values > 0.5 if plane.type.kind == "b" else values.astype(plane.type)
-    frame = {name: x[::-1] if description.upward else x for name, x in frame.items()}
-    return {name: (x.T if description.transposed else x).copy() for name, x in frame.items()}
+    return {name: laid_out(description, x).copy() for name, x in frame.items()}
+
+
+def laid_out(description: Description, x: np.ndarray) -> np.ndarray:
+    """An (H, W) array with row 0 on top, turned as the game's arrays are."""
+    x = x[::-1] if description.upward else x
+    return x.T if description.transposed else x
 
 
 def state_of(description: Description, contents: Contents, strict: bool = True) -> State:

@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from nca.engines import Setup
 from nca.rules.description import Description
-from nca.rules.frames import Frame, contents_of, read_frame, state_of, write_frame
+from nca.rules.frames import Contents, Frame, contents_of, read_frame, state_of, write_frame
+from nca.rules.rounding import rounded
 from nca.world import World
 from solvers.errors import Error
 
@@ -14,7 +17,13 @@ def world_from(frame: Mapping[str, Any], model: Any, **options: Any) -> World:
     """A world from the arrays that a model's own rule takes. The options are `Setup`'s."""
     setup = Setup.checked(model=model, **options)
     description = _description(setup)
-    return World(state_of(description, read_frame(description, frame)), setup)
+    contents = read_frame(description, frame)
+    for material, plane in description.masses.items():
+        if plane.whole:
+            # Rounding each cell alone to quanta could add up to whole units on a large map.
+            quanta = rounded(contents.kilograms[material] / material.quantum, contents.solid == 0)
+            contents.kilograms[material] = quanta * material.quantum
+    return World(state_of(description, contents), setup)
 
 
 def frame_of(world: World) -> Frame:
@@ -22,7 +31,26 @@ def frame_of(world: World) -> Frame:
     if not isinstance(world, World):
         raise Error(f"expected a World, not {type(world).__name__}")
     description = _description(world.setup)
-    return write_frame(description, contents_of(description, world.state()))
+    contents = contents_of(description, world.state())
+    return write_frame(description, _in_whole_units(description, contents))
+
+
+def _in_whole_units(description: Description, contents: Contents) -> Contents:
+    """With each amount that the frame holds as a whole number rounded, and its total kept."""
+    kilograms, free = dict(contents.kilograms), contents.solid == 0
+    for material, plane in description.masses.items():
+        if plane.whole:
+            most = 1.0 if plane.type.kind == "b" else float(np.iinfo(plane.type).max)
+            units = rounded(kilograms[material] / plane.scale, free, most)
+            kilograms[material] = units * plane.scale
+    if not description.kilograms:
+        # Terrain values alone say where these are: one material to a cell, and gas in the rest.
+        empty = np.ones(free.shape)
+        for material in (m for m in description.fillers if m.phase in ("powder", "liquid")):
+            cells = rounded(kilograms[material] / material.density, free, empty)
+            kilograms[material], empty = cells * material.density, empty - cells
+        kilograms |= {m: kilograms[m] * empty for m in description.fillers if m.phase == "gas"}
+    return contents._replace(kilograms=kilograms)
 
 
 def _description(setup: Setup) -> Description:
