@@ -11,8 +11,15 @@ from solvers import units
 from solvers.materials import Material
 from training.rules.reach import Pair, beside
 
+Heats = dict[Material, float]  # specific heats, in J/(kg K)
+
 # J/K in a full cell: a little inside what the material table allows.
-_CAPACITIES = {"gas": (410.0, 7900.0), "other": (2050.0, 3.9e6), "solid": (2050.0, 7.9e6)}
+_CAPACITIES = {
+    "gas": (410.0, 7900.0),
+    "liquid": (2050.0, 3.9e6),
+    "powder": (2050.0, 3.9e6),
+    "solid": (2050.0, 7.9e6),
+}
 _SPECIFIC_HEATS = (10.5, 99_000.0)  # J/(kg K)
 _CONDUCTIVITIES = (2e-4, 2500.0)  # W/(m K)
 _APART = 1.03  # the least ratio of two conductivities, by which the network knows the materials
@@ -24,44 +31,60 @@ def capacity(contents: Contents) -> np.ndarray:
     return np.asarray(sum(x * m.specific_heat for m, x in contents.kilograms.items()))
 
 
-def heat_leak(pairs: Sequence[Pair]) -> float:
-    """The heat that the rule makes or loses, as a share of the heat that it moves."""
-    changes = [sum(m.specific_heat * x for m, x in _warming(*pair).items()) for pair in pairs]
+def heat_leak(pairs: Sequence[Pair], heats: Heats | None = None) -> float:
+    """The heat that the rule makes or loses, as a share of the heat that it moves.
+
+    That is with these specific heats, or by default with the materials' own.
+    """
+    heats = {m: m.specific_heat for m in pairs[0][0].kilograms} | (heats or {})
+    changes = [sum(heats[m] * x for m, x in _warming(*pair).items()) for pair in pairs]
     moved = sum(np.abs(x).sum() for x in changes)
     return float(sum(abs(np.sum(x)) for x in changes) / moved) if moved else 0.0
 
 
-def with_specific_heats(description: Description, pairs: Sequence[Pair]) -> Description:
-    """With those under which the rule comes closest to conserving heat.
+def specific_heats(pairs: Sequence[Pair]) -> Heats:
+    """Those under which the rule comes closest to conserving heat, for the materials that warm.
 
-    Only their ratios show in a rule, so they are scaled to lie near the table's. If nothing moves,
-    every material becomes a solid.
+    Only their ratios show in a rule, so they are scaled to lie near the table's.
     """
     materials = list(pairs[0][0].kilograms)
-    listed = np.array([material.specific_heat for material in materials])
-    gains = np.array([[x.sum() for x in _warming(*pair).values()] for pair in pairs]) * listed
-    gains /= np.maximum(np.abs(gains).sum(axis=1, keepdims=True), 1e-300)
+    heats = np.array([material.specific_heat for material in materials])
+    cells = (np.array([*_warming(*pair).values()]) * heats[:, None, None] for pair in pairs)
+    # Each tick's gains count against all the heat that it moves, as their sums may be only noise.
+    gains = np.array([x.sum(axis=(1, 2)) / max(np.abs(x).sum(), 1e-300) for x in cells])
     sizes = np.linalg.norm(gains, axis=0)
-    ratios, seen = np.ones(len(materials)), sizes > 1e-9
+    seen = sizes > 1e-9
     if seen.sum() > 1 and heat_leak(pairs) > 1e-4:
         # The table's values, projected on to those for which no tick changes the total.
         unit = gains[:, seen] / sizes[seen]
         found = np.linalg.solve(unit.T @ unit + _RIDGE * np.eye(seen.sum()), sizes[seen])
         if (found > 0).all() or (found < 0).all():
-            ratios[seen] = found / sizes[seen] / np.median(found / sizes[seen])
+            heats[seen] *= found / sizes[seen] / np.median(found / sizes[seen])
+    return {m: float(heat) for m, heat, shows in zip(materials, heats, seen, strict=True) if shows}
 
+
+def with_specific_heats(
+    description: Description, pairs: Sequence[Pair], heats: Heats
+) -> Description:
+    """With these, all scaled alike so that the table's limits leave their ratios as they are.
+
+    If nothing moves, every material becomes a solid.
+    """
+    materials = list(pairs[0][0].kilograms)
     still = not description.masses and not any(
         (before.kilograms[m] != after.kilograms[m]).any()
         for before, after in pairs
         for m in materials
     )
-    heats = listed * ratios
-    fullest = [max(m.density, *(x.kilograms[m].max() for x, _ in pairs)) for m in materials]
-    heats *= min(1.0, 0.95 * MOST_CAPACITY / (heats * fullest).max())
-    rows = {
-        material.name: _row(description, material, "solid" if still else material.phase, heat)
-        for material, heat in zip(materials, heats, strict=True)
-    }
+    phases = {material: "solid" if still else material.phase for material in materials}
+    limits = {m: _limits(description, m, phases[m], pairs) for m in materials}
+    least = max((limits[m][0] / heat for m, heat in heats.items()), default=0.0)
+    most = min((limits[m][1] / heat for m, heat in heats.items()), default=np.inf)
+    scale, rows = min(max(1.0, least), most), {}
+    for material in materials:
+        heat = scale * heats[material] if material in heats else material.specific_heat
+        heat = float(np.clip(heat, *limits[material]))
+        rows[material.name] = _row(description, material, phases[material], heat)
     return description.with_materials(rows)
 
 
@@ -93,23 +116,36 @@ def _warming(before: Contents, after: Contents) -> dict[Material, np.ndarray]:
     }
 
 
+def _is_weighed(description: Description, material: Material) -> bool:
+    """Whether the game gives each cell's kilograms of it, so that its density is only a unit."""
+    return description.kilograms is not None and material not in description.masses
+
+
+def _limits(
+    description: Description, material: Material, phase: str, pairs: Sequence[Pair]
+) -> tuple[float, float]:
+    """The least and the most specific heat that `_row` can give a material."""
+    low, high = (x / material.density for x in _CAPACITIES[phase])
+    if _is_weighed(description, material):
+        low, high = _SPECIFIC_HEATS
+    elif phase == "gas":
+        low, high = max(low, _SPECIFIC_HEATS[0]), min(high, _SPECIFIC_HEATS[1])
+    fullest = max(material.density, *(x.kilograms[material].max() for x, _ in pairs))
+    return low, min(high, 0.95 * MOST_CAPACITY / fullest)
+
+
 def _row(description: Description, material: Material, phase: str, heat: float) -> dict[str, Any]:
-    """A material's row with this specific heat, as nearly as the table's limits allow."""
-    low, high = _CAPACITIES.get(phase, _CAPACITIES["other"])
-    density = material.density
-    if description.kilograms and material not in description.masses:
-        # The game says how much each cell holds, so the density is only a unit.
-        density = float(np.clip(density, low / heat, high / heat))
-    else:
-        # The game does not say, so only the product counts.
-        held = float(np.clip(density * heat, low, high))
+    """A material's row with this specific heat, and a density at which the table accepts that."""
+    density, held = material.density, material.density * heat
+    if _is_weighed(description, material):
+        density = float(np.clip(density, *(x / heat for x in _CAPACITIES[phase])))
+    elif phase != "gas":
+        # The game does not say what a cell weighs, so only the product counts.
+        density = float(np.clip(density, held / _SPECIFIC_HEATS[1], held / _SPECIFIC_HEATS[0]))
         heat = held / density
-        if phase != "gas":
-            density = float(np.clip(density, held / _SPECIFIC_HEATS[1], held / _SPECIFIC_HEATS[0]))
-            heat = held / density
     row = description.table.get("materials", {}).get(material.name, {})
     row = dict(row) if phase == material.phase else {}
-    row |= {"phase": phase, "specific_heat": float(f"{np.clip(heat, *_SPECIFIC_HEATS):.6g}")}
+    row |= {"phase": phase, "specific_heat": float(f"{heat:.6g}")}
     if phase == "gas":
         return row | {"molar_mass": density / units.MOLES_PER_CELL}
     return row | {"density": density}

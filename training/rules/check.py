@@ -105,9 +105,17 @@ def check(teacher: Teacher, config: RuleConfig) -> Findings:
 
     pairs = read()
     warms = description.temperature is not None and any(_warms(*pair) for pair in pairs)
+    leak, warnings = 0.0, []
     if warms:
-        description = calibrate.with_specific_heats(description, pairs)
+        heats = calibrate.specific_heats(pairs)
+        leak = calibrate.heat_leak(pairs, heats)
+        description = calibrate.with_specific_heats(description, pairs, heats)
         pairs = read()
+        if calibrate.heat_leak(pairs) > leak + _HEAT_LEAK:
+            warnings.append(
+                "the rule's heat capacities lie farther apart than a world's can, "
+                "so the model's temperatures will differ from the rule's"
+            )
     moving = [
         m
         for m in description.mobile
@@ -117,21 +125,23 @@ def check(teacher: Teacher, config: RuleConfig) -> Findings:
     if not processes:
         raise Error(f"{teacher.name} changes none of the masses or temperatures that are described")
 
-    changes = [x for pair in pairs for x in reach.fields(description, *pair)]
-    (felt, needed), even = reach.fronts(changes), reach.diffusion(changes)
-    if even:
-        felt, needed = max(felt, even.sweeps), min(math.ceil(even.rate / _STEP_RATE), even.sweeps)
-    warnings, mirrored, probed = _limits(description, pairs), False, False
+    warnings += _limits(description, pairs)
+    mirrored = probed = False
     steady = all(material in description.masses for material in moving)
-    if isinstance(teacher, Recording):
-        if teacher.edits:
-            warnings.append(f"the map was edited after {teacher.edits} frames, which are left out")
-    else:
+    if isinstance(teacher, Function):
         probed, certain, mirrored, more = _habits(description, teacher, frames)
         steady &= certain
-        felt = max(felt, reach.probed(description, teacher, frames)) if probed else felt
         warnings += more
+    elif teacher.edits:
+        warnings.append(f"the map was edited after {teacher.edits} frames, which are left out")
 
+    if probed and isinstance(teacher, Function):
+        felt, needed, _ = reach.tested_front(description, teacher, frames)
+        felt = max(felt, reach.probed(description, teacher, frames))
+    else:
+        felt, needed, _ = reach.recorded_front(description, pairs)
+    if even := reach.diffusion([x for pair in pairs for x in reach.fields(description, *pair)]):
+        felt, needed = max(felt, even.sweeps), min(math.ceil(even.rate / _STEP_RATE), even.sweeps)
     needed = min(max(needed, 1), MAX_SUBSTEPS)
     substeps = config.substeps or needed
     view = config.view
@@ -141,7 +151,6 @@ def check(teacher: Teacher, config: RuleConfig) -> Findings:
         view = max(view, int(any(material.phase != "gas" for material in moving)))
     # No network can match such a rule cell for cell, but it can follow where the matter goes.
     loose = bool(moving) and not even and (felt > (view + 1) * substeps or not steady)
-    leak = calibrate.heat_leak(pairs) if warms else 0.0
     names, leaks = [material.name for material in moving], _leaks(description, pairs)
     if warms:
         description = calibrate.with_conductivities(description, pairs, substeps)

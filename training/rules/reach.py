@@ -7,7 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from nca.rules.description import Description
-from nca.rules.frames import Contents, Frame, read_frame, write_frame
+from nca.rules.frames import Contents, Frame, laid_out, read_frame, write_frame
+from solvers.material import Material
 from solvers.ops import Array
 from training.rules.function import Function
 
@@ -26,7 +27,7 @@ class Field(NamedTuple):
     before: np.ndarray
     change: np.ndarray
     open: np.ndarray  # where it can be
-    falls: bool  # whether an even spread of it may still move
+    material: Material | None  # or None for the temperature
 
 
 class Diffusion(NamedTuple):
@@ -36,35 +37,98 @@ class Diffusion(NamedTuple):
     sweeps: int
 
 
+class Front(NamedTuple):
+    """How deep into an even region a tick is felt, and how deep it moves a real share."""
+
+    felt: int
+    moved: int
+    cell: tuple[int, int] = (0, 0)  # (y, x) of the deepest one that is felt
+
+
 def fields(description: Description, before: Contents, after: Contents) -> Iterator[Field]:
     """What changed between two frames."""
     for material in description.mobile:
         x = before.kilograms[material]
         if (change := after.kilograms[material] - x).any():
-            yield Field(x, change, before.solid == 0, True)
+            yield Field(x, change, before.solid == 0, material)
     if before.kelvin is not None and after.kelvin is not None and not description.mobile:
         held = before.solid > 0
         if (change := (after.kelvin - before.kelvin) * held).any():
-            yield Field(before.kelvin, change, held, False)
+            yield Field(before.kelvin, change, held, None)
 
 
-def fronts(changes: Sequence[Field]) -> tuple[int, int]:
-    """How deep into an even region a tick is felt, and how deep it moves a real share.
+def recorded_front(description: Description, pairs: Sequence[Pair]) -> Front:
+    """Lower bounds on the reach, from frames alone.
 
-    A cell in an even region has no cause to change, so these are lower bounds on the reach.
+    They hold only where every possible cause is even, and a recording does not show `other`.
     """
+    fronts = [Front(1, 1)]
+    for before, after in [] if description.other else pairs:
+        # A gas's pressure depends on all of these.
+        pressure = [x for m, x in before.kilograms.items() if m.phase == "gas"]
+        pressure += [] if before.kelvin is None else [before.kelvin]
+        for field in fields(description, before, after):
+            is_gas = field.material and field.material.phase == "gas"
+            fronts.append(_front(field, pressure if is_gas else [field.before]))
+    return Front(max(x.felt for x in fronts), max(x.moved for x in fronts))
+
+
+def tested_front(
+    description: Description, rule: Function, frames: Sequence[tuple[Frame, Frame]]
+) -> Front:
+    """The same for a function that repeats, which can show whether a far cell was the cause."""
     felt = moved = 1
-    for before, change, inside, falls in changes:
-        uneven = np.zeros_like(inside)
-        for x, here in beside(before, inside):
-            uneven |= inside & np.where(here, x != before, falls & (before != 0))
-        if uneven.any():
-            depth = ndimage.distance_transform_cdt(~uneven, "taxicab") + 1
-            size = np.abs(change) * inside
-            size = np.where(size > 1e-6 * np.abs(before), size / max(size.max(), 1e-300), 0)
-            felt = max(felt, int(depth[size > _FELT].max(initial=1)))
-            moved = max(moved, int(depth[size > _MOVED].max(initial=1)))
-    return felt, moved
+    for index, (frame, after) in enumerate(frames):
+        unlike = frames[(index + len(frames) // 2) % len(frames)][0]
+        for field in fields(description, *(read_frame(description, x) for x in (frame, after))):
+            front = _front(field, [field.before])
+            depth = front.felt
+            while depth > felt and not _feels(description, rule, frame, unlike, front.cell, depth):
+                depth -= 1
+            felt, moved = max(felt, depth), max(moved, min(front.moved, depth))
+    return Front(felt, moved)
+
+
+def _front(field: Field, causes: Sequence[np.ndarray]) -> Front:
+    """The front in the regions where each of `causes` is even."""
+    before, change, inside, material = field
+    uneven = np.zeros_like(inside)
+    for cause in causes:
+        for x, here in beside(cause, inside):
+            # An even spread of matter may still move, where it meets a wall.
+            uneven |= inside & np.where(here, x != cause, bool(material) & (before != 0))
+    if not uneven.any():
+        return Front(1, 1)
+    depth = ndimage.distance_transform_cdt(~uneven, "taxicab") + 1
+    # A change that the deeper neighbours share, such as a steady leak, came from nowhere else.
+    fades = np.zeros_like(inside)
+    for (x, here), (deep, _) in zip(beside(change, inside), beside(depth, inside), strict=True):
+        fades |= here & (deep >= depth) & (x != change)
+    size = np.abs(change) * inside
+    size = np.where(size > 1e-6 * np.abs(before), size / max(size.max(), 1e-300), 0)
+    felt = np.where(fades & (size > _FELT), depth, 1)
+    moved = min(felt.max(), depth[size > _MOVED].max(initial=1))
+    return Front(int(felt.max()), int(moved), divmod(int(felt.argmax()), felt.shape[1]))
+
+
+def _feels(
+    description: Description,
+    rule: Function,
+    frame: Frame,
+    unlike: Frame,
+    cell: tuple[int, int],
+    distance: int,
+) -> bool:
+    """Whether a cell ends differently when all cells this far away or more come from `unlike`."""
+    ys, xs = np.indices(read_frame(description, frame).solid.shape)
+    far = laid_out(description, np.abs(ys - cell[0]) + np.abs(xs - cell[1]) >= distance)
+    spliced = {
+        name: np.where(far, unlike[name], x)
+        for name, x in frame.items()
+        if getattr(x, "shape", None) == getattr(unlike.get(name), "shape", None) == far.shape
+    }
+    ends = [read_frame(description, rule.step(description, x, 0)) for x in (frame, frame | spliced)]
+    return any(field.change[cell] for field in fields(description, *ends))
 
 
 def diffusion(changes: Sequence[Field]) -> Diffusion | None:

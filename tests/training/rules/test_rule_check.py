@@ -18,13 +18,14 @@ from training.settings import read_settings
 EXAMPLES = ROOT / "docs" / "rules"
 GAS = {"terrain": {"array": "wall"}, "mass": {"air": {"array": "air", "full": 1}}}
 GAS_TOML = 'terrain.array = "wall"\nmass.air = { array = "air", full = 1 }\n'
+SIDES = ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:]))
 
 
 def diffuse(cells, sweeps=1, rates=(0.2, 0.2)):
     air, free = cells["air"], cells["wall"] == 0
     for _ in range(sweeps):
         before, air = air, air.copy()
-        for a, b in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
+        for a, b in SIDES:
             gap = (before[a] - before[b]) * (free[a] & free[b])
             flow = gap * np.where(gap > 0, *rates)
             air[a] -= flow
@@ -97,6 +98,90 @@ def test_a_heat_rules_specific_heats_are_measured_and_a_leak_of_heat_is_seen():
     assert findings.processes == ["heat"] and "leaks: none" in findings.lines()
     cooling = checked(lambda cells: {"kelvin": rule["step"](cells)["kelvin"] - 0.01}, table)
     assert "of the heat that it moves" in cooling.lines()[1]
+
+
+def mixing(heats):
+    """Two gases that spread and carry their heat along, with these J/K in a unit of each."""
+
+    def step(cells):
+        free, kelvin = cells["wall"] == 0, cells["kelvin"]
+        after = {name: cells[name].copy() for name in heats}
+        energy = sum(cells[name] * heat for name, heat in heats.items()) * kelvin
+        for a, b in SIDES:
+            for name, heat in heats.items():
+                flow = 0.2 * (cells[name][a] - cells[name][b]) * (free[a] & free[b])
+                carried = flow * heat * np.where(flow > 0, kelvin[a], kelvin[b])
+                for x, amount in ((after[name], flow), (energy, carried)):
+                    x[a] -= amount
+                    x[b] += amount
+        capacity = sum(after[name] * heat for name, heat in heats.items())
+        return after | {"kelvin": np.divide(energy, capacity, kelvin.copy(), where=capacity > 0)}
+
+    return step
+
+
+@pytest.mark.parametrize("ratio", [1 / 15, 2, 10, 1000])
+def test_gases_keep_their_ratio_of_heat_capacities_or_the_check_says_that_they_cannot(ratio):
+    masses = {name: {"array": name, "full": 1} for name in ("oxygen", "hydrogen")}
+    table = GAS | {"mass": masses, "temperature": {"array": "kelvin"}}
+    findings = checked(mixing({"oxygen": 1, "hydrogen": ratio}), table)
+    first, second = (m.density * m.specific_heat for m in findings.description.masses)
+    assert "leaks: none" in findings.lines()
+    if ratio < 1000:
+        assert second / first == pytest.approx(ratio, rel=1e-3) and not findings.warnings
+    else:
+        assert "farther apart than a world's can" in findings.warnings[0]
+
+
+def drifting(cells, cause="bed"):
+    """Air moves down the slope of another array, from each cell to its neighbours only."""
+    air, free = cells["air"].copy(), cells["wall"] == 0
+    for a, b in SIDES:
+        slope = np.tanh(cells[cause][a] - cells[cause][b]) * (free[a] & free[b])
+        flow = 0.2 * slope * np.where(slope > 0, cells["air"][a], cells["air"][b])
+        air[a] -= flow
+        air[b] += flow
+    return {**cells, "air": air}
+
+
+def block_on_a_rough_bed(side, random):
+    air = np.zeros((side, side))
+    air[2:-2, 2:-2] = random.uniform(0.5, 1)
+    return {"wall": np.zeros(air.shape, int), "air": air, "bed": 300 + random.random(air.shape)}
+
+
+@pytest.mark.parametrize(
+    ("step", "table"),
+    [
+        (drifting, {"other": ["bed"]}),
+        (drifting, {"temperature": {"array": "bed"}}),
+        (lambda cells: {**cells, "air": diffuse(cells)["air"] * 0.9}, {}),
+    ],
+    ids=["another array", "the temperature", "a leak"],
+)
+def test_what_changes_an_even_region_from_within_is_no_reach(tmp_path, step, table):
+    config = RuleConfig.of(GAS | table, size=20)
+    findings = check(Function(step, block_on_a_rough_bed), config)
+    assert (findings.reach, findings.substeps) == (1, 1)
+    run = [block_on_a_rough_bed(20, np.random.default_rng(0))]
+    for _ in range(5):
+        run.append(step(run[-1]))
+    np.savez(tmp_path / "run.npz", **{name: [x[name] for x in run] for name in run[0]})
+    findings = check(Recording(tmp_path / "run.npz", Description(GAS | table)), config)
+    assert (findings.reach, findings.substeps) == (1, 1)
+
+
+def test_grains_that_fall_three_cells_a_tick_get_three_steps():
+    def step(cells):
+        sand, free = cells["sand"], cells["wall"] == 0
+        for _ in range(3):
+            falls = sand[:-1] * (sand[1:] == 0) * free[1:]
+            sand[:-1] -= falls
+            sand[1:] += falls
+
+    masses = {"sand": {"array": "sand", "full": 1, "type": "uint8"}}
+    findings = checked(step, GAS | {"mass": masses, "other": ["unused"], "order": "xy"})
+    assert (findings.reach, findings.substeps) == (3, 3)
 
 
 def test_every_layout_of_a_recording_gives_the_same_pairs(tmp_path):
