@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from solvers.errors import Error
-from solvers.files import PathLike, check_version, read_bytes, replacing
+from solvers.errors import Error, shown
+from solvers.files import PathLike, check_version, opened, replacing
 
 _HEADER = "header.json"
 _DAMAGE = (
@@ -45,8 +45,8 @@ def write_archive(
     compress: bool = False,
 ) -> None:
     """Write atomically. The same content always gives the same bytes."""
-    opened = nullcontext(path) if isinstance(path, InMemory) else replacing(path)
-    with opened as file, zipfile.ZipFile(file, "w") as archive:
+    target = nullcontext(path) if isinstance(path, InMemory) else replacing(path)
+    with target as file, zipfile.ZipFile(file, "w") as archive:
         text = json.dumps({"format": kind, "version": version, **header}, indent=1)
         method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
         archive.writestr(zipfile.ZipInfo(_HEADER), text, method)
@@ -62,21 +62,24 @@ def read_archive(
     path: Target, kind: str, newest: int, limit: int
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header and the arrays, which may unpack to `limit` bytes. Nothing is unpickled."""
-    data = path.getvalue() if isinstance(path, InMemory) else read_bytes(path, limit)
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+    source = nullcontext(path) if isinstance(path, InMemory) else opened(path, limit)
+    with source as file:
+        try:
+            archive = zipfile.ZipFile(file)  # reads only the index, at the file's end
             if sum(entry.file_size for entry in archive.infolist()) > limit:
                 raise Error(f"{path} unpacks to more than the limit of {limit:,} bytes")
             header = json.loads(archive.read(_HEADER))
             if header["format"] != kind:
-                raise Error(f"{path} holds a {header['format']!r}, not a {kind!r}")
+                raise Error(f"{path} holds a {shown(header['format'])}, not a {kind!r}")
             check_version(path, header["version"], newest)
             names = [name for name in archive.namelist() if name != _HEADER]
             return header, {name.removesuffix(".npy"): _array(archive.read(name)) for name in names}
-    except Error:
-        raise
-    except _DAMAGE:
-        raise Error(f"{path} is damaged, or is not a {kind!r} file") from None
+        except Error:
+            raise
+        except MemoryError:
+            raise Error(f"{path} unpacks to more than there is memory for") from None
+        except _DAMAGE:
+            raise Error(f"{path} is damaged, or is not a {kind!r} file") from None
 
 
 def _array(data: bytes) -> np.ndarray:

@@ -1,24 +1,26 @@
 """The circles of `World.focus`, checked."""
 
 import math
-from collections.abc import Iterable
+from typing import Any
 
-from solvers.errors import Error, real_number
+import numpy as np
+
+from solvers.errors import Error, real_number, shown
 
 Circles = tuple[tuple[float, float, float], ...]  # (x, y, radius), in cells
 
 _FARTHEST = 1e9  # cells; a larger radius, infinity included, covers no more
 
 
-def checked_circles(given: object, shape: tuple[int, int]) -> Circles:
+def checked_circles(given: Any, shape: tuple[int, int]) -> Circles:
     """A centre must lie on the map. The rest of a circle need not."""
-    if not isinstance(given, Iterable) or isinstance(given, str | bytes):
-        raise Error(f"focus takes a list of (x, y, radius), not {given!r}")
+    if not np.iterable(given) or isinstance(given, str | bytes):
+        raise Error(f"focus takes a list of (x, y, radius), not {shown(given)}")
     circles = []
     for index, circle in enumerate(given):
-        values = list(circle) if isinstance(circle, Iterable) else []
+        values = list(circle) if np.iterable(circle) else []
         if len(values) != 3:
-            raise Error(f"focus {index} must be (x, y, radius), not {circle!r}")
+            raise Error(f"focus {index} must be (x, y, radius), not {shown(circle)}")
         # A position may be a fraction, so the last cell reaches up to the map's edge.
         x, y = (
             real_number(f"focus {index}: {name}", value, 0, math.nextafter(side, 0))

@@ -48,7 +48,7 @@ _OPTIONAL = (
 )
 _OF_SOLIDS = ("passes", "tensile_strength", "compressive_strength", "youngs_modulus")
 # J/K in a full cell. Less, and one quantum's temperature is too coarse; more, and energy overflows.
-_CAPACITY = {"gas": (400.0, 8000.0), "porous": (2000.0, 4e6), "other": (2000.0, 8e6)}
+_CAPACITY = {"gas": (400.0, 8500.0), "porous": (2000.0, 4e6), "other": (2000.0, 8e6)}
 _PLAIN_COLOURS = {"solid": "#808080", "powder": "#c8b070", "liquid": "#40a0a0", "gas": "#b0c0b0"}
 
 

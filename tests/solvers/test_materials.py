@@ -102,3 +102,30 @@ def test_a_table_that_was_changed_with_numpy_numbers_saves(tmp_path):
     world.save(tmp_path / "game.save")
     table = nca.World.load(tmp_path / "game.save").materials
     assert table["water"].viscosity == 20 and table == world.materials
+
+
+def gas_of(joules_per_mole_kelvin):
+    row = {"phase": "gas", "molar_mass": 0.12, "conductivity": 0.02}
+    return {"plasma": row | {"specific_heat": joules_per_mole_kelvin / 0.12}}
+
+
+def test_a_gas_of_200_joules_a_mole_and_kelvin_warms_as_it_should():
+    table = shipped_materials().changed(gas_of(200))
+    world = nca.World.from_arrays([[""]], {"plasma": 1.2}, "reference", materials=table)
+    world.add_heat(0, 0, 10 * 200 * 50)  # ten moles, by 50 K
+    assert world.temperature()[0, 0] == pytest.approx(293.15 + 50, abs=0.01)
+    with pytest.raises(nca.Error, match="molar_mass and specific_heat"):
+        shipped_materials().changed(gas_of(205))
+
+
+def test_the_fullest_and_hottest_cell_that_a_table_allows_fits_its_energy_and_a_save(tmp_path):
+    rows = gas_of(204.4) | {"water": {"density": 25_000, "specific_heat": 320}}
+    rows["mesh_tile"] = {"density": 10_000, "specific_heat": 400}
+    table = shipped_materials().inert().changed(rows)
+    masses = {"water": [[4 * 25_000]], "plasma": [[1024 * table["plasma"].density]]}
+    world = nca.World.from_arrays(
+        [["mesh_tile"]], masses, "reference", temperature=6000, materials=table
+    )
+    assert 0.97 * 2**52 < world.totals()["energy"] < 2**52
+    world.save(tmp_path / "game.save")
+    assert nca.World.load(tmp_path / "game.save").checksum() == world.checksum()
