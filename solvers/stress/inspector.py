@@ -53,7 +53,7 @@ class Inspector:
             "loads": np.zeros((2, *shape), np.float32),
             "fine": np.zeros(tiles, bool),
             "changes": np.zeros(tiles, np.uint8),
-            "candidates": np.zeros(tiles, bool),
+            "suspects": np.zeros(tiles, bool),
         }
         self.tree = Tree(shape, strength_table(state.materials))
         self.rounds = 0  # that have ended; it decides nothing
@@ -176,7 +176,7 @@ class Inspector:
     ) -> None:
         memory, counters, old = self._memory, self._memory["counters"], self._solved()
         self.loose(walls)
-        solid, fine = self._held, memory["candidates"] | focus
+        solid, fine = self._held, memory["suspects"] | focus
         altered = walls != old.walls or not np.array_equal(solid, old.solid)
         wanting = (fine & ~memory["fine"]).any()
         forces, reloaded, credit = memory["loads"], np.zeros_like(fine), 0
@@ -201,7 +201,7 @@ class Inspector:
         memory, worst = self._memory, self.tree.worst
         memory["counters"][_BUSY] = memory["counters"][_CREDIT] = 0
         self._round, self.rounds = None, self.rounds + 1
-        memory["candidates"] = worst_tiles(worst + _LOYALTY * memory["fine"], SUSPECT)
+        memory["suspects"] = worst_tiles(worst + _LOYALTY * memory["fine"], SUSPECT)
         found = [_NOTHING]
         for row, column in np.argwhere(memory["fine"] & (worst >= 1)).tolist():
             nearby = worst[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].max()
