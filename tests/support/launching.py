@@ -17,6 +17,10 @@ LOOPBACK = {
 }
 PATIENCE = 240  # seconds; a cold kernel is slow to compile
 
+# The settings of a training run that several ranks finish in seconds.
+TINY = {"size": 16, "pool": 2, "fits": 1, "faces": 64, "unroll": 1, "evaluate_size": 16}
+TINY |= {"evaluate_ticks": 2, "steps": 4, "checkpoint_every": 2}
+
 
 def free_port():
     with socket.socket() as probe:

@@ -10,15 +10,12 @@ import torch
 
 import nca
 from nca.distributed.ranks import RankLost, Ranks
-from tests.support.launching import on_ranks
+from tests.support.launching import TINY, on_ranks
 from training import replicas
 from training.checkpoint import Checkpoint
 from training.config import Config
 from training.optimiser import Whitened
 from training.trainer import train
-
-TINY = {"size": 16, "pool": 2, "fits": 1, "faces": 64, "unroll": 1, "evaluate_size": 16}
-TINY |= {"evaluate_ticks": 2, "steps": 4, "checkpoint_every": 2}
 
 
 def descend_by_hand():

@@ -18,7 +18,7 @@ from solvers.conversion.step import step
 from solvers.engine import NumpyEngine
 from solvers.state import Fields, Terrain
 from solvers.trace.nodes import NARROW, WIDE, Tracer
-from tests.solvers.conversion.test_conversion_bits import TABLE, thawing, wild_state
+from tests.support.conversions import TABLE, thawing, wild_state
 from tests.support.launching import on_ranks
 from tests.support.layouts import ROOT, random_map, text_of
 from training.run import seeded

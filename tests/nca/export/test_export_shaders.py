@@ -17,8 +17,6 @@ from nca.printers.graph import Physics
 from nca.printers.shaders import languages
 from nca.printers.shaders.program import Program
 from solvers.files import canonical
-from tests.nca.rules.test_rule_models import WATER
-from tests.nca.rules.test_rule_models import random_model as random_rule_model
 from tests.support.exports import (
     AWKWARD,
     checksum_after,
@@ -29,6 +27,7 @@ from tests.support.exports import (
     use_numpy,
 )
 from tests.support.layouts import assert_balanced, canvas, extreme_state, random_model, text_of
+from tests.support.rule_models import WATER, random_rule_model
 
 LANGUAGES = ["wgsl", "glsl", "hlsl"]
 slow = pytest.mark.slow

@@ -23,33 +23,10 @@ from solvers.ops import NumpyOps
 from solvers.state import stack
 from solvers.stored import checked_state
 from tests.support.layouts import FIXTURES
-from training.rules.check import Findings
-from training.rules.design import heads_for
+from tests.support.rule_models import WATER, random_rule_model
 from training.rules.scenes import scene
 
 FIXTURE = FIXTURES / "rule_model_v1.npz"
-EVERYTHING = {
-    "terrain": {"array": "wall", "values": {"vacuum": 0, "granite": 1, "copper": 2}},
-    "mass": {name: {"array": name} for name in ("water", "oxygen", "carbon_dioxide")},
-    "temperature": {"array": "kelvin"},
-}
-WATER = {"terrain": {"array": "wall"}, "mass": {"water": {"array": "mass", "full": 1}}}
-
-
-def random_model(seed, table=EVERYTHING, view=1, substeps=2, mirrored=False):
-    """Weights that leave gates anywhere from shut to fully open."""
-    description, random = Description(table), np.random.default_rng(seed)
-    phases = {material.phase for material in description.mobile}
-    processes = [p for p in ("powder", "liquid", "gas") if p in phases]
-    processes += ["heat"] * bool(description.temperature)
-    findings = Findings(description, [], processes, True, {}, 0, 1, True, 1, mirrored, view, 1)
-    heads, arrays = heads_for(findings, [3]), {}
-    for layer in (layer for head in heads for layer in nca.model.layers_of(head)):
-        one, shape = 1 << layer.weight_bits, (layer.outputs, layer.inputs)
-        size = int(1.5 * one / layer.inputs**0.5)
-        arrays[f"{layer.name}.weight"] = random.integers(-size, size, shape, np.int32)
-        arrays[f"{layer.name}.bias"] = random.integers(0, one << layer.input_bits, shape[0]) // 2
-    return nca.Model(heads, arrays, {}, substeps, description)
 
 
 def start_for(model, seed=0, size=21):
@@ -89,13 +66,13 @@ def test_a_stored_model_gives_the_same_bits_in_numpy_torch_and_the_kernel():
 @pytest.mark.parametrize(("view", "mirrored"), [(0, True), (3, True), (3, False)])
 def test_every_view_gives_the_same_bits(view, mirrored):
     table = WATER | {"mass": {name: {"array": name} for name in ("sand", "water", "oil")}}
-    same_bits_everywhere(random_model(1, table, view, 1, mirrored))
+    same_bits_everywhere(random_rule_model(1, table, view, 1, mirrored))
 
 
 @settings(max_examples=6)
 @given(st.integers(0, 2**32), st.integers(0, 3))
 def test_any_weights_lose_nothing_and_stay_within_the_limits(seed, view):
-    model = random_model(seed, view=view)
+    model = random_rule_model(seed, view=view)
     state = start_for(model, seed, 14)
     end = checked_state(after(NumpyEngine(state, model.on_numpy()), 2))
     assert readings.totals(end) == readings.totals(state) and checksum(end) != checksum(state)
@@ -103,7 +80,10 @@ def test_any_weights_lose_nothing_and_stay_within_the_limits(seed, view):
 
 @pytest.mark.parametrize("mirrored", [True, False])
 def test_a_mirrored_map_gives_the_mirrored_result_only_on_a_symmetric_model(mirrored):
-    model, flip = random_model(2, view=2, mirrored=mirrored), (slice(None), slice(None, None, -1))
+    model, flip = (
+        random_rule_model(2, view=2, mirrored=mirrored),
+        (slice(None), slice(None, None, -1)),
+    )
     state = start_for(model)
     plain, turned = (
         after(NumpyEngine(x, model.on_numpy()), 2) for x in (state, state.cropped(*flip))
@@ -112,7 +92,7 @@ def test_a_mirrored_map_gives_the_mirrored_result_only_on_a_symmetric_model(mirr
 
 
 def test_a_tick_is_its_substeps_in_a_row_and_an_empty_channel_changes_nothing():
-    three, one = random_model(3, substeps=3), random_model(3, substeps=1)
+    three, one = random_rule_model(3, substeps=3), random_rule_model(3, substeps=1)
     state = start_for(one)
     wider = stack([state], [state.materials[name] for name in ("sand", "oil", "hydrogen")])
     wanted = checksum(after(NumpyEngine(state, one.on_numpy()), 3))
@@ -120,7 +100,7 @@ def test_a_tick_is_its_substeps_in_a_row_and_an_empty_channel_changes_nothing():
 
 
 def test_what_the_rule_does_not_move_stays_and_nothing_boils():
-    model = random_model(4, WATER)
+    model = random_rule_model(4, WATER)
     world = nca.World.from_text("~~:c\n....\n....", model=model, backend="torch", temperature=500)
     before = {name: world.mass(name) for name in ("water", "sand", "air", "carbon_dioxide")}
     world.step(2)
@@ -158,7 +138,7 @@ def test_a_games_own_axes_units_and_types_come_back_as_they_went_in():
         "Level": np.array([[0, 255, 0], [0, 0, 51]], np.uint8),
         "F": np.array([[32.0, 212, 0], [50, 50, 68]]),
     }
-    world = nca.world_from(frame, random_model(0, table))
+    world = nca.world_from(frame, random_rule_model(0, table))
     assert world.material().tolist() == [["vacuum", "water"], ["water", "slate"], ["slate"] * 2]
     assert world.mass("water")[[1, 0], [0, 1]] == pytest.approx([998.2, 199.64], rel=1e-5)
     assert world.temperature()[1:, 0] == pytest.approx([373.15, 273.15])
