@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
+pytest_plugins = ["tests.support.engines"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -17,25 +18,15 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="Run the long tests too.")
 
 
+@pytest.hookimpl(tryfirst=True)  # so that -m sees the marks that are added here
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--slow"):
-        config.hook.pytest_deselected(items=[x for x in items if x.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
-
-
-# numpy is slow on small maps, and test_same_bits.py holds `compiled` to its bits.
-REFERENCE = pytest.param("reference", marks=pytest.mark.slow)
-# With no focus, `hybrid` is `far`, and test_hybrid.py holds it to that.
-FAR = pytest.param("far", marks=pytest.mark.slow)
-
-
-@pytest.fixture(params=[REFERENCE, "compiled", "nca"])
-def engine(request):
-    """Every physical scenario runs on each of these."""
-    return request.param
-
-
-@pytest.fixture(params=[REFERENCE, "compiled", "nca", FAR, "hybrid"])
-def any_engine(request):
-    """All that a game does to a world runs on each of these."""
-    return request.param
+    wanted, unwanted = [], []
+    for item in items:
+        marks = {mark.name for mark in item.iter_markers()}
+        if "ci" in marks or ("wgpu" in marks and "quick_on_wgpu" not in marks):
+            item.add_marker(pytest.mark.slow)
+        too_long = item.get_closest_marker("slow") and not config.getoption("--slow")
+        no_scenario = "wgpu" in marks and "scenario" not in marks
+        (unwanted if too_long or no_scenario else wanted).append(item)
+    config.hook.pytest_deselected(items=unwanted)
+    items[:] = wanted

@@ -8,11 +8,13 @@ import pytest
 import nca
 from tests.support.layouts import assert_balanced, canvas, running, world_of
 
+pytestmark = pytest.mark.scenario
+
 ROOMS = ["############", "#...#~~~#__#", "#...#~~~#__#", "############"]
 
 
-def test_digging_leaves_vacuum_and_putting_back_restores_every_total(any_engine):
-    world = running(ROOMS, any_engine, temperature=330)
+def test_digging_leaves_vacuum_and_putting_back_restores_every_total(worlds):
+    world = worlds.running(ROOMS, seam_x=1, temperature=330)
     start = world.totals()
     rock = world.dig(0, 0)
     assert rock.masses == pytest.approx({"granite": 2600})
@@ -27,8 +29,8 @@ def test_digging_leaves_vacuum_and_putting_back_restores_every_total(any_engine)
     assert world.totals() == start and world.cell(0, 0).material == "granite"
 
 
-def test_a_parcel_carries_matter_and_its_heat_through_a_games_own_pipe(any_engine):
-    world = running(ROOMS, any_engine)
+def test_a_parcel_carries_matter_and_its_heat_through_a_games_own_pipe(worlds):
+    world = worlds.running(ROOMS, seam_x=10)
     world.add_heat(6, 2, 4184 * 998.2 * 30)
     start, kelvin = world.totals(), world.cell(6, 2).temperature
     parcel = world.take(6, 2, 100, "water")
@@ -49,8 +51,8 @@ def test_taking_no_material_in_particular_takes_the_mix():
     assert set(world.totals().values()) == {0}
 
 
-def test_what_does_not_fit_comes_back(any_engine):
-    world = running(ROOMS, any_engine)
+def test_what_does_not_fit_comes_back(worlds):
+    world = worlds.running(ROOMS, seam_x=6)
     start, parcel = world.totals(), world.take(6, 2, 500, "water")
     assert world.put(0, 0, parcel) == parcel
     assert world.add(0, 0, "water", 5) == world.remove(0, 0, "water", 5) == 0
@@ -59,8 +61,8 @@ def test_what_does_not_fit_comes_back(any_engine):
     assert_balanced(world, start)
 
 
-def test_a_pump_moves_heat_with_the_matter_and_leaves_the_ledger_alone(any_engine):
-    world = running(ROOMS, any_engine, temperature=340)
+def test_a_pump_moves_heat_with_the_matter_and_leaves_the_ledger_alone(worlds):
+    world = worlds.running(ROOMS, seam_x=7, temperature=340)
     start = world.totals()
     assert world.pump((6, 2), (9, 2), "water", 250) == pytest.approx(250, abs=1e-3)
     assert world.room(9, 2).masses == pytest.approx({"water": 250}, abs=1e-3)
@@ -68,8 +70,8 @@ def test_a_pump_moves_heat_with_the_matter_and_leaves_the_ledger_alone(any_engin
     assert world.totals() == start and not any(world.ledger().values())
 
 
-def test_a_material_can_join_a_world_that_started_without_it(any_engine):
-    world = running(ROOMS, any_engine)
+def test_a_material_can_join_a_world_that_started_without_it(worlds):
+    world = worlds.running(ROOMS, seam_x=2)
     start = world.totals()
     added = world.add(2, 1, "oil", 400, temperature=350)
     world.step(200)
@@ -105,10 +107,10 @@ def test_a_mask_names_cells_and_cuts_arrays_down_to_them():
     assert world.dig(mask & False) == [] and world.add([], [], "oil", 1).shape == (0,)
 
 
-def test_a_thick_wall_built_in_a_lake_pushes_all_its_water_out(any_engine):
+def test_a_thick_wall_built_in_a_lake_pushes_all_its_water_out(worlds):
     grid = canvas(14, 20)
     grid[6:] = "~"
-    world, mask = running(grid, any_engine), np.zeros((14, 20), bool)
+    world, mask = worlds.running(grid, seam_x=10), np.zeros((14, 20), bool)
     start, mask[4:, 8:13] = world.totals(), True
     world.build(mask, "brick", temperature=400)
     assert np.array_equal(world.solid(), mask)

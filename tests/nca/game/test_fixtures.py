@@ -5,6 +5,9 @@ import pytest
 
 import nca
 from tests.support.layouts import assert_balanced, canvas, running, world_of
+from tests.support.seams import GAS_SWINGS
+
+pytestmark = pytest.mark.scenario
 
 
 def halves(left, wall, right):
@@ -13,8 +16,8 @@ def halves(left, wall, right):
     return grid
 
 
-def test_a_door_starts_closed_and_lets_water_through_only_while_open(any_engine):
-    world = running(halves("~", "#", "_"), any_engine)
+def test_a_door_starts_closed_and_lets_water_through_only_while_open(worlds):
+    world = worlds.running(halves("~", "#", "_"), seam_x=10)
     start, door = world.totals(), world.add_door(10, 5)
     world.step(60)
     assert not door.is_open and world.room(15, 5).masses == {}
@@ -42,10 +45,12 @@ def test_digging_a_door_gives_its_leaf_open_or_closed():
 
 
 @pytest.mark.parametrize(("tile", "passed"), [("'", {"air"}), ("+", {"air", "water"})])
-def test_a_tile_passes_only_what_it_is_meant_to(any_engine, tile, passed):
+def test_a_tile_passes_only_what_it_is_meant_to(worlds, tile, passed, request):
+    if worlds.swapped and tile == "'":
+        request.applymarker(pytest.mark.xfail(reason=GAS_SWINGS, strict=True))
     grid = halves("~", tile, "_")
     grid[:4, :10], grid[:4, 10], grid[2:4, 7:10] = ".", tile, ":"
-    world = running(grid, any_engine)
+    world = worlds.running(grid, seam_x=10)
     start = world.totals()
     world.step(600)
     assert set(world.room(15, 5).masses) == passed
@@ -54,14 +59,14 @@ def test_a_tile_passes_only_what_it_is_meant_to(any_engine, tile, passed):
     assert_balanced(world, start)
 
 
-def test_gas_rises_through_an_airflow_floor_that_holds_a_lake(any_engine):
-    world = running(["___", "~~~", "'''", "...", "..."], any_engine)
+def test_gas_rises_through_an_airflow_floor_that_holds_a_lake(worlds):
+    world = worlds.running(["___", "~~~", "'''", "...", "..."], seam_y=3)
     world.step(600)
     assert world.mass("water")[2:].sum() == 0 and world.mass("air")[0].sum() > 1
 
 
-def test_standing_flows_keep_their_rates_and_the_ledger_names_them(any_engine):
-    world = running(halves("~", "#", "."), any_engine)
+def test_standing_flows_keep_their_rates_and_the_ledger_names_them(worlds):
+    world = worlds.running(halves("~", "#", "."), seam_x=12)
     start = world.totals()
     flows = [
         world.add_source(15, 1, "oil", 30, temperature=350),
@@ -84,8 +89,8 @@ def test_standing_flows_keep_their_rates_and_the_ledger_names_them(any_engine):
     assert_balanced(world, start)
 
 
-def test_less_than_a_quantum_a_tick_is_carried_over(any_engine):
-    world = running(["~."], any_engine)
+def test_less_than_a_quantum_a_tick_is_carried_over(worlds):
+    world = worlds.running(["~."], seam_x=1)
     drip = world.add_source(1, 0, "water", 15 * world.quantum("water") / 8)
     world.step(7)
     assert drip.total == 0
@@ -102,8 +107,8 @@ def test_a_blocked_source_saves_nothing_up():
     assert spring.total == pytest.approx(1, abs=1e-3)
 
 
-def test_all_that_is_loose_leaves_by_an_edge_that_is_open_to_space(any_engine):
-    world = running(halves("~", ".", "."), any_engine)
+def test_all_that_is_loose_leaves_by_an_edge_that_is_open_to_space(worlds):
+    world = worlds.running(halves("~", ".", "."), seam_x=8)
     start = world.totals()
     world.set_edge("all", "space")
     world.step(500)
@@ -115,8 +120,8 @@ def test_all_that_is_loose_leaves_by_an_edge_that_is_open_to_space(any_engine):
     assert_balanced(world, start)
 
 
-def test_a_fixed_atmosphere_fills_the_map_until_its_edge_is_a_wall_again(any_engine):
-    world = running(canvas(10, 12, "_"), any_engine)
+def test_a_fixed_atmosphere_fills_the_map_until_its_edge_is_a_wall_again(worlds):
+    world = worlds.running(canvas(10, 12, "_"), seam_x=8)
     start = world.totals()
     world.set_edge("left", {"oxygen": 20_000, "nitrogen": 60_000}, temperature=250)
     world.step(1500)

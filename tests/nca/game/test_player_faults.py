@@ -7,10 +7,10 @@ import nca
 from tests.support.layouts import assert_balanced, canvas, fill, running, surface
 
 
-def test_a_stream_split_over_a_block_makes_no_liquid(any_engine):
+def test_a_stream_split_over_a_block_makes_no_liquid(worlds):
     grid = canvas(20, 21)
     grid[10:, 10] = "#"
-    world = running(grid, any_engine)
+    world = worlds.running(grid, seam_x=10)
     spring = world.add_source(10, 0, "water", 600)
     world.step(200)
     spring.set_rate(0)
@@ -20,16 +20,16 @@ def test_a_stream_split_over_a_block_makes_no_liquid(any_engine):
     assert min(left, right) > 1000
 
 
-def test_a_huge_tank_that_drains_slowly_goes_down(any_engine):
-    world = running(canvas(30, 40, "~"), any_engine)
+def test_a_huge_tank_that_drains_slowly_goes_down(worlds):
+    world = worlds.running(canvas(30, 40, "~"), seam_x=20)
     start = world.mass("water").sum()
     world.add_drain(20, 29, "water", 0.003)
     world.step(150)
     assert start - world.mass("water").sum() == pytest.approx(0.03, abs=1e-3)
 
 
-def test_one_gas_vented_into_another_leaves_both(any_engine):
-    world = running(["#.#"], any_engine)
+def test_one_gas_vented_into_another_leaves_both(worlds):
+    world = worlds.running(["#.#"])
     air = world.mass("air").sum()
     world.add_source(1, 0, "hydrogen", 0.1)
     world.step(150)
@@ -38,8 +38,8 @@ def test_one_gas_vented_into_another_leaves_both(any_engine):
 
 
 @pytest.mark.parametrize(("symbol", "name"), [("~", "water"), (".", "air"), (":", "sand")])
-def test_building_or_shutting_a_door_moves_matter_aside_or_is_refused(any_engine, symbol, name):
-    world = running([f"#__{symbol}#"], any_engine)
+def test_building_or_shutting_a_door_moves_matter_aside_or_is_refused(worlds, symbol, name):
+    world = worlds.running([f"#__{symbol}#"], seam_x=3)
     start = world.totals()
     world.build(1, 0, "granite")
     door = world.add_door(3, 0)
@@ -58,10 +58,10 @@ def test_building_or_shutting_a_door_moves_matter_aside_or_is_refused(any_engine
     assert_balanced(world, start)
 
 
-def test_a_door_worked_a_thousand_times_loses_no_heat_or_gas(any_engine):
+def test_a_door_worked_a_thousand_times_loses_no_heat_or_gas(worlds):
     grid, kelvin = canvas(4, 13), np.full((4, 13), 250.0)
     grid[:, 6], kelvin[:, :6] = "|", 400
-    world = running(grid, any_engine, temperature=kelvin)
+    world = worlds.running(grid, seam_x=6, temperature=kelvin)
     start, door = world.totals(), world.add_door(6, 3)
     for _ in range(1000):
         door.open()
@@ -71,8 +71,8 @@ def test_a_door_worked_a_thousand_times_loses_no_heat_or_gas(any_engine):
     assert world.temperature() == pytest.approx(325, abs=75.5)
 
 
-def test_a_trace_of_gas_in_a_pumped_out_room_is_sane(any_engine):
-    world = running(["######", "#....#", "#....#", "######"], any_engine)
+def test_a_trace_of_gas_in_a_pumped_out_room_is_sane(worlds):
+    world = worlds.running(["######", "#....#", "#....#", "######"], seam_x=3)
     start = world.totals()
     for _ in range(3):
         world.remove(~world.solid(), "air", 1)
@@ -86,8 +86,8 @@ def test_a_trace_of_gas_in_a_pumped_out_room_is_sane(any_engine):
 
 
 @pytest.mark.parametrize(("x", "capacity"), [(0, 2600 * 1000), (2, 1.2039 * 718)])
-def test_taking_more_heat_than_there_is_stops_above_zero_and_says_how_much(any_engine, x, capacity):
-    world = running(["#|."], any_engine)
+def test_taking_more_heat_than_there_is_stops_above_zero_and_says_how_much(worlds, x, capacity):
+    world = worlds.running(["#|."], seam_x=1)
     start = world.totals()
     assert world.add_heat(x, 0, -1e15) == pytest.approx(-capacity * 292.15, rel=1e-3)
     world.step(20)
@@ -98,8 +98,8 @@ def test_taking_more_heat_than_there_is_stops_above_zero_and_says_how_much(any_e
 
 
 @pytest.mark.parametrize(("name", "limit"), [("water", 4), ("sand", 4), ("air", 1024)])
-def test_filling_one_cell_again_and_again_stops_at_the_limit(any_engine, name, limit):
-    world = running(canvas(3, 3, "_"), any_engine)
+def test_filling_one_cell_again_and_again_stops_at_the_limit(worlds, name, limit):
+    world = worlds.running(canvas(3, 3, "_"), seam_x=1)
     start, added = world.totals(), 0
     for _ in range(150):
         added += world.add(1, 1, name, 1e12, temperature=6000)
@@ -109,8 +109,8 @@ def test_filling_one_cell_again_and_again_stops_at_the_limit(any_engine, name, l
     assert_balanced(world, start)
 
 
-def test_a_wall_beside_high_pressure_stores_nothing(any_engine):
-    world = running(["..#..", "~~#~~"], any_engine)
+def test_a_wall_beside_high_pressure_stores_nothing(worlds):
+    world = worlds.running(["..#..", "~~#~~"], seam_y=1)
     world.add([0, 4], 0, "air", 500)
     world.add([1, 3], 1, "water", 1000)
     world.step(200)
@@ -119,11 +119,11 @@ def test_a_wall_beside_high_pressure_stores_nothing(any_engine):
     ] * 2
 
 
-def test_a_lake_long_at_rest_drains_at_once_when_dug_under(any_engine):
+def test_a_lake_long_at_rest_drains_at_once_when_dug_under(worlds):
     grid = canvas(44, 70, "#")
     grid[2:15, 36:48], grid[16:42, 36:48] = "~", "_"
-    world = running(grid, any_engine)
-    world.step(1500 if any_engine == "reference" else 5000)
+    world = worlds.running(grid, seam_y=16)
+    world.step(1500 if worlds.engine == "reference" else 5000)
     wakeful = world.copy()  # a new engine has nothing asleep
     for one in (world, wakeful):
         one.dig(40, 15)
@@ -132,10 +132,10 @@ def test_a_lake_long_at_rest_drains_at_once_when_dug_under(any_engine):
     assert world.checksum() == wakeful.checksum()
 
 
-def test_saving_and_loading_a_hundred_times_in_a_flood_changes_nothing(any_engine, tmp_path):
+def test_saving_and_loading_a_hundred_times_in_a_flood_changes_nothing(worlds, tmp_path):
     grid = canvas(16, 24)
     grid[2:, :6], grid[:3, 9:12], grid[12:, 15] = "~", ":", "#"
-    saved = running(grid, any_engine)
+    saved = worlds.running(grid, seam_x=8)
     saved.add_source(20, 1, "water", 0.005)
     never = saved.copy()
     for _ in range(100):
@@ -143,7 +143,7 @@ def test_saving_and_loading_a_hundred_times_in_a_flood_changes_nothing(any_engin
         saved.save(tmp_path / "flood.save")
         saved = nca.World.load(tmp_path / "flood.save")
     never.step(100)
-    assert (saved.tick, saved.engine, saved.checksum()) == (101, any_engine, never.checksum())
+    assert (saved.tick, saved.engine, saved.checksum()) == (101, worlds.engine, never.checksum())
 
 
 def test_water_poured_across_a_tile_or_block_boundary_does_not_pool(any_engine):

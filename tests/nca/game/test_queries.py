@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import nca
-from tests.support.layouts import canvas, random_state, running, world_of
+from tests.support.layouts import canvas, random_state, world_of
+
+pytestmark = pytest.mark.scenario
 
 
 def test_parts_read_just_as_the_whole_does_and_reading_changes_nothing(any_engine):
@@ -45,16 +47,16 @@ def test_a_room_worked_by_hand():
     assert world.room(0, 0) is None
 
 
-def test_a_long_winding_room_is_found_whole(any_engine):
+def test_a_long_winding_room_is_found_whole(worlds):
     grid = canvas(90, 120, "#")
     grid[5, 2:118] = grid[5:88, 117] = grid[87, 1:118] = grid[40, 10:20] = "."
-    assert running(grid, any_engine).room(3, 5).volume == 116 + 82 + 116
+    assert worlds.running(grid, seam_x=64).room(3, 5).volume == 116 + 82 + 116
 
 
-def test_a_renderer_that_draws_only_changed_tiles_never_shows_stale_matter(any_engine):
+def test_a_renderer_that_draws_only_changed_tiles_never_shows_stale_matter(worlds):
     grid = canvas(40, 100, "#")
     grid[2:38, 70:80], grid[2:6, 72:76] = "_", "~"
-    world, drawn = running(grid, any_engine), np.full((40, 100), -1.0)
+    world, drawn = worlds.running(grid, seam_y=16), np.full((40, 100), -1.0)
     for turn in range(8):
         tiles = world.changed_tiles()
         for tile in tiles:
@@ -71,8 +73,8 @@ def test_a_renderer_that_draws_only_changed_tiles_never_shows_stale_matter(any_e
     assert world.changed_tiles(kelvin=4) == [(0, 0, 32, 16)]
 
 
-def test_a_watch_raises_one_event_for_each_crossing(any_engine):
-    world = running(["=|_"], any_engine, temperature=300)
+def test_a_watch_raises_one_event_for_each_crossing(worlds):
+    world = worlds.running(["=|_"], seam_x=1, temperature=300)
     hot = world.watch(0, 0, "temperature", above=310.5)
     wet = world.watch(2, 0, "Water", below=1)
     heater = world.add_heater(0, 0, 15 * 8900 * 380)  # one kelvin a tick

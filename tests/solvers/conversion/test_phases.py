@@ -7,7 +7,10 @@ import pytest
 
 import nca
 from solvers import units
-from tests.support.layouts import assert_balanced, canvas, centre_row, world_of
+from tests.support.layouts import assert_balanced, canvas, centre_row
+from tests.support.seams import COLD_SPREADS
+
+pytestmark = pytest.mark.scenario
 
 FAMILY = ("ice", "water", "steam")
 
@@ -37,8 +40,8 @@ def heat_at_plateau(world, material, kelvin, joules):
     raise AssertionError(f"the {material} never went")
 
 
-def test_ice_stays_at_its_melting_point_until_it_has_its_latent_heat(any_engine):
-    world = nca.World.from_text("*", engine=any_engine)
+def test_ice_stays_at_its_melting_point_until_it_has_its_latent_heat(worlds):
+    world = worlds.from_text(["*"])
     start = world.totals()
     assert heat_at_plateau(world, "ice", 273.15, 3e6) == pytest.approx(334e3, rel=0.02)
     assert not world.solid().any() and world.mass("water").sum() == pytest.approx(920)
@@ -50,18 +53,18 @@ def test_ice_stays_at_its_melting_point_until_it_has_its_latent_heat(any_engine)
     assert_balanced(world, start)
 
 
-def test_water_takes_its_latent_heat_to_boil(any_engine):
-    world = nca.World.from_arrays([[""]], {"water": 100}, engine=any_engine, temperature=373)
+def test_water_takes_its_latent_heat_to_boil(worlds):
+    world = worlds.from_arrays([[""]], {"water": 100}, temperature=373)
     assert heat_at_plateau(world, "water", 373.12, 2e6) == pytest.approx(2257e3, rel=0.02)
     assert world.mass("steam").sum() == pytest.approx(100, rel=1e-5)
 
 
 @pytest.mark.parametrize(("other", "joules"), [("ice", -5e7), ("steam", 2.7e8)])
 @pytest.mark.parametrize("cycles", [100, pytest.param(1000, marks=pytest.mark.slow)])
-def test_cycles_change_neither_mass_nor_energy(any_engine, other, joules, cycles):
-    world = nca.World.from_arrays([[""]], {"water": 100}, engine=any_engine)
+def test_cycles_change_neither_mass_nor_energy(worlds, other, joules, cycles):
+    world = worlds.from_arrays([[""]], {"water": 100})
     start = world.totals()
-    for _ in range(cycles if any_engine == "compiled" else 10):
+    for _ in range(cycles if worlds.engine == "compiled" else 10):
         world.add_heat(0, 0, joules)
         settle(world)
         assert world.totals()["water"] == 0 < world.totals()[other]
@@ -73,9 +76,9 @@ def test_cycles_change_neither_mass_nor_energy(any_engine, other, joules, cycles
 
 
 @pytest.mark.parametrize(("start", "kelvin"), [("water", 273.15), ("water", 373.12)])
-def test_nothing_flickers_at_a_threshold(any_engine, start, kelvin):
+def test_nothing_flickers_at_a_threshold(worlds, start, kelvin):
     """Half converted, and then left alone."""
-    world = nca.World.from_arrays([[""]], {start: 200}, engine=any_engine, temperature=kelvin)
+    world = worlds.from_arrays([[""]], {start: 200}, temperature=kelvin)
     world.add_heat(0, 0, -3e7 if kelvin < 300 else 2e8)
     world.step(20)
     settled = world.totals()
@@ -85,10 +88,10 @@ def test_nothing_flickers_at_a_threshold(any_engine, start, kelvin):
         assert world.totals() == settled
 
 
-def test_lava_poured_on_water_makes_basalt_and_steam(any_engine):
+def test_lava_poured_on_water_makes_basalt_and_steam(worlds):
     grid = canvas(14, 6)
     grid[-2:], grid[1:5, 1:5] = "~", "L"
-    world = world_of(grid, any_engine)
+    world = worlds.from_text(grid, seam_y=12)
     start, rock, water = world.totals(), world.mass("lava").sum(), world.mass("water").sum()
     steam = 0.0
     for _ in range(40):
@@ -102,20 +105,18 @@ def test_lava_poured_on_water_makes_basalt_and_steam(any_engine):
     assert_balanced(world, start)
 
 
-def test_quenched_lava_warms_as_it_freezes(any_engine):
-    world = nca.World.from_text("L", engine=any_engine, temperature=274)
+def test_quenched_lava_warms_as_it_freezes(worlds):
+    world = worlds.from_text(["LL"], seam_x=1, temperature=274)
     settle(world)
-    assert world.material()[0, 0] == "basalt" and world.temperature()[0, 0] > 274
+    assert (world.material() == "basalt").all() and world.temperature().min() > 274
 
 
-def test_steam_rises_condenses_on_cold_rock_and_rains(any_engine):
+def test_steam_rises_condenses_on_cold_rock_and_rains(worlds):
     solid, kelvin = np.full((12, 5), "", object), np.full((12, 5), 380.0)
     solid[0], kelvin[0] = "copper", 280
     steam, air = np.zeros((12, 5)), np.zeros((12, 5))
     steam[8:], air[1:8] = 0.58, 0.93
-    world = nca.World.from_arrays(
-        solid, {"steam": steam, "air": air}, any_engine, temperature=kelvin
-    )
+    world = worlds.from_arrays(solid, {"steam": steam, "air": air}, seam_y=4, temperature=kelvin)
     warmth = world.temperature()[0].mean()
     world.step(60)
     assert centre_row(world.mass("steam")) < 8.5
@@ -125,8 +126,8 @@ def test_steam_rises_condenses_on_cold_rock_and_rains(any_engine):
     assert world.temperature()[0].mean() > warmth + 0.3
 
 
-def test_boiling_in_a_sealed_room_raises_its_pressure_and_nothing_overflows(any_engine):
-    world = world_of(np.array([["~"], ["~"]]), any_engine, temperature=370)
+def test_boiling_in_a_sealed_room_raises_its_pressure_and_nothing_overflows(worlds):
+    world = worlds.from_text(["~", "~"], seam_y=1, temperature=370)
     start, pressures = world.totals(), []
     for _ in range(30):
         world.add_heat([0, 0], [0, 1], 1e8 if len(pressures) < 10 else 1e10)
@@ -139,10 +140,12 @@ def test_boiling_in_a_sealed_room_raises_its_pressure_and_nothing_overflows(any_
     assert kilograms(world) == pytest.approx(2 * 998.2, rel=1e-14)
 
 
-def test_a_pond_freezes_from_its_cold_lid_and_thaws_again(any_engine):
+def test_a_pond_freezes_from_its_cold_lid_and_thaws_again(worlds, request):
+    if worlds.swapped:
+        request.applymarker(pytest.mark.xfail(reason=COLD_SPREADS, strict=True))
     grid, kelvin = canvas(6, 4, "~"), np.full((6, 4), 274.0)
     grid[0], kelvin[0] = "=", 100
-    world = world_of(grid, any_engine, temperature=kelvin, heat_speed=1e5)
+    world = worlds.from_text(grid, seam_y=2, temperature=kelvin, heat_speed=1e5)
     start = world.totals()
     world.step(300)
     assert world.solid()[1].all() and not world.solid()[-1].any()
@@ -164,10 +167,10 @@ def test_freezing_lets_the_air_out_and_a_trickle_builds_dense_ice(engine):
     assert not world.mass("air")[world.solid()].any()
 
 
-def test_half_melted_ice_can_be_saved_dug_and_put_back(any_engine, tmp_path):
-    world = nca.World.from_text("*", engine=any_engine)
+def test_half_melted_ice_can_be_saved_dug_and_put_back(worlds, tmp_path):
+    world = worlds.from_text(["**"], seam_x=1)
     start = world.totals()
-    world.add_heat(0, 0, 1.7e8)
+    world.add_heat([0, 1], 0, 1.7e8)
     settle(world)
     world.save(tmp_path / "thaw.save")
     assert nca.World.load(tmp_path / "thaw.save").checksum() == world.checksum()
@@ -191,10 +194,11 @@ def test_dew_in_an_airflow_tile_drips_out(engine, tmp_path):
     assert world.mass("water")[0, 0] < 0.01 and world.mass("water")[1, 0] > 1
 
 
-def test_a_door_that_melts_is_gone(any_engine):
-    world = nca.World.from_text("*", engine=any_engine)
-    door = world.add_door(0, 0)
-    world.add_heat(0, 0, 4e8)
+@pytest.mark.quick_on_wgpu
+def test_a_door_that_melts_is_gone(worlds):
+    world = worlds.from_text(["**"], seam_x=1)
+    door, _ = world.add_door(0, 0), world.add_door(1, 0)
+    world.add_heat([0, 1], 0, 4e8)
     settle(world)
     assert not world.doors()
     with pytest.raises(nca.Error, match="no door"):
@@ -211,15 +215,15 @@ def test_an_edge_of_steam_is_booked_with_its_latent_heat():
 
 
 @pytest.mark.parametrize(("symbol", "kelvin", "product"), [("~", 70, "ice"), ("#", 6000, "lava")])
-def test_conversions_run_at_the_limits_of_temperature(any_engine, symbol, kelvin, product):
-    world = nca.World.from_text(symbol, engine=any_engine, temperature=kelvin)
+def test_conversions_run_at_the_limits_of_temperature(worlds, symbol, kelvin, product):
+    world = worlds.from_text([2 * symbol], seam_x=1, temperature=kelvin)
     settle(world)
-    assert world.material()[0, 0] == product
+    assert (world.material() == product).all()
 
 
-def test_an_inert_table_converts_nothing(any_engine):
+def test_an_inert_table_converts_nothing(worlds):
     table = nca.World.from_text(".").materials.inert()
-    world = nca.World.from_text("*~", engine=any_engine, temperature=900, materials=table)
+    world = worlds.from_text(["*~"], seam_x=1, temperature=900, materials=table)
     start = world.totals()
     world.step(20)
     assert world.totals() == start

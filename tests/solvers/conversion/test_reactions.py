@@ -11,6 +11,8 @@ import nca
 from solvers.materials import shipped_materials
 from tests.support.layouts import assert_balanced
 
+pytestmark = pytest.mark.scenario
+
 BURNS = {"ignition_temperature": 500, "heat": 16e6, "rate": 1}
 WOOD_FIRE = {
     "inputs": {"wood": 1, "oxygen": 1.185},
@@ -23,18 +25,18 @@ def with_reactions(**rows):
     return shipped_materials().changed({"reactions": rows})
 
 
-def pool(engine, kelvin, gas="oxygen"):
+def pool(worlds, kelvin, gas="oxygen"):
     """A full cell of oil under three of gas."""
     masses = {"oil": np.array([[0, 0, 0, 850.0]]).T, gas: np.array([[1.3, 1.3, 1.3, 0]]).T}
-    return nca.World.from_arrays([[""]] * 4, masses, engine, temperature=kelvin)
+    return worlds.from_arrays([[""]] * 4, masses, seam_y=3, temperature=kelvin)
 
 
 def all_mass(world):
     return math.fsum(n * world.quantum(k) for k, n in world.totals().items() if k != "energy")
 
 
-def test_oil_burns_in_oxygen_and_goes_out_when_that_is_gone(any_engine):
-    world = pool(any_engine, 600)
+def test_oil_burns_in_oxygen_and_goes_out_when_that_is_gone(worlds):
+    world = pool(worlds, 600)
     start, mass = world.totals(), all_mass(world)
     world.step(500)
     burnt = -world.ledger("reaction")["oil"] * world.quantum("oil")
@@ -50,31 +52,31 @@ def test_oil_burns_in_oxygen_and_goes_out_when_that_is_gone(any_engine):
 
 
 @pytest.mark.parametrize(("kelvin", "gas"), [(560, "oxygen"), (900, "air")])
-def test_oil_needs_both_heat_and_oxygen(any_engine, kelvin, gas):
-    world = pool(any_engine, kelvin, gas)
+def test_oil_needs_both_heat_and_oxygen(worlds, kelvin, gas):
+    world = pool(worlds, kelvin, gas)
     start = world.totals()
     world.step(30)
     assert world.totals() == start
 
 
-def test_a_reaction_keeps_to_its_rate(any_engine):
+def test_a_reaction_keeps_to_its_rate(worlds):
     masses = {"oil": 300, "oxygen": 20}
-    world = nca.World.from_arrays([[""]], masses, any_engine, temperature=600)
+    world = worlds.from_arrays([[""]], masses, temperature=600)
     world.step(60)
     assert 300 - world.mass("oil").sum() == pytest.approx(0.5 * 4, rel=0.02)
 
 
-def test_a_users_solid_fuel_burns_away_from_its_surface(any_engine, tmp_path):
+def test_a_users_solid_fuel_burns_away_from_its_surface(worlds, tmp_path):
     (tmp_path / "fire.toml").write_text(
         "[wood]\ndensity = 2\n[Reactions.'Wood Fire']\n"
         "inputs = { Wood = 1, oxygen = 1.185 }\n"
         "outputs = { 'carbon dioxide' = 1.63, steam = 0.555 }\n"
         "ignition_temperature = 500\nheat = 1e6\nrate = 1\n"
     )
-    world = nca.World.from_arrays(
+    world = worlds.from_arrays(
         [[""], ["wood"]],
         {"oxygen": 8},
-        any_engine,
+        seam_y=1,
         temperature=600,
         materials=tmp_path / "fire.toml",
     )
@@ -86,11 +88,11 @@ def test_a_users_solid_fuel_burns_away_from_its_surface(any_engine, tmp_path):
     assert_balanced(world, start)
 
 
-def test_a_reaction_may_make_a_solid_and_take_heat(any_engine):
+def test_a_reaction_may_make_a_solid_and_take_heat(worlds):
     sets = {"inputs": {"sand": 5, "water": 1}, "outputs": {"concrete": 6}, "rate": 100}
     table = with_reactions(setting={**sets, "ignition_temperature": 280, "heat": -1e5})
     masses = {"sand": 1000, "water": 200}
-    world = nca.World.from_arrays([[""]], masses, any_engine, materials=table)
+    world = worlds.from_arrays([[""]], masses, materials=table)
     start = world.totals()
     world.step(100)
     assert world.solid().all()

@@ -3,6 +3,8 @@ import pytest
 
 from tests.support.layouts import canvas, centre_row, fill, world_of
 
+pytestmark = pytest.mark.scenario
+
 
 def test_two_gases_mix(engine):
     grid = canvas(1, 12)
@@ -32,6 +34,7 @@ def test_heavy_gas_pools_and_light_gas_rises(engine, symbol, name, sinks):
     assert below_air >= 4 if sinks else below_air <= -4
 
 
+@pytest.mark.quick_on_wgpu
 def test_warm_gas_rises(engine):
     kelvin = np.full((31, 15), 293.15)
     kelvin[14:17, 6:9] = 400

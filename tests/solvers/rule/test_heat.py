@@ -5,6 +5,8 @@ from scipy.special import erf
 import nca
 from tests.support.layouts import canvas, random_map, world_of
 
+pytestmark = pytest.mark.scenario
+
 
 def test_two_halves_of_granite_follow_the_erf_solution(engine):
     x = np.arange(40) - 19.5
@@ -32,6 +34,7 @@ def test_vacuum_and_the_perfect_insulator_pass_no_heat(engine, between):
     assert np.isfinite(world.temperature()).all()
 
 
+@pytest.mark.quick_on_wgpu
 def test_heat_travels_with_moving_matter(engine):
     grid, kelvin = canvas(12, 1, "_"), np.full((12, 1), 280.0)
     grid[0], kelvin[0] = "~", 350

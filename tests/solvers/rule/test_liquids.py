@@ -4,7 +4,10 @@ import pytest
 import nca
 from tests.support.layouts import canvas, centre_row, fill, surface, world_of
 
+pytestmark = pytest.mark.scenario
 
+
+@pytest.mark.quick_on_wgpu
 def test_a_drop_falls_to_the_floor_and_leaves_no_mist(engine):
     grid = canvas(20, 5)
     grid[0, 2] = "~"

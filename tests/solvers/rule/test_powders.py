@@ -4,7 +4,10 @@ import pytest
 import nca
 from tests.support.layouts import canvas, fill, surface, world_of
 
+pytestmark = pytest.mark.scenario
 
+
+@pytest.mark.quick_on_wgpu
 def test_sand_falls(engine):
     grid = canvas(15, 1)
     grid[:3] = ":"

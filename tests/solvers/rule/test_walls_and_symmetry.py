@@ -3,6 +3,8 @@ import pytest
 
 from tests.support.layouts import canvas, random_map, world_of
 
+pytestmark = pytest.mark.scenario
+
 
 @pytest.mark.parametrize("wall", ["upright", "level", "diagonal"])
 def test_a_wall_one_cell_thick_is_tight(engine, wall):
@@ -27,6 +29,7 @@ def test_a_mirrored_map_gives_the_exactly_mirrored_result(engine, seed):
     assert np.array_equal(world.state().energy, mirror.state().energy[..., ::-1])
 
 
+@pytest.mark.quick_on_wgpu
 def test_a_symmetric_map_stays_symmetric(engine):
     grid = canvas(16, 16)
     grid[:3, 6:10], grid[5:9, 4:12], grid[12:, 7:9] = ":", "~", "o"
