@@ -109,15 +109,22 @@ def test_the_nca_never_calls_the_rule(monkeypatch):
     assert world.checksum() != start
 
 
-@pytest.mark.parametrize(
-    "marks", [[100, 1000], pytest.param([100, 1000, 10_000], marks=pytest.mark.slow)]
-)
-def test_the_shipped_model_follows_the_reference_on_an_unseen_world_four_times_as_wide(marks):
-    start = busy_world(4 * Config.of().size, 100)
+# Per cent misplaced at ticks 100 and 1,000, as measured on the world below. test_figures.py holds
+# the published figures, which are the means of three other worlds.
+MEASURED = {
+    "water": (0.33, 0.38),
+    "sand": (0.065, 0.074),
+    "oil": (0.36, 1.69),
+    "carbon_dioxide": (0.29, 0.60),
+    "air": (0.26, 0.37),
+    "temperature": (1.01, 1.22),
+}
+
+
+def test_the_shipped_model_follows_the_reference_on_an_unseen_world_four_times_as_wide():
+    start, marks = busy_world(4 * Config.of().size, 100), [100, 1000]
     run = evaluate.compare(Setup.checked(), Setup.checked(engine="compiled"), start, marks)
-    bounds = {"water": [0.05, 0.03, 0.01], "temperature": [0.2, 0.1, 0.1]}
-    for index, tick in enumerate(marks):
-        assert len(run.scores[tick]) == 6
-        for name, score in run.scores[tick].items():
-            assert evaluate.headline(name, score) <= bounds.get(name, [0.1, 0.12, 0.08])[index]
+    for name, measured in MEASURED.items():
+        for tick, percent in zip(marks, measured, strict=True):
+            assert 100 * evaluate.headline(name, run.scores[tick][name]) <= 2 * percent, name
     assert run.drift == run.leaked == 0

@@ -14,9 +14,8 @@ from PIL import Image
 import nca
 from nca.distributed import StripWorld, shards
 from solvers.archive import read_archive, write_archive
-from tests.support.launching import LOOPBACK, PATIENCE, free_port, on_ranks
+from tests.support.launching import LOOPBACK, PATIENCE, TINY, free_port, on_ranks
 from tests.support.layouts import FIXTURES, ROOT
-from tests.training.test_distributed_training import TINY
 from training.checkpoint import Checkpoint
 from training.cli import main
 
@@ -137,14 +136,14 @@ sys.exit(training.cli.main())
 """
 
 
-@pytest.mark.slow
+@pytest.mark.ci
 def test_torchrun_restarts_a_world_whose_rank_died(tmp_path):
     run = ["strips", "valley", "--engine=compiled", "--ticks=20", "--every=5", "--resume"]
     result = torchrun(3, *run, "--checkpoint", tmp_path, program=[*NCA[:2], DYING], restarts=1)
     assert (result["ranks"], result["ticks"], result["checksum"]) == (3, 10, valley(20).checksum())
 
 
-@pytest.mark.slow
+@pytest.mark.ci
 def test_torchrun_trains(tmp_path):
     settings = [f"--set={key}={value}" for key, value in TINY.items()]
     model = nca.Model.load(torchrun(2, "train", "--out", tmp_path, *settings)["model"])

@@ -1,0 +1,56 @@
+"""The accuracy that the README and the manual claim, measured by the commands that they give."""
+
+import json
+
+import pytest
+
+from tests.support.layouts import ROOT
+from training.cli import main
+
+TICKS = (100, 1000, 10_000)
+SLACK = 2  # an error may be this many times the published one
+
+# Per cent misplaced at each of TICKS. For temperature, the error as a per cent of frozen's.
+PUBLISHED = {
+    "nca": {  # docs/benchmarks.md
+        "water": (0.34, 0.22, 0.12),
+        "sand": (0.05, 0.04, 0.04),
+        "oil": (0.45, 0.90, 0.69),
+        "carbon_dioxide": (0.30, 0.38, 0.36),
+        "air": (0.24, 0.31, 0.16),
+        "temperature": (1.1, 1.2, 0.8),
+    },
+    "far": {  # docs/engines.md
+        "water": (6.1, 5.05, 2.7),
+        "sand": (7.5, 3.7, 2.3),
+        "oil": (15.6, 22.6, 19.6),
+        "carbon_dioxide": (11.5, 10.2, 10.1),
+        "air": (7.9, 5.9, 4.7),
+        "temperature": (53, 34, 22),
+    },
+}
+# Per cent of the water that a world that never moves misplaces: how hard the scenes are.
+FROZEN_WATER = {"nca": (57, 65, 66), "far": (47, 59, 64)}
+SIDES = {"nca": 192, "far": 512}
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("engine", PUBLISHED)
+def test_an_engine_is_as_accurate_as_published_on_three_unseen_worlds(engine, capsys):
+    assert main(["eval", "--engine", engine, "--size", str(SIDES[engine]), "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert len(result["maps"]) == 3 and result["drift"] == result["leaked"] == 0
+    for index, tick in enumerate(TICKS):
+        scores = result["errors"][str(tick)]
+        frozen = 100 * scores["water"]["frozen"]
+        assert frozen == pytest.approx(FROZEN_WATER[engine][index], abs=1), tick
+        for name, published in PUBLISHED[engine].items():
+            assert 100 * scores[name]["share"] <= SLACK * published[index], (name, tick)
+            assert scores[name]["error"] < scores[name]["frozen"], (name, tick)
+
+
+@pytest.mark.parametrize("engine", PUBLISHED)
+def test_the_readme_gives_the_figure_that_is_held_here(engine):
+    lines = (ROOT / "README.md").read_text("utf-8").splitlines()
+    rows = [line for line in lines if line.startswith(f"| `{engine}`")]
+    assert any(f" {PUBLISHED[engine]['water'][-1]}%" in row for row in rows)
