@@ -1,6 +1,7 @@
 """Text maps: one character a cell, one line a row."""
 
 import os
+from collections.abc import Sized
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,10 @@ from solvers import units
 from solvers.build import assemble, check_size
 from solvers.errors import Error
 from solvers.files import ASSETS, PathLike, canonical
-from solvers.materials import Materials
+from solvers.materials import VACUUM, Materials
 from solvers.state import State
 
 VACUUM_SYMBOL = "_"
-# The largest map, with room for line ends and padding.
-MAX_MAP_CHARACTERS = units.MAX_CELLS + 64 * units.MAX_SIDE
 
 
 def scenes() -> list[str]:
@@ -34,21 +33,31 @@ def find_map(path: PathLike) -> PathLike:
     return path
 
 
+def symbols_of(materials: Materials) -> dict[str, str]:
+    """The material that each character stands for, in lower case."""
+    return {**materials.symbols, VACUUM_SYMBOL: VACUUM}
+
+
 def lines_of(text: str) -> list[str]:
-    """The lines of a text map that is within the limits."""
+    """The lines of a map, unless there are far too many."""
     if not isinstance(text, str):
         raise Error(f"a text map must be a str, not {type(text).__name__}")
-    if len(text) > MAX_MAP_CHARACTERS:
-        raise Error(f"the map is over the limit of {units.MAX_CELLS:,} cells (8192²)")
     if max(text.count("\n"), text.count("\r")) > 4 * units.MAX_SIDE:
         raise Error(f"the map is over the limit of {units.MAX_SIDE:,} rows")
     return text.removeprefix("\ufeff").splitlines()
 
 
-def rows_of(lines: list[str]) -> list[tuple[int, str]]:
-    """Each row with its line's number. Blank lines, and white space around a row, are left out."""
+def rows_of(lines: list[str], spaces: bool = False) -> list[tuple[int, str]]:
+    """Each row with its line's number. Blank lines, and white space around a row, are left out.
+
+    With `spaces`, only the empty lines above and below the map are, and short rows are filled up.
+    """
     rows = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
-    check_size(len(rows), len(rows[0][1]) if rows else 0)
+    check_size(len(rows), max((len(row) for _, row in rows), default=0))
+    if spaces:
+        used, width = [n for n, line in enumerate(lines, 1) if line], max(map(len, lines))
+        check_size(used[-1] + 1 - used[0], width)
+        return [(n, lines[n - 1].ljust(width)) for n in range(used[0], used[-1] + 1)]
     return rows
 
 
@@ -57,11 +66,11 @@ def code_points(row: str) -> np.ndarray:
     return np.frombuffer(row.encode("utf-32-le", "surrogatepass"), "<u4")
 
 
-def check_width(number: int, row: str, first: tuple[int, str]) -> None:
-    """Refuse a row that is not as long as the first."""
-    if len(row) != len(first[1]):
+def check_width(row: tuple[int, Sized], first: tuple[int, Sized]) -> None:
+    """Refuse a row that is not as long as the first. Each comes with its line's number."""
+    if len(row[1]) != len(first[1]):
         raise Error(
-            f"the map is ragged: line {number} has {len(row)} cells, "
+            f"the map is ragged: line {row[0]} has {len(row[1])} cells, "
             f"but line {first[0]} has {len(first[1])}"
         )
 
@@ -86,7 +95,7 @@ def parse_map(text: str, materials: Materials) -> np.ndarray:
                 f"unknown character {row[x]!r} at line {number}, column {column} "
                 f"(x={x}, y={y}): a map may hold {known}, and what a legend names"
             )
-        check_width(number, row, rows[0])
+        check_width((number, row), rows[0])
         grid[y] = cells
     return grid
 

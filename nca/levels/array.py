@@ -62,9 +62,9 @@ def layer_of(array: np.ndarray) -> Layer:
     if array.dtype.kind == "f" and (wrong := ~np.isfinite(array) | (array != array.round())).any():
         y, x = np.argwhere(wrong)[0]
         raise Error(f"a map's values must be whole numbers, not {array[y, x]:g} at x={x}, y={y}")
-    places, found = tally(array)
     if array.dtype.kind not in "US":
-        return Layer(places, [Value(int(raw), cells) for raw, cells in found])
+        return Layer.of(array, {})
+    places, found = tally(array)
     names = [raw.decode("latin-1") if isinstance(raw, bytes) else raw for raw, _ in found]
     values = [Value(name, cells, name) for name, (_, cells) in zip(names, found, strict=True)]
-    return Layer(places, values, known=tuple(names))
+    return Layer(places, values, known=tuple(names), empty="")

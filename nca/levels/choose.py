@@ -1,16 +1,18 @@
 """Choosing a level and a layer, and saying what there is to choose from."""
 
-import numbers
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from nca.levels.layer import Ambiguous, Document, Layer, LayerEntry, LevelEntry, counted, reading
-from solvers.errors import Error
+from nca.levels.stack import stacked
+from solvers.errors import Error, shown, whole_number
 from solvers.files import canonical
 
 Choice = str | int | None
+Choices = Choice | Sequence[str | int]  # of several layers, later ones lie over earlier ones
 SURVEY_CELLS = 1 << 24  # how many are unpacked just to list them
 _SHOWN = 24  # choices in one message
 
@@ -23,17 +25,17 @@ class Found(NamedTuple):
     layer: Layer | None
     note: str = ""
 
-    @property
-    def filled(self) -> int:
-        """The cells that are not empty."""
-        return sum(x.cells for x in self.layer.values if x.raw != 0) if self.layer else 0
+    def filled(self) -> list[int]:
+        """The number of cells of each value but the empty one."""
+        layer = self.layer
+        return [x.cells for x in layer.values if not layer.is_empty(x)] if layer else []
 
     def summary(self) -> str:
         """Its size and counts, in a few words."""
         if self.layer is None:
             return self.note
-        (height, width), values = self.layer.shape, sum(x.raw != 0 for x in self.layer.values)
-        return f"{width}x{height}, {counted(self.filled)} filled, {counted(values, 'value')}"
+        (height, width), filled = self.layer.shape, self.filled()
+        return f"{width}x{height}, {counted(sum(filled))} filled, {counted(len(filled), 'value')}"
 
 
 def refuse_choices(subject: str, **choices: object) -> None:
@@ -43,27 +45,41 @@ def refuse_choices(subject: str, **choices: object) -> None:
             raise Error(f"{subject}, which takes no {name}: leave out {name}= (--{name})")
 
 
-def choose(document: Document, layer: Choice, level: Choice) -> Layer:
-    """The layer that was asked for, or else the only one that holds anything."""
+def choose(document: Document, layer: Choices, level: Choice) -> Layer:
+    """The layers that were asked for, as one, or else the only one that holds anything."""
     chosen = choose_level(document, level)
-    entries = _layers(chosen)
-    if not entries:
-        kind = "IntGrid" if chosen.name else "tile"
-        raise Error(f"{f'level {chosen.name!r}' if chosen.name else 'it'} has no {kind} layer")
-    if not entries[0].name:
+    if any(not entry.name for entry in _layers(chosen)):
         refuse_choices(f"it is {document.kind}", layer=layer)
-    index = 0 if layer is None and len(entries) == 1 else _index([x.name for x in entries], layer)
+    wanted = layer if isinstance(layer, list | tuple) else [layer]
+    if not wanted:
+        raise Error("the list of layers is empty")
+    layers = [_choose_layer(chosen, name) for name in wanted]
+    found = layers[0] if len(layers) == 1 else stacked(layers)
+    if not found.values:
+        raise Error(f"layer {found.name!r} is empty, and in an infinite map that leaves no size")
+    return found
+
+
+def _choose_layer(level: LevelEntry, wanted: object) -> Layer:
+    entries = _layers(level)
+    # Unless it is asked for, a layer of tiles is passed over where LDtk has an IntGrid.
+    usual = {x.name for x in entries if x.kind == "IntGrid"} or {x.name for x in entries}
+    index = 0 if wanted is None and len(usual) == 1 else _index([x.name for x in entries], wanted)
     if index is not None:
-        only = _read(chosen, entries[index])
-        if not only.values:
-            raise Error(f"layer {only.name!r} is empty, and in an infinite map that leaves no size")
-        return only
-    found = list(survey([chosen]))
-    used = [x for x in found if x.filled or not x.layer]
-    if layer is None and len(used) == 1 and used[0].layer:
+        return _read(level, entries[index])
+    for other in level.layers():
+        if not other.read and isinstance(wanted, str) and _named([other.name], wanted):
+            raise Error(f"layer {other.name!r} is of the kind {other.kind}, which is no grid")
+    if not entries and level.name:
+        raise Error(f"level {level.name!r} has no IntGrid layer, and no tile layer")
+    if not entries:
+        raise Error("it has no tile layer")
+    found = list(survey([level]))
+    used = [x for x in found if x.name in usual and (x.filled() or not x.layer)]
+    if wanted is None and len(used) == 1 and used[0].layer:
         return used[0].layer
-    fullest = max(found, key=lambda x: x.filled).name
-    raise _question("layer", layer, [f"{x.name!r} ({x.summary()})" for x in found], fullest)
+    fullest = max(used or found, key=lambda x: sum(x.filled())).name
+    raise _question("layer", wanted, [f"{x.name!r} ({x.summary()})" for x in found], fullest)
 
 
 def choose_level(document: Document, level: Choice) -> LevelEntry:
@@ -116,16 +132,15 @@ def survey(levels: Sequence[LevelEntry]) -> Iterator[Found]:
 
 
 def _layers(level: LevelEntry) -> list[LayerEntry]:
-    if level.name is None:
-        entries = level.layers()
-    else:
-        with reading(f"level {level.name!r}"):
-            entries = level.layers()
+    """Those that are grids, each with a name that no other has."""
+    with reading(f"level {level.name!r}"):
+        entries = [entry for entry in level.layers() if entry.read]
     names = _distinct([entry.name for entry in entries])
     return [entry._replace(name=name) for entry, name in zip(entries, names, strict=True)]
 
 
 def _read(level: LevelEntry, entry: LayerEntry) -> Layer:
+    assert entry.read
     with reading(f"layer {entry.name!r}"):
         return replace(entry.read(), name=entry.name or None, level=level.name)
 
@@ -139,17 +154,24 @@ def _distinct(names: list[str]) -> list[str]:
     return distinct
 
 
+def _named(names: list[str], wanted: str) -> list[int]:
+    """Those that fit by the whole name, or else by its part after the groups, or in any case."""
+    for form in (str, canonical):
+        whole = [i for i, name in enumerate(names) if form(name) == form(wanted)]
+        last = [i for i, name in enumerate(names) if form(name).endswith(f"/{form(wanted)}")]
+        if whole or last:
+            return whole or last
+    return []
+
+
 def _index(names: list[str], wanted: object) -> int | None:
-    """By the whole name, then by its part after the groups, then in any case, then by place."""
+    """The one place that is meant, by a name or else by its number."""
     if isinstance(wanted, str):
-        for form in (str, canonical):
-            whole = [i for i, name in enumerate(names) if form(name) == form(wanted)]
-            last = [i for i, name in enumerate(names) if form(name).endswith(f"/{form(wanted)}")]
-            if hits := whole or last:
-                return hits[0] if len(hits) == 1 else None
+        if hits := _named(names, wanted):
+            return hits[0] if len(hits) == 1 else None
         wanted = int(wanted) if wanted.isdecimal() and len(wanted) < 9 else None
-    if isinstance(wanted, numbers.Integral) and not isinstance(wanted, bool):
-        return int(wanted) if 0 <= int(wanted) < len(names) else None
+    with suppress(Error):
+        return whole_number("a place", wanted, 0, len(names) - 1)
     return None
 
 
@@ -161,4 +183,4 @@ def _question(kind: str, asked: object, items: list[str], example: str | None) -
     )
     if asked is None:
         return Ambiguous(f"it has {text}")
-    return Error(f"{asked!r} does not name one {kind}. It has {text}")
+    return Error(f"{shown(asked)} does not name one {kind}. It has {text}")

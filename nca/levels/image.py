@@ -65,7 +65,8 @@ def layer_of_colours(pixels: np.ndarray) -> Layer:
         packed[pixels[..., 3] == 0] = _CLEAR
     places, found = tally(packed)
     colours = [TRANSPARENT if rgb == _CLEAR else f"#{rgb:06x}" for rgb, _ in found]
-    return Layer(places, [Value(c, n, colour=c) for c, (_, n) in zip(colours, found, strict=True)])
+    values = [Value(c, n, colour=c) for c, (_, n) in zip(colours, found, strict=True)]
+    return Layer(places, values, empty=TRANSPARENT)
 
 
 def _layer(image: "Image") -> Layer:
@@ -86,7 +87,9 @@ def _layer(image: "Image") -> Layer:
         }
     else:
         return layer_of_colours(np.asarray(image.convert("RGBA")))
-    return Layer(places, [Value(raw, cells, colour=colours[raw]) for raw, cells in found])
+    values = [Value(raw, cells, colour=colours[raw]) for raw, cells in found]
+    # Where some pixels are transparent, they are what is empty, and index 0 is just a colour.
+    return Layer(places, values, empty=TRANSPARENT if TRANSPARENT in colours.values() else 0)
 
 
 def _with_palette_kept(data: bytes) -> tuple[bytes, bool]:

@@ -1,22 +1,19 @@
 """What every reader gives: a file's levels, their layers, and each layer's raw values."""
 
-import json
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from solvers.build import check_size
-from solvers.errors import Error, whole_number
-from solvers.files import PathLike
+from solvers.errors import Error
 
-MAX_LEVEL_BYTES = 320 << 20  # the largest map, at four bytes a cell
 MAX_VALUES = 1 << 16  # different ones in a layer; a picture with more is a photograph
 TRANSPARENT = "transparent"
+NO_TILE = -1  # what is empty where tiles count from 0
 _SHOWN = 48  # values in one message
 
 
@@ -31,10 +28,18 @@ class Value(NamedTuple):
     cells: int
     name: str = ""  # what the editor calls it
     colour: str = ""  # in an image: "#rrggbb" or "transparent"
+    layer: str = ""  # of several that lie over each other, the one that it comes from
+
+    @property
+    def key(self) -> int | str:
+        """What a legend calls it. In a text map "*" is doubled, as one stands for all others."""
+        if self.layer:
+            return f"{self.layer}/{self.raw}"
+        return "**" if self.raw == "*" else self.raw
 
     def __str__(self) -> str:
         notes = [note for note in (self.name, self.colour) if note and note != self.raw]
-        return " ".join([str(self.raw), *notes])
+        return " ".join([str(self.key if self.layer else self.raw), *notes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +53,17 @@ class Layer:
     origin: tuple[int, int] = (0, 0)  # the editor's x and y of the top left cell
     known: tuple[str, ...] = ()  # the editor's names, those of unused values included
     symbols: bool = False  # whether the values are the characters of a text map
+    empty: int | str = 0  # the raw value of a cell with nothing in it
+    pixels: int = 1  # a cell's width in the editor, where that may differ between layers
+
+    @classmethod
+    def of(
+        cls, grid: np.ndarray, names: Mapping[Any, str], raw: Callable = int, **fields: Any
+    ) -> "Layer":
+        """From (H, W) numbers, which `raw` turns into raw values, and those values' names."""
+        places, found = tally(grid)
+        values = [Value(raw(x), cells, names.get(raw(x), "")) for x, cells in found]
+        return cls(places, values, known=tuple(names.values()), **fields)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -57,19 +73,31 @@ class Layer:
 
     def counts(self) -> dict[int | str, int]:
         """The number of cells that hold each raw value."""
-        return {value.raw: value.cells for value in self.values}
+        counts = Counter[int | str]()
+        for value in self.values:
+            counts[value.raw] += value.cells
+        return dict(counts)
 
     def raw(self) -> np.ndarray:
         """(H, W): each cell's raw value."""
         return np.array([value.raw for value in self.values])[self.places]
+
+    def is_empty(self, value: Value) -> bool:
+        """Whether a value stands for a cell with nothing in it."""
+        return self.empty in (value.raw, value.colour or None)
+
+    def owner(self, value: Value) -> str:
+        """The name of the layer that a value was painted in. What is empty has none."""
+        return "" if self.is_empty(value) else value.layer or self.name or ""
 
 
 class LayerEntry(NamedTuple):
     """A layer that has not been unpacked yet."""
 
     name: str  # with its groups, as "Cave/Rock"
-    cells: int  # how many it says that it holds
-    read: Callable[[], Layer]
+    kind: str  # in the editor's words
+    cells: int = 0  # how many it says that it holds
+    read: Callable[[], Layer] | None = None  # None for a kind that is no grid, such as objects
 
 
 class LevelEntry(NamedTuple):
@@ -88,23 +116,30 @@ class Document(NamedTuple):
     @classmethod
     def flat(cls, kind: str, layer: Layer) -> "Document":
         """A file that is just one grid."""
-        entry = LayerEntry("", layer.places.size, lambda: layer)
+        entry = LayerEntry("", kind, layer.places.size, lambda: layer)
         return cls(kind, [LevelEntry(None, lambda: [entry])])
 
 
 def tally(grid: np.ndarray) -> tuple[np.ndarray, list[tuple[Any, int]]]:
     """Each cell's place among the grid's different values, and those with their counts."""
+    if not grid.size:  # an infinite layer with no tiles
+        return grid, []
     check_size(*grid.shape)
     # Neighbours are mostly alike, so only the first cell of each run is sorted.
     flat = grid.ravel()
     starts = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]]))
     found = np.unique(flat[starts])
-    if len(found) > MAX_VALUES:
-        raise Error(f"it has {len(found):,} different values, over the limit of {MAX_VALUES:,}")
+    check_values(len(found))
     runs, lengths = np.searchsorted(found, flat[starts]), np.diff(starts, append=flat.size)
     places = np.repeat(runs.astype(np.uint16), lengths).reshape(grid.shape)
     counts = np.bincount(runs, lengths).astype(np.int64)
     return places, list(zip(found.tolist(), counts.tolist(), strict=True))
+
+
+def check_values(different: int) -> None:
+    """Refuse a layer with too many different values."""
+    if different > MAX_VALUES:
+        raise Error(f"it has {different:,} different values, over the limit of {MAX_VALUES:,}")
 
 
 def listed(values: Sequence[Value]) -> str:
@@ -119,43 +154,6 @@ def counted(number: int, noun: str = "cell") -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def size_of(table: Any, width: str = "width", height: str = "height") -> tuple[int, int]:
-    """(height, width) as a file states them, if that is within the limits."""
-    shape = whole_number(height, table[height], 0), whole_number(width, table[width], 0)
-    check_size(*shape)
-    return shape
-
-
-def whole_numbers(items: Any, shape: tuple[int, int]) -> np.ndarray:
-    """A flat list or array of 32-bit values, as the grid that it should fill."""
-    array = np.asarray(items)
-    if array.size != shape[0] * shape[1]:
-        raise Error(f"it is damaged: {array.size:,} values for {shape[1]}x{shape[0]} cells")
-    if array.ndim != 1 or array.dtype.kind not in "iu" or array.min() < 0 or array.max() >> 32:
-        raise Error("it is damaged: its values must be whole numbers from 0 to 2^32 - 1")
-    return array.astype(np.uint32, copy=False).reshape(shape)
-
-
-def parse_json(text: str) -> Any:
-    """What a JSON file holds."""
-    try:
-        return json.loads(text, parse_float=_number)
-    except ValueError as error:
-        raise Error(f"it is damaged, and not valid JSON: {error}") from None
-
-
-def _number(text: str) -> int | float:
-    """Some exporters write 12 as 12.0."""
-    number = float(text)
-    return int(number) if number.is_integer() else number
-
-
-def beside(path: PathLike, relative: str) -> Path | None:
-    """The file that another refers to, if it is there. Windows may have written the reference."""
-    target = Path(path).parent / relative.replace("\\", "/")
-    return target if os.path.isfile(target) else None
-
-
 @contextmanager
 def reading(place: object) -> Iterator[None]:
     """Names the place in any refusal, and refuses a file whose parts are not where they belong."""
@@ -166,5 +164,7 @@ def reading(place: object) -> Iterator[None]:
         raise type(error)(str(error) if named else f"{place}: {error}") from None
     except KeyError as error:
         raise Error(f"{place}: it is damaged: {error} is missing") from None
-    except (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError):
+    except RecursionError:
+        raise Error(f"{place}: it is damaged: it is nested too deeply") from None
+    except (ValueError, TypeError, AttributeError, IndexError, ArithmeticError):
         raise Error(f"{place}: it is damaged: a part is of the wrong kind") from None

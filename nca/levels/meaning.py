@@ -1,11 +1,12 @@
 """Which material each raw value stands for: the legend's word first, and then the defaults."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from nca.levels.layer import TRANSPARENT, Ambiguous, Layer, Value, listed
-from nca.levels.legend import OTHERS, STAR, Legend
+from nca.levels.legend import OTHERS, Legend
 from nca.levels.write import level_colours
 from solvers.files import canonical
 from solvers.materials import VACUUM, Materials
@@ -34,33 +35,27 @@ def meanings(layer: Layer, legend: Legend, materials: Materials) -> list[Meaning
     colours = {value.colour for value in layer.values}
     plain = len(colours) == min(len(layer.values), 2) and colours.isdisjoint(("", TRANSPARENT))
     shades = _shades(colours) if plain else {}
-    # Where some pixels are transparent, they are what is empty, and index 0 is just a colour.
-    empty = [
-        x.colour == TRANSPARENT if TRANSPARENT in colours else x.raw in (0, "")
-        for x in layer.values
-    ]
-    alone = empty.count(False) == 1
-    whole_layer = _named((layer.name or "").rpartition("/")[2], materials, {})
+    filled = Counter(value.layer for value in layer.values if not layer.is_empty(value))
 
-    def default(value: Value, blank: bool) -> Meaning:
+    def default(value: Value) -> Meaning:
         if named := _named(value.name, materials, _SYNONYMS):
             return Meaning(named, "by its symbol" if layer.symbols else "by its name")
         if value.colour in painted:
             return Meaning(painted[value.colour], "by its colour")
         if value.colour in shades:
             return shades[value.colour]
-        if blank:
+        if layer.is_empty(value):
             return Meaning(AIR, "empty")
-        if whole_layer:
+        if whole_layer := _named(layer.owner(value).rpartition("/")[2], materials, {}):
             return Meaning(whole_layer, "by the layer's name")
         # A name in a text map or an array was meant as a material, so an unknown one is a slip.
-        if alone and (value.colour or isinstance(value.raw, int)):
+        if filled[value.layer] == 1 and (value.colour or isinstance(value.raw, int)):
             return Meaning(ROCK, "the only value")
         return Meaning(None, "undecided")
 
     return [
-        Meaning(given, "by the legend") if given else default(value, blank)
-        for value, blank, given in zip(layer.values, empty, legend.lookup(layer), strict=True)
+        Meaning(given, "by the legend") if given else default(value)
+        for value, given in zip(layer.values, legend.lookup(layer), strict=True)
     ]
 
 
@@ -85,10 +80,10 @@ def grid_of(layer: Layer, found: list[Meaning], materials: Materials) -> np.ndar
 def example_legend(layer: Layer, found: list[Meaning]) -> dict[int | str, str]:
     """A legend that keeps what is decided, and makes rock of the rest."""
     pairs = list(zip(layer.values, found, strict=True))
-    undecided = [value.raw for value, meaning in pairs if not meaning.material]
+    undecided = [value.key for value, meaning in pairs if not meaning.material]
     if len(undecided) <= 3 and not any(x.reason == "by the legend" for x in found):
         return dict.fromkeys(undecided, ROCK)
-    kept = {STAR if x.raw == OTHERS else x.raw: m.material for x, m in pairs if m.material}
+    kept = {x.key: m.material for x, m in pairs if m.material}
     return {**kept, OTHERS: ROCK}
 
 

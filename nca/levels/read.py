@@ -6,24 +6,25 @@ import numpy as np
 
 from nca import maps
 from nca.levels import array, image
-from nca.levels.choose import Choice, choose, refuse_choices
-from nca.levels.layer import MAX_LEVEL_BYTES, Document, Layer, parse_json, reading
+from nca.levels.choose import Choice, Choices, choose, refuse_choices
+from nca.levels.csv import read_csv, separator_of
+from nca.levels.layer import Document, Layer, reading
 from nca.levels.ldtk import read_ldtk
 from nca.levels.legend import Legend, LegendLike
 from nca.levels.meaning import grid_of, meanings
+from nca.levels.parsing import MAX_LEVEL_BYTES, parse_table
 from nca.levels.text import read_characters
 from nca.levels.tiled import read_tiled
-from nca.levels.tmx import parse_xml
 from solvers.errors import Error
 from solvers.files import PathLike, decoded, read_bytes
 from solvers.materials import Materials, as_materials
 
 _XML = re.compile(r"\s*<(\?xml|!--|!DOCTYPE|\w+\s+\w+=|map\b)", re.I)
 _JSON = re.compile(r'\s*(\{\s*("|\}\s*$)|\[\s*[\[{"0-9])')
-_FORMATS = "a text map, a PNG, BMP or GIF image, a .npy array, a Tiled or LDtk file, or a save"
+_FORMATS = "a text map, CSV, a PNG, BMP or GIF, a .npy array, a Tiled or LDtk file, or a save"
 
 
-def read_layer(path: PathLike, layer: Choice = None, level: Choice = None) -> Layer:
+def read_layer(path: PathLike, layer: Choices = None, level: Choice = None) -> Layer:
     """The raw values of a map in any format, as a legend sees them."""
     table = as_materials(None)
     document = read_document(path, table, Legend(None, table))
@@ -33,16 +34,17 @@ def read_layer(path: PathLike, layer: Choice = None, level: Choice = None) -> La
 
 def read_document(path: PathLike, materials: Materials, legend: Legend) -> Document:
     """A file's levels and layers."""
-    content = _content(path)
+    content = _content(path, materials, legend)
     with reading(path):
         return _document(content, materials, legend)
 
 
 def read_grid(
-    path: PathLike, materials: Materials, layer: Choice, level: Choice, legend: LegendLike
+    path: PathLike, materials: Materials, layer: Choices, level: Choice, legend: LegendLike
 ) -> np.ndarray:
     """(H, W) uint8: the number of each cell's material, or 0 for vacuum."""
-    checked, content = Legend(legend, materials), _content(path)
+    checked = Legend(legend, materials)
+    content = _content(path, materials, checked)
     with reading(path):
         if isinstance(content, str) and not checked.pairs:
             refuse_choices("it is a text map", layer=layer, level=level)
@@ -54,10 +56,10 @@ def read_grid(
 def _document(content: Document | str, materials: Materials, legend: Legend) -> Document:
     if isinstance(content, Document):
         return content
-    return read_characters(content, materials, any(key == " " for key, _ in legend.pairs))
+    return read_characters(content, materials, " " in legend.symbols())
 
 
-def _content(given: PathLike) -> Document | str:
+def _content(given: PathLike, materials: Materials, legend: Legend) -> Document | str:
     """What a reader makes of a file, or the text of a text map."""
     path = maps.find_map(given)
     with reading(given):
@@ -75,11 +77,10 @@ def _content(given: PathLike) -> Document | str:
             text = decoded(data, path)
         except Error:
             raise Error(f"{given} is not a text file, nor a known kind: give {_FORMATS}") from None
-        if _XML.match(text):
-            return read_tiled(parse_xml(text), path)
-        if not _JSON.match(text):
-            return text
-        root = parse_json(text)
+        if not (_XML.match(text) or _JSON.match(text)):
+            separator = separator_of(text, path, {*materials.symbols, *legend.symbols()})
+            return read_csv(text, separator, materials) if separator else text
+        root = parse_table(text)
         root = root if isinstance(root, dict) else {}
         if root.keys() & {"levels", "worlds", "layerInstances"}:
             return read_ldtk(root, path)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nca.levels.layer import whole_numbers
+from nca.levels.parsing import whole_numbers
 from solvers.errors import Error, unknown
 
 ID_MASK = 0x0FFF_FFFF  # the four bits above flip and turn a tile

@@ -37,7 +37,9 @@ def _fields(element: Element) -> dict[str, Any]:
     fields: dict[str, Any] = dict(element.attrib)
     for key in fields.keys() & _NUMBERS:
         fields[key] = _number(element, key)
-    fields["properties"] = [dict(x.attrib) for x in element.findall("properties/property")]
+    fields["properties"] = [
+        {"value": x.text, **x.attrib} for x in element.findall("properties/property")
+    ]
     return fields
 
 
@@ -66,6 +68,8 @@ def _layers(parent: Element) -> list[dict[str, Any]]:
                 chunks = [{**_fields(x), "data": _data(x, encoding)} for x in data.findall("chunk")]
                 layer |= {"chunks": chunks} if chunks else {"data": _data(data, encoding)}
             layers.append(layer)
+        elif element.tag in ("objectgroup", "imagelayer"):
+            layers.append({"name": element.get("name"), "type": element.tag})
     return layers
 
 

@@ -1,17 +1,20 @@
 """Writing a world's materials as a map that loads again."""
 
+import codecs
+import csv
 import os
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from nca.levels.layer import tally
 from nca.maps import VACUUM_SYMBOL
-from solvers.errors import Error
+from solvers.errors import Error, within
 from solvers.files import PathLike, replacing
 from solvers.materials import VACUUM, Materials
 
-SUFFIXES = (".png", ".bmp", ".gif", ".npy", ".txt")
+SUFFIXES = (".png", ".bmp", ".gif", ".npy", ".txt", ".csv")
 _VACUUM_COLOUR = "#0a0a12"
 _MAX_GIF_SIDE = 65_535
 
@@ -46,27 +49,38 @@ def check_map_path(path: PathLike) -> str:
 def write_map(path: PathLike, names: np.ndarray, materials: Materials) -> None:
     """From (H, W) names. An image has a pixel a cell, and the materials as its palette."""
     suffix = check_map_path(path)
-    if suffix == ".npy":
-        longest = int(np.strings.str_len(names).max())
-        with replacing(path) as file:
-            return np.save(file, names.astype(f"U{longest}"), allow_pickle=False)
+    with replacing(path) as file, within(f"cannot write {path}"):
+        if suffix == ".npy":
+            np.save(file, names.astype(f"U{np.strings.str_len(names).max()}"), allow_pickle=False)
+        elif suffix == ".csv":
+            _write_csv(file, names)
+        elif suffix == ".txt":
+            _write_text(file, names, materials)
+        else:
+            _write_image(file, names, materials, suffix[1:])
+
+
+def _write_csv(file: IO[bytes], names: np.ndarray) -> None:
+    end = [""] if names.shape[1] == 1 else []  # with no comma, it would be read as a text map
+    csv.writer(codecs.getwriter("utf-8")(file)).writerows(row.tolist() + end for row in names)
+
+
+def _write_text(file: IO[bytes], names: np.ndarray, materials: Materials) -> None:
     places, found = tally(names)
-    if suffix == ".txt":
-        symbols = [VACUUM_SYMBOL if x == VACUUM else materials[x].symbol for x, _ in found]
-        if "" in symbols:
-            name = found[symbols.index("")][0]
-            raise Error(f"cannot write {path}: {name} has no symbol, so write a .png or a .npy")
-        cells = np.array([*map(ord, symbols)], np.uint8)[places]
-        with replacing(path) as file:
-            file.write(np.pad(cells, ((0, 0), (0, 1)), constant_values=ord("\n")).tobytes())
-        return None
+    symbols = [VACUUM_SYMBOL if x == VACUUM else materials[x].symbol for x, _ in found]
+    if "" in symbols:
+        raise Error(f"{found[symbols.index('')][0]} has no symbol, so write a .png or a .npy")
+    cells = np.array([*map(ord, symbols)], np.uint8)[places]
+    file.write(np.pad(cells, ((0, 0), (0, 1)), constant_values=ord("\n")).tobytes())
+
+
+def _write_image(file: IO[bytes], names: np.ndarray, materials: Materials, kind: str) -> None:
     from PIL import Image
 
-    if suffix == ".gif" and max(names.shape) > _MAX_GIF_SIDE:
-        raise Error(f"cannot write {path}: a GIF has at most {_MAX_GIF_SIDE:,} pixels a side")
-    colours = level_colours(materials)
+    if kind == "gif" and max(names.shape) > _MAX_GIF_SIDE:
+        raise Error(f"a GIF has at most {_MAX_GIF_SIDE:,} pixels a side")
+    (places, found), colours = tally(names), level_colours(materials)
     indices = np.array([list(colours).index(name) for name, _ in found], np.uint8)
     image = Image.fromarray(indices[places])
     image.putpalette(bytes.fromhex("".join(colour[1:] for colour in colours.values())))
-    with replacing(path) as file:
-        return image.save(file, suffix[1:], optimize=False)
+    image.save(file, kind, optimize=False)

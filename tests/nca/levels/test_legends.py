@@ -103,7 +103,7 @@ def test_a_bad_legend_is_refused(tmp_path, legend, cause):
         World.load("cave.ldtk", legend=legend)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".BMP", ".gif", ".npy", ".txt"])
+@pytest.mark.parametrize("suffix", [".png", ".BMP", ".gif", ".npy", ".txt", ".csv"])
 def test_a_written_map_loads_again_with_every_material(suffix):
     table = shipped_materials().changed({"steel": {"colour": "#5c5650"}})  # the same as granite
     names = ["vacuum", *(x.name for x in table.values() if x.symbol or suffix != ".txt")]

@@ -8,7 +8,7 @@ import pytest
 import nca
 from nca import World
 from nca.levels import read_layer
-from tests.support.layouts import SHARED_MAPS, needs_shared_maps
+from tests.support.layouts import FIXTURES, SHARED_MAPS, needs_shared_maps
 from tests.support.level_files import (
     CAVE,
     CAVES,
@@ -165,3 +165,19 @@ def test_a_bmp_keeps_its_indices_under_a_palette_of_rising_greys(saved, bits):
     indices = [[0, 1, 2], [3, 2, 1]]
     layer = read_layer(saved(bmp(indices, [(n, n, n) for n in range(4)], bits)))
     assert layer.raw().tolist() == indices and layer.values[0].colour == "#000000"
+
+
+def test_a_material_property_that_is_no_text_leaves_the_class_to_name_the_tile(saved):
+    assert World.load(FIXTURES / "int_enum.tmx").material()[0].tolist() == ["air", "water", "air"]
+    for kind, value in {"int": 2, "bool": True, "color": "#ff0000ff", "class": {"a": 1}}.items():
+        field = {"name": "material", "type": kind, "value": value}
+        tileset = {"firstgid": 1, "tiles": [{"id": 0, "type": "oil", "properties": [field]}]}
+        assert World.load(saved(tmj(json_layer([[1]]), tilesets=[tileset]))).material() == "oil"
+
+
+def test_tilesets_from_before_tiled_1_2_name_their_tiles(saved):
+    assert World.load(FIXTURES / "before_1_2.json").material().tolist() == [["air", *["water"] * 2]]
+    tiles = {"0": {"type": "pipe"}, "1": {"type": "oil"}}
+    saved(json.dumps({"tiles": tiles, "tileproperties": {"0": {"material": "copper"}}}), "old.json")
+    path = saved(tmj(json_layer([[1, 2]]), tilesets=[{"firstgid": 1, "source": "old.json"}]))
+    assert World.load(path).material().tolist() == [["copper", "oil"]]
