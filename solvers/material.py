@@ -1,7 +1,8 @@
 """One row of the material table: what a material is, in SI units, and the checks on it."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,8 +14,8 @@ PHASES = ("solid", "powder", "liquid", "gas")
 VACUUM = "vacuum"
 _RESERVED = ("", VACUUM, "energy", "version")
 
-# field: (least, most, unit)
-_RANGES = {
+Ranges = Mapping[str, tuple[float, float, str]]  # field: (least, most, unit)
+_RANGES: Ranges = {
     "density": (1.0, 25_000.0, "kg/m3"),
     "molar_mass": (0.001, 0.5, "kg/mol"),
     "specific_heat": (10.0, 100_000.0, "J/(kg K)"),
@@ -38,14 +39,7 @@ _REQUIRED = {
 # What a cell lets in. Each level admits all that the lower ones do, and an open cell is at the top.
 ADMITS = {"nothing": 0, "gas": 1, "liquid": 2, "powder": 3}
 _TRANSITION = ("heated_becomes", "transition_temperature", "latent_heat")
-_OPTIONAL = (
-    "start_temperature",
-    "symbol",
-    "colour",
-    *_TRANSITION,
-    "cooled_becomes",
-    "supercooling",
-)
+_OPTIONAL = ("start_temperature", "symbol", "colour", "cooled_becomes", "supercooling")
 _OF_SOLIDS = ("passes", "tensile_strength", "compressive_strength", "youngs_modulus")
 # J/K in a full cell. Less, and one quantum's temperature is too coarse; more, and energy overflows.
 _CAPACITY = {"gas": (400.0, 8500.0), "porous": (2000.0, 4e6), "other": (2000.0, 8e6)}
@@ -113,17 +107,11 @@ def material_from(name: str, row: object) -> Material:
     phase = _name("phase", row["phase"])
     if phase not in PHASES:
         raise unknown("phase", row["phase"], PHASES)
-    allowed = ("phase", *_REQUIRED[phase], *_OPTIONAL, *(_OF_SOLIDS if phase == "solid" else []))
-    for field in row:
-        if field not in allowed:
-            raise unknown(f"field for a {phase},", field, allowed)
-    becomes: dict[str, Any] = {
-        key: _name(key, row.get(key, "")) for key in ("heated_becomes", "cooled_becomes")
-    }
-    for field in (*_REQUIRED[phase], *(_TRANSITION if becomes["heated_becomes"] else ())):
-        if field not in row:
-            raise Error(f"{field} is missing, in {_RANGES[field][2]}")
-    values: dict[str, Any] = {k: real_number(k, row[k], *_RANGES[k]) for k in row if k in _RANGES}
+    becomes = {key: _name(key, row.get(key, "")) for key in ("heated_becomes", "cooled_becomes")}
+    required = (*_REQUIRED[phase], *(_TRANSITION if becomes["heated_becomes"] else ()))
+    of_phase = (*_REQUIRED[phase], *(_OF_SOLIDS if phase == "solid" else ()))
+    allowed = ("phase", *of_phase, *_TRANSITION, *_OPTIONAL)
+    values = checked_fields(row, f"a {phase}", allowed, required, _RANGES)
     if phase == "gas":
         values["density"] = values.pop("molar_mass") * units.MOLES_PER_CELL
     passes = _name("passes", row.get("passes", "nothing"))
@@ -135,6 +123,23 @@ def material_from(name: str, row: object) -> Material:
     material = Material(name, phase, passes=passes, **values | becomes)
     check_capacity(material, material.density, _REQUIRED[phase][0])
     return material
+
+
+def checked_fields(
+    row: Mapping[str, Any],
+    kind: str,
+    allowed: Sequence[str],
+    required: Sequence[str],
+    ranges: Ranges,
+) -> dict[str, Any]:
+    """The numbers in the row of a material or a reaction, if it has the right fields."""
+    for field in row:
+        if field not in allowed:
+            raise unknown(f"field for {kind},", field, allowed)
+    for field in required:
+        if field not in row:
+            raise Error(f"{field} is missing, in {ranges[field][2] if field in ranges else 'kg'}")
+    return {key: real_number(key, row[key], *ranges[key]) for key in row if key in ranges}
 
 
 def check_capacity(material: Material, density: float, source: str) -> None:
@@ -161,15 +166,15 @@ def _name(field: str, value: object) -> str:
 
 
 def _symbol(value: object) -> str:
-    if isinstance(value, str) and (not value or (len(value) == 1 and "!" <= value <= "~")):
-        if value == "_":
-            raise Error("symbol '_' already stands for vacuum")
-        return value
-    raise Error(f"symbol must be one visible ASCII character, not {shown(value)}")
+    if not isinstance(value, str) or not re.fullmatch("[!-~]?", value):
+        raise Error(f"symbol must be one visible ASCII character, not {shown(value)}")
+    if value == "_":
+        raise Error("symbol '_' already stands for vacuum")
+    return value
 
 
 def _colour(value: object) -> str:
     text = value.strip().lower() if isinstance(value, str) else ""
-    if len(text) != 7 or text[0] != "#" or not set(text[1:]) <= set("0123456789abcdef"):
+    if not re.fullmatch("#[0-9a-f]{6}", text):
         raise Error(f"colour must look like '#3a7bd5', not {shown(value)}")
     return text

@@ -8,7 +8,7 @@ from typing import Any
 from solvers import units
 from solvers.conversion.recipes import recipes_of
 from solvers.conversion.table import settled
-from solvers.errors import Error, unknown, within
+from solvers.errors import Error, shown, unknown, within
 from solvers.files import ASSETS, PathLike, canonical, check_version, read_toml
 from solvers.material import ADMITS, PHASES, VACUUM, Material, material_from
 
@@ -26,7 +26,7 @@ class Materials(Mapping[str, Material]):
 
     def __init__(self, rows: Mapping[str, Any], source: PathLike = "materials") -> None:
         """`rows` maps each name to its fields, as in the TOML file."""
-        given = {canonical(str(name)): row for name, row in rows.items()}
+        given = _by_name(rows, source)
         rows = {name: row for name, row in given.items() if name != REACTIONS}
         if len(rows) > MAX_MATERIALS:
             raise Error(f"{source}: {len(rows)} materials, over the limit of {MAX_MATERIALS}")
@@ -63,18 +63,7 @@ class Materials(Mapping[str, Material]):
 
     def changed(self, rows: Mapping[str, Any], source: PathLike = "materials") -> "Materials":
         """This table with `rows` laid over it, field by field."""
-        merged = dict(self.rows)
-        for key, row in rows.items():
-            name = canonical(str(key))
-            old = merged.get(name, {})
-            if name == REACTIONS and isinstance(row, Mapping):
-                row = _reactions_over(old, row)
-            elif isinstance(row, Mapping):
-                row = {"colour" if field == "color" else field: x for field, x in row.items()}
-                same_phase = canonical(str(row.get("phase", old.get("phase")))) == old.get("phase")
-                row = {**old, **row} if same_phase else row
-            merged[name] = row
-        return Materials(merged, source)
+        return Materials(_laid_over(self.rows, _by_name(rows, source)), source)
 
     def inert(self) -> "Materials":
         """This table with no phase changes and no reactions."""
@@ -144,11 +133,25 @@ def _as_json(value: Any) -> Any:
     return value if isinstance(value, str | int) else float(value)
 
 
-def _reactions_over(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(old)
-    for key, row in new.items():
-        name = canonical(str(key))
-        merged[name] = {**old.get(name, {}), **row} if isinstance(row, Mapping) else row
+def _by_name(rows: object, source: object) -> dict[str, Any]:
+    if not isinstance(rows, Mapping):
+        raise Error(f"{source}: expected a table of fields for each name, not {shown(rows)}")
+    return {canonical(str(name)): row for name, row in rows.items()}
+
+
+def _laid_over(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    """Each row keeps the fields that are not given anew, unless its phase changes."""
+    merged = {**old, **new}
+    for name, row in new.items():
+        before = old.get(name, {})
+        if isinstance(row, Mapping) and name == REACTIONS:
+            merged[name] = _laid_over(before, _by_name(row, name))
+        elif isinstance(row, Mapping):
+            row = {"colour" if field == "color" else field: x for field, x in row.items()}
+            phases = {
+                canonical(x["phase"]) for x in (before, row) if isinstance(x.get("phase"), str)
+            }
+            merged[name] = row if len(phases) > 1 else {**before, **row}
     return merged
 
 

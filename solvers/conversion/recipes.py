@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from solvers import units
-from solvers.errors import Error, real_number, unknown
+from solvers.errors import Error, real_number, shown, unknown, within
 from solvers.files import canonical
-from solvers.material import ADMITS, Material
+from solvers.material import ADMITS, Material, Ranges, checked_fields
 
 MAX_REACTIONS, MAX_SPECIES = 64, 8
 _BALANCE = 1e-3  # of the mass: what typing each figure to four digits may leave over
-# field: (least, most, unit)
-_RANGES = {
+_RANGES: Ranges = {
     "ignition_temperature": (0.0, units.MAX_TEMPERATURE - 1, "K"),
     "heat": (-2e8, 2e8, "J/kg"),
     "rate": (0.0, 1e6, "kg/s"),
@@ -34,20 +33,16 @@ class Recipe(NamedTuple):
 def recipes_of(table: Mapping[str, Material], rows: object) -> list[Recipe]:
     """Check the table's phase changes, and read its reactions. A rate of 0 turns one off."""
     for material in table.values():
-        try:
+        with within(f"material {material.name!r}"):
             _check_transitions(material, table)
-        except Error as error:
-            raise Error(f"material {material.name!r}: {error}") from None
     if not isinstance(rows, Mapping):
         raise Error("expected each reaction as a table of fields under [reactions.NAME]")
     if len(rows) > MAX_REACTIONS:
         raise Error(f"{len(rows)} reactions, over the limit of {MAX_REACTIONS}")
     recipes = []
     for name, row in rows.items():
-        try:
+        with within(f"reaction {name!r}"):
             recipes.append(_recipe(name, row, table))
-        except Error as error:
-            raise Error(f"reaction {name!r}: {error}") from None
     return [recipe for recipe in recipes if recipe.rate]
 
 
@@ -74,13 +69,8 @@ def _check_transitions(material: Material, table: Mapping[str, Material]) -> Non
 
 def _recipe(name: str, row: object, table: Mapping[str, Material]) -> Recipe:
     if not isinstance(row, Mapping):
-        raise Error(f"expected a table of fields under [reactions.{name}], not {row!r}")
-    for field in row:
-        if field not in _FIELDS:
-            raise unknown("field", field, _FIELDS)
-    for field in _FIELDS:
-        if field not in row:
-            raise Error(f"{field} is missing, in {_RANGES.get(field, (0, 0, 'kg by name'))[2]}")
+        raise Error(f"expected a table of fields under [reactions.{name}], not {shown(row)}")
+    numbers = checked_fields(row, "a reaction", _FIELDS, _FIELDS, _RANGES)
     inputs, outputs = (_masses(side, row[side], table) for side in ("inputs", "outputs"))
     if len(inputs) + len(outputs) > MAX_SPECIES:
         raise Error(f"it names more than {MAX_SPECIES} materials")
@@ -96,13 +86,12 @@ def _recipe(name: str, row: object, table: Mapping[str, Material]) -> Recipe:
         raise Error(f"{solids[0]} is a solid, so it must be the first input")
     for product in outputs:
         _check_product(table[product])
-    numbers = [real_number(field, row[field], *limits) for field, limits in _RANGES.items()]
-    return Recipe(name, inputs, outputs, *numbers)
+    return Recipe(name, inputs, outputs, **numbers)
 
 
 def _masses(side: str, given: object, table: Mapping[str, Material]) -> dict[str, float]:
     if not isinstance(given, Mapping) or not given:
-        raise Error(f"{side} must give kilograms by name, such as {{ oil = 1 }}, not {given!r}")
+        raise Error(f"{side} must give kilograms by name, as in {{ oil = 1 }}, not {shown(given)}")
     return {
         _named(canonical(str(name)), table).name: real_number(f"{side}.{name}", kg, 1e-6, 1e6, "kg")
         for name, kg in given.items()

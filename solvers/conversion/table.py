@@ -7,7 +7,7 @@ from typing import NamedTuple
 from solvers import units
 from solvers.conversion.lots import Lot, Quanta
 from solvers.conversion.recipes import Recipe
-from solvers.errors import Error
+from solvers.errors import Error, within
 from solvers.material import INERT, Material, Stable, capacity_of, check_capacity
 from solvers.units import KELVIN
 
@@ -134,10 +134,8 @@ def _adjusted(material: Material, quantum: float, offset: float) -> Material:
         return replace(material, latent=latent)
     if material.phase != "solid":
         return replace(material, quantum=quantum, latent=latent, density=quantum * material.full)
-    try:
+    with within(f"material {material.name!r}"):
         check_capacity(material, quantum * units.FULL, "the density of what it becomes")
-    except Error as error:
-        raise Error(f"material {material.name!r}: {error}") from None
     return replace(material, quantum=quantum, latent=latent)
 
 

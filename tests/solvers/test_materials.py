@@ -129,3 +129,14 @@ def test_the_fullest_and_hottest_cell_that_a_table_allows_fits_its_energy_and_a_
     assert 0.97 * 2**52 < world.totals()["energy"] < 2**52
     world.save(tmp_path / "game.save")
     assert nca.World.load(tmp_path / "game.save").checksum() == world.checksum()
+
+
+def test_a_row_keeps_its_fields_in_whatever_case_its_phase_was_typed():
+    table = shipped_materials().changed({"oil": {"phase": "Liquid"}})
+    assert table.changed({"oil": {"viscosity": 3}})["oil"].density == 850
+
+
+@pytest.mark.parametrize("rows", [None, ["water"], {"water": {"phase": np.zeros(3)}}])
+def test_changes_that_are_no_table_are_refused(rows):
+    with pytest.raises(nca.Error, match=r"expected a table|phase must be a name"):
+        shipped_materials().changed(rows)
