@@ -21,7 +21,7 @@ from solvers.materials import Materials
 
 _SEPARATORS = "\t;,"  # of two that are as common, the first
 _NO_NUMBER = re.compile(r'[^-+0-9eE.,;"\s]|(?<![0-9])[.eE]')
-_NUMERIC = re.compile(r"[-+.]*[0-9][-+0-9.,; ]*([eE][-+]?[0-9]+)?")
+_NUMERIC = re.compile(r"\W*(\d[\W\d]*(e[-+]?\d+)?|nan|inf)", re.I)  # meant as a number, not a name
 _SEPARATOR_LINE = re.compile(r"\Asep=[\t;,](?=\n)")  # tells Excel which one it is
 
 
@@ -57,7 +57,8 @@ def _cells(lines: list[str], separator: str) -> tuple[np.ndarray, list[int | str
     check_size(sum(separator in x for x in lines) or 1, max(x.count(separator) for x in lines) or 1)
     fields: dict[str, int] = defaultdict(count().__next__)  # each different text gets a number
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, raws = [], []
+    rows = []
+    raws: list[int | str] = []  # of each of the fields
     try:
         for row in reader:
             if len(row) > 1 or "".join(row).strip():
@@ -100,4 +101,4 @@ def _refuse_header(grid: np.ndarray, raws: list[int | str]) -> None:
     titled = len({x for x in titles if isinstance(x, str)}) == len(titles) > 0 and not names_below
     numbered = all(edge == list(range(-1, len(edge) - 1)) for edge in (top, left))
     if len(grid) > 2 and (titled or (numbered and len(top) > 2)):
-        raise Error("its first row looks like a header: save the cells alone, with no labels")
+        raise Error(f"its first row looks like a header, {shown(top)}: save the cells alone")

@@ -1,7 +1,6 @@
 """Legends as users give them: a mapping, a TOML file, or pairs on the command line."""
 
 import json
-import numbers
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +8,7 @@ from typing import Any
 
 from nca.levels.layer import NO_TILE, TRANSPARENT, Layer, Value, counted
 from solvers import files
-from solvers.errors import Error, shown, unknown, whole_number, within
+from solvers.errors import Error, plain, shown, unknown, whole_number, within
 from solvers.files import PathLike, canonical
 from solvers.materials import VACUUM, Materials
 
@@ -60,7 +59,7 @@ class Legend:
             if layer.name and isinstance(given, str) and canonical(given) not in names:
                 scope, _, text = given.rpartition("/")
             if f"/{canonical(owner)}".endswith(f"/{canonical(scope)}"):
-                key = _key(text, layer, names)
+                key = _key(plain(text), layer, names)
                 if keys.setdefault(key, material) != material and not isinstance(key, range):
                     raise Error(f"{given!r} stands for both {keys[key]} and {material}")
         return keys
@@ -112,7 +111,7 @@ def _key(given: Any, layer: Layer, names: set[str]) -> int | str | range:
     """A key in the form that `_keys_of` gives, if it can apply to this kind of layer."""
     if isinstance(given, tuple) and len(given) in (3, 4):
         given = "#" + bytes(whole_number("a colour's part", x, 0, 255) for x in given).hex()
-    whole = isinstance(given, numbers.Real) and abs(given) < 1e18 and given % 1 == 0
+    whole = isinstance(given, int | float) and abs(given) < 1e18 and given % 1 == 0
     if not whole and not isinstance(given, str):
         raise Error(f"a key must be a whole number, a colour or a name, not {shown(given)}")
     text = str(int(given)) if whole else given

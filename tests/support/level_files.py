@@ -71,7 +71,7 @@ def tmj(*layers, **fields):
 def ldtk_level(name, **grids):
     layers = [{"__identifier": "Things", "__type": "Entities", "intGridCsv": []}]
     for layer, grid in grids.items():
-        size = {"__cWid": len(grid[0]), "__cHei": len(grid), "layerDefUid": 7}
+        size = {"__cWid": len(grid[0]), "__cHei": len(grid), "__gridSize": 8, "layerDefUid": 7}
         cells = np.ravel(grid).tolist()
         layers.append({"__identifier": layer, "__type": "IntGrid", **size, "intGridCsv": cells})
     return {"identifier": name, "layerInstances": layers}

@@ -86,6 +86,8 @@ def test_a_text_map_with_commas_or_tabs_stays_a_text_map(saved, text, options):
         ("1,1,1\n\n1,1\n", "ragged: line 3 has 2 cells, but line 1 has 3"),
         ("1,1\n1,0.5\n", "line 2: .*whole.*'0.5'"),
         ("1;1,000\n", "line 1: .*'1,000'"),
+        ("1;1\u00a0034\n", "line 1: .*whole"),
+        ("1,1\n1,nan\n", "line 2: .*'nan'"),
         ("1,1e400\n", "32 bits"),
         ('"1,1,1"\n"1,0,1"\n', "line 1: .*'1,1,1'"),
         ("A,B,C,D\n" + POND, "header"),
