@@ -63,19 +63,19 @@ def command(
     Example: nca train --rule water.py:step --out runs/water
     """
     from solvers.errors import Error
-    from training.config import Config
     from training.settings import parse_assignments, read_settings
 
     if out is None and not check:
         raise Error("--out is missing: name a folder for the model, such as --out runs/first")
+    changes = parse_assignments(assignments or [])
+    words = [word for x in assignments or [] for word in ("--set", x)]
     if rule or recordings:
         if heat_speed is not None or (device or "cpu").lower() != "cpu":
             raise Error("your own rule sets its own speed of heat, and trains on the cpu")
         own = options.given(view=view, substeps=substeps)
         flags = options.given(steps=steps, seed=seed, **own)
         flags |= {"materials": read_settings(materials)} if materials else {}
-        tables = [parse_assignments(assignments or []), flags]
-        words = [word for x in assignments or [] for word in ("--set", x)]
+        tables = [changes, flags]
         words += [word for name, x in own.items() for word in (f"--{name}", str(x))]
         folder = None if check else out
         result = rules.train(rule, recordings or [], config, tables, folder, resume, words, as_json)
@@ -92,9 +92,20 @@ def command(
         heat_speed=heat_speed,
         device=device,
     )
-    tables = [read_settings(config) if config else {}, parse_assignments(assignments or []), flags]
-    settings = _checked(tables) if not resume else None  # bad settings fail before torch loads
+    tables = [read_settings(config) if config else {}, changes, flags]
+    # Paths of this machine stay out of the model, which people pass around.
+    words = [*([config.name] if config else []), "--out", "DIR", *words]
+    _train(tables, out, resume, words, as_json)
 
+
+def _train(
+    tables: list[dict[str, Any]], out: Path, resume: bool, words: list[str], as_json: bool
+) -> None:
+    """Train one of the shipped kinds of model. `words` are the arguments that it records."""
+    if not resume:
+        _checked(tables)  # bad settings fail before torch loads
+
+    from solvers.errors import Error
     from training import checkpoint, trainer
     from training.far import trainer as far_trainer
     from training.skip import trainer as skip_trainer
@@ -106,16 +117,13 @@ def command(
         if "description" in saved.settings:
             raise Error(f"{out} is a run on a rule of your own: give its --rule or --recording")
         done, tables = saved.step, [saved.settings, *tables]
-    settings = settings or _checked(tables)
-    engine = "nca" if isinstance(settings, Config) else settings.engine
+    engine, settings = _checked(tables)
     trainers = {"nca": trainer, "far": far_trainer, "skip": skip_trainer, "stress": stress_trainer}
-    train: Any = trainers[engine].train
 
-    # Paths of this machine stay out of the model, which people pass around.
-    words = ["nca", "train", *([config.name] if config else []), "--out", "DIR"]
-    words += [word for x in assignments or [] for word in ("--set", x)]
-    words += ["--steps", str(settings.steps), "--seed", str(settings.seed)]
-    with progress("steps", max(settings.steps - done, 0)) as advance:
+    command = ["nca", "train", *words, "--steps", str(settings.steps), "--seed", str(settings.seed)]
+    with progress("steps", max(settings.steps, done)) as advance:
+        if done:
+            advance(done, "resumed")
 
         def report(step: int, figures: dict[str, float]) -> None:
             if engine == "skip":
@@ -127,10 +135,11 @@ def command(
                 score = f"water misplaced {water}"
             advance(1, f"loss {figures['loss/total']:.4f}, held-out {score}")
 
-        figures = train(settings, out, resume, report=report, command=shlex.join(words))
+        train = trainers[engine].train
+        figures = train(settings, out, resume, report=report, command=shlex.join(command))
 
-    result = {"steps": settings.steps, "held_out": figures}
-    _report(out, getattr(settings, "conserving", True), result, as_json)
+    written = engine != "nca" or settings.conserving
+    _report(out, written, {"steps": settings.steps, "held_out": figures}, as_json)
 
 
 def _report(out: Path, written: bool, result: dict[str, Any], as_json: bool) -> None:
@@ -150,8 +159,8 @@ def _report(out: Path, written: bool, result: dict[str, Any], as_json: bool) -> 
     print(f"watch it with: tensorboard --logdir {shlex.quote(str(out))}")
 
 
-def _checked(tables: list[dict[str, Any]]) -> Any:
-    """The config of whichever engine the settings name."""
+def _checked(tables: list[dict[str, Any]]) -> tuple[str, Any]:
+    """The engine that the settings name, and its config."""
     from solvers.errors import unknown
     from solvers.files import canonical
     from training.config import Config
@@ -166,4 +175,4 @@ def _checked(tables: list[dict[str, Any]]) -> Any:
     if engine not in kinds:
         raise unknown("engine to train,", engine, kinds)
     rest = [{key: value for key, value in table.items() if key != "engine"} for table in tables]
-    return kinds[engine].of(*rest)
+    return engine, kinds[engine].of(*rest)

@@ -111,6 +111,13 @@ def test_training_learns_logs_and_resumes_exactly(tmp_path):
     assert {"loss/total", "held_out_temperature/ground"} <= set(tags["scalars"]) and tags["images"]
 
 
+def test_a_resumed_runs_progress_goes_on_from_its_checkpoint(tmp_path, capsys):
+    trainer.train(SkipConfig.of(TINY, steps=2), tmp_path)
+    assert main(["train", "--out", str(tmp_path), "--resume", "--steps", "3"]) == 0
+    lines = [x.split()[1] for x in capsys.readouterr().err.splitlines() if x.startswith("steps:")]
+    assert lines == ["2/3", "3/3"]
+
+
 @pytest.mark.parametrize("setting", ["layout.heads=0", "layout.modes=3", "shortest=90000"])
 def test_a_bad_setting_is_one_line(setting, tmp_path, capsys):
     assert main(["train", "--out", str(tmp_path), "--set", "engine=skip", "--set", setting]) == 2
