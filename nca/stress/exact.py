@@ -11,7 +11,7 @@ import numpy as np
 from nca.stress.message_passing import estimate
 from nca.stress.model import StressModel
 from nca.stress.perceive import SHARES, TOP, UNIT, Level, Percept, mean_by, perceive, unsquashed
-from solvers.stress.fronts import compiled
+from solvers.jit import compiled
 from solvers.stress.mesh import Mesh, X, Y
 from solvers.stress.structure import LOOSE, TILE, Structure, tiles_over
 from solvers.stress.support import held_part
@@ -38,7 +38,7 @@ class Estimate(NamedTuple):
 
 def estimated(model: StressModel, percept: Percept) -> Estimate:
     """Run the network."""
-    out = estimate(_Whole(model), model.layout, percept.features, percept.levels).astype(float)
+    out = estimate(_IntegerOps(model), model.layout, percept.features, percept.levels).astype(float)
     middle = percept.features[:, 0] + out[:, 0]
     highest = np.minimum(middle + model.caution * abs(out[:, 1]), TOP)
     return Estimate(percept.mesh, np.minimum(unsquashed(middle), LOOSE), unsquashed(highest))
@@ -57,7 +57,7 @@ def stress_ratio(model: StressModel, structure: Structure, loads: np.ndarray) ->
     return ratios
 
 
-class _Whole:
+class _IntegerOps:
     def __init__(self, model: StressModel) -> None:
         self._layers = model.floats
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solvers.jit import compiled
 from solvers.stress import mesh as m
-from solvers.stress.fronts import compiled
 from solvers.stress.rigid import forces_between
 from solvers.stress.structure import Structure
 

@@ -2,16 +2,13 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from solvers import units
-from solvers.jit import cached
+from solvers.jit import compiled
 from solvers.material import ADMITS
 from solvers.state import State, solid_table
 from solvers.units import FULL, GAS_FULL
-
-compiled = cached(numba.njit, nogil=True, error_model="numpy")
 
 JOULE = 2.0**units.ENERGY_BITS  # quanta of energy, and of conductance
 _PER_KELVIN = 2.0**-units.CAPACITY_BITS

@@ -10,7 +10,8 @@ import math
 import numpy as np
 from numba import uint64
 
-from solvers.skip.conduction import Conduction, Faces, compiled, margin
+from solvers.jit import compiled
+from solvers.skip.conduction import Conduction, Faces, margin
 
 _MARGIN = 5  # the error is about this many times the weight of the stages that are left out
 _TOGETHER = 12  # stages that pass down the rows one behind another, while those are in the cache

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from solvers.skip.conduction import Conduction, Faces, compiled, margin
+from solvers.jit import compiled
+from solvers.skip.conduction import Conduction, Faces, margin
 
 
 class Scheme(NamedTuple):

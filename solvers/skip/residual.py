@@ -15,9 +15,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from solvers import units
+from solvers.jit import compiled
 from solvers.ops import NumpyOps
 from solvers.residual import divergence
-from solvers.skip.conduction import JOULE, Conduction, Faces, compiled
+from solvers.skip.conduction import JOULE, Conduction, Faces
 
 _COLDEST, _HOTTEST = units.MIN_TEMPERATURE, units.MAX_TEMPERATURE
 _EVEN = 2 / units.KELVIN  # K: a tick moves no heat across a smaller difference, and nor does a skip

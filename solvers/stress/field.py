@@ -7,7 +7,7 @@ from solvers.stress.support import held_part
 from solvers.stress.tree import Tree
 
 EXACT_CELLS = 1 << 15  # with no more solids than this, every tile is solved finely
-MOST_SUSPECTS = 64  # tiles that are refined for their stress; each costs about 2 ms and 1 MB
+MOST_REFINED = 64  # tiles that are refined for their stress; each costs about 2 ms and 1 MB
 
 
 def stress_ratio(
@@ -22,10 +22,10 @@ def stress_ratio(
 
 
 def worst_tiles(scores: np.ndarray, least: float) -> np.ndarray:
-    """A mask of up to `MOST_SUSPECTS` tiles, the highest of those that score over `least`."""
+    """A mask of up to `MOST_REFINED` tiles, the highest of those that score over `least`."""
     chosen = np.zeros(scores.shape, bool)
     (over,) = np.nonzero(scores.ravel() > least)
-    chosen.flat[over[np.argsort(-scores.flat[over], kind="stable")[:MOST_SUSPECTS]]] = True
+    chosen.flat[over[np.argsort(-scores.flat[over], kind="stable")[:MOST_REFINED]]] = True
     return chosen
 
 

@@ -8,17 +8,14 @@ groups reach at most `TILE` groups ahead, apart from a dense *tail* of all the r
 keeps `BAND` columns from its own group on, and then the tail. With no banded groups, it is square.
 """
 
-import numba
 import numpy as np
 from numpy import uint64
 
-from solvers.jit import cached
+from solvers.jit import compiled
 from solvers.stress.structure import TILE
 
 BAND = 3 * (TILE + 1)
 PIVOT = 6  # a group's own values in a factor: three reciprocals, and three multipliers
-
-compiled = cached(numba.njit, nogil=True, error_model="numpy")
 
 
 @compiled

@@ -21,8 +21,8 @@ from solvers.stress.support import footed, loose_cells, soil_number
 from solvers.stress.tree import RELOADED, RESHAPED, Tree, reshaped
 from solvers.units import TILE_HEIGHT
 
-SUSPECT = 0.75  # a tile whose coarse ratio is over this is solved finely; only those can break
-_LOYALTY = 0.1  # added to a fine tile's ratio, so that it is not refined and dropped by turns
+REFINE_OVER = 0.75  # a tile with a higher coarse ratio is solved finely; only those can break
+_HYSTERESIS = 0.1  # added to a fine tile's ratio, so it is not refined and dropped by turns
 _FIRST = 0.75  # cells wait for a nearby one whose ratio is so much higher, as it may relieve them
 _FEW_EDITS = 16  # tiles: so few are refined at once, which saves a round if they break
 _SHORTEST_LAP = 8  # ticks between the starts of two surveys
@@ -59,7 +59,7 @@ class Inspector:
         self.rounds = 0  # that have ended; it decides nothing
         self._round: Iterator[int] | None = None
         self._spent, self._solved_all = 0, False
-        self._stirred = np.ones(shape[0], bool)  # rows that may differ from their survey
+        self._stale = np.ones(shape[0], bool)  # rows that may differ from their survey
         self._checked: tuple[bool, ...] | None = None  # the walls, when all support was checked
         self._unchecked = True  # whether a solid or its footing may have changed since
         self._held = self._memory["solid"]  # the structure then, without its loose cells
@@ -73,7 +73,7 @@ class Inspector:
         """An independent one, which shares what is never written to."""
         twin = copy.copy(self)
         twin._memory, twin._round, twin.tree = self.memory(), None, self.tree.copy()
-        twin._solid, twin._stirred = self._solid.copy(), np.ones_like(self._stirred)
+        twin._solid, twin._stale = self._solid.copy(), np.ones_like(self._stale)
         return twin
 
     def memory(self) -> dict[str, np.ndarray]:
@@ -100,15 +100,15 @@ class Inspector:
         band, deep = int(counters[_BAND]), max(cells // width, 1)
         rows, bands = slice(band * deep, min(band * deep + deep, height)), -(-height // deep)
         if touched is None:
-            self._stirred[:] = True
+            self._stale[:] = True
         else:
-            self._stirred |= np.repeat(touched.any(axis=1), TILE_HEIGHT)[:height]
-        if self._stirred[rows].any():
+            self._stale |= np.repeat(touched.any(axis=1), TILE_HEIGHT)[:height]
+        if self._stale[rows].any():
             old = self._memory["survey"][:, rows]
             new = loads.survey_of(read(rows)).reshape(old.shape)
             counters[_MOVED] |= not np.array_equal(old, new)
             self._unchecked |= len(self._unrooted) > 0
-            old[:], self._stirred[rows] = new, False
+            old[:], self._stale[rows] = new, False
         if band + 1 == bands:
             counters[_DUE], counters[_MOVED] = counters[_DUE] | counters[_MOVED], 0
         counters[_BAND] = band + 1 if band + 1 < max(bands, _SHORTEST_LAP) else 0
@@ -201,7 +201,7 @@ class Inspector:
         memory, worst = self._memory, self.tree.worst
         memory["counters"][_BUSY] = memory["counters"][_CREDIT] = 0
         self._round, self.rounds = None, self.rounds + 1
-        memory["suspects"] = worst_tiles(worst + _LOYALTY * memory["fine"], SUSPECT)
+        memory["suspects"] = worst_tiles(worst + _HYSTERESIS * memory["fine"], REFINE_OVER)
         found = [_NOTHING]
         for row, column in np.argwhere(memory["fine"] & (worst >= 1)).tolist():
             nearby = worst[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].max()

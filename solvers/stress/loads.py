@@ -9,9 +9,9 @@ from functools import lru_cache
 import numpy as np
 
 from solvers import readings, units
+from solvers.jit import compiled
 from solvers.materials import ADMITS, Material, Materials
 from solvers.state import State, solid_table
-from solvers.stress.fronts import compiled
 from solvers.stress.structure import TILE
 
 GRAVITY = 9.80665  # m/s²

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.stress.fronts import compiled
+from solvers.jit import compiled
 from solvers.stress.structure import TILE, Structure
 
 # A node's columns. `OPEN` starts four counts of bare faces: left, right, top and bottom.

@@ -6,8 +6,8 @@ That finds how the loads pass through a map, but not the peaks of stress within 
 
 import numpy as np
 
+from solvers.jit import compiled
 from solvers.stress import mesh as m
-from solvers.stress.fronts import compiled
 
 
 def forces_between(mesh: m.Mesh, table: np.ndarray) -> np.ndarray:

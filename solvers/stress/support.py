@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from solvers.jit import compiled
 from solvers.materials import Materials
-from solvers.stress.fronts import compiled
 from solvers.stress.structure import Structure
 
 _SEEN, _HELD = 1, 2

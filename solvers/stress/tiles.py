@@ -13,7 +13,8 @@ import math
 
 import numpy as np
 
-from solvers.stress.fronts import BAND, compiled
+from solvers.jit import compiled
+from solvers.stress.fronts import BAND
 from solvers.stress.structure import LOOSE, THICK_BLEND, TILE, WALL
 
 _STEPS = ((-1, 0), (1, 0), (0, -1), (0, 1))  # (dx, dy) across each of `SIDES`

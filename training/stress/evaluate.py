@@ -10,7 +10,7 @@ from scipy import ndimage
 from nca.stress.exact import Estimate, estimated
 from nca.stress.model import StressModel
 from nca.stress.perceive import perceive, unsquashed
-from solvers.stress.inspector import SUSPECT
+from solvers.stress.inspector import REFINE_OVER
 from solvers.stress.structure import TILE, tiles_with
 from training.stress.scenes import Problem
 
@@ -36,7 +36,7 @@ def methods(model: StressModel) -> dict[str, Callable[[Problem], Found]]:
         return (ratios := problem.solved()), tiles_with(ratios >= 1)
 
     def coarse(problem: Problem) -> Found:
-        return (ratios := problem.solved(False)), tiles_with(ratios > SUSPECT)
+        return (ratios := problem.solved(False)), tiles_with(ratios > REFINE_OVER)
 
     def network(problem: Problem) -> Found:
         found = estimated(model, perceive(*problem))
@@ -46,7 +46,7 @@ def methods(model: StressModel) -> dict[str, Callable[[Problem], Found]]:
         percept = perceive(*problem)
         ratios = unsquashed(percept.features[:, 0])
         found = Estimate(percept.mesh, ratios, ratios)
-        return found.field(), found.by_tile() > SUSPECT
+        return found.field(), found.by_tile() > REFINE_OVER
 
     return {
         "full solve": solver,

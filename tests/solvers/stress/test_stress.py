@@ -128,7 +128,7 @@ def test_the_coarse_solve_misses_no_stressed_tile_and_refining_mends_it(seed, mo
     truth, seen = (x.reshape(6, 16, 6, 16).max(axis=(1, 3)) for x in (expected, coarse))
     assert (seen > 0.8 * truth)[truth > 0.1 * truth.max()].all() and (seen != truth).any()
     monkeypatch.setattr(field, "EXACT_CELLS", 0)
-    monkeypatch.setattr(field, "MOST_SUSPECTS", 3)
+    monkeypatch.setattr(field, "MOST_REFINED", 3)
     assert field.stress_ratio(structure, loads).max() == pytest.approx(truth.max(), rel=0.02)
 
 
