@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from solvers.archive import read_archive, write_archive
-from solvers.errors import Error
+from solvers.archive import Target, read_archive, write_archive
+from solvers.errors import Error, whole_number, within
+from solvers.settings import checked
 
 FORMAT, FORMAT_VERSION = "nca-world checkpoint", 1
 NAME = "checkpoint.npz"
@@ -26,21 +27,31 @@ class Checkpoint(NamedTuple):
 
     def save(self, folder: Path) -> None:
         """Replace the folder's checkpoint. A kill leaves the old one whole."""
-        arrays = {f"{p}/{name}": x for p, part in self.parts.items() for name, x in part.items()}
-        header = {"step": self.step, "settings": self.settings}
-        write_archive(folder / NAME, FORMAT, FORMAT_VERSION, header, arrays)
+        write_parts(folder / NAME, {"step": self.step, "settings": self.settings}, self.parts)
 
     @classmethod
     def load(cls, folder: Path) -> "Checkpoint":
         """The folder's checkpoint."""
-        header, arrays = read_archive(folder / NAME, FORMAT, FORMAT_VERSION, _MAX_BYTES)
-        if type(header.get("step")) is not int or not isinstance(header.get("settings"), dict):
-            raise Error(f"{folder / NAME} is damaged: its header is incomplete")
-        parts: dict[str, dict[str, np.ndarray]] = {}
-        for key, array in arrays.items():
-            part, _, name = key.partition("/")
-            parts.setdefault(part, {})[name] = array
-        return cls(header["step"], header["settings"], parts)
+        header, parts = read_parts(folder / NAME)
+        with within(f"{folder / NAME} is damaged"):
+            step = whole_number("step", header.get("step"), 0)
+            return cls(step, checked(header.get("settings"), dict[str, Any], "settings"), parts)
+
+
+def write_parts(file: Target, header: Mapping[str, Any], parts: Mapping[str, Arrays]) -> None:
+    """Write named groups of arrays."""
+    arrays = {f"{group}/{name}": x for group, part in parts.items() for name, x in part.items()}
+    write_archive(file, FORMAT, FORMAT_VERSION, header, arrays)
+
+
+def read_parts(file: Target) -> tuple[dict[str, Any], Mapping[str, Arrays]]:
+    """The reverse of `write_parts`."""
+    header, arrays = read_archive(file, FORMAT, FORMAT_VERSION, _MAX_BYTES)
+    parts: dict[str, dict[str, np.ndarray]] = {}
+    for key, array in arrays.items():
+        group, _, name = key.partition("/")
+        parts.setdefault(group, {})[name] = array
+    return header, parts
 
 
 def learner_parts(module: torch.nn.Module, optimiser: torch.optim.Optimizer) -> dict[str, Arrays]:

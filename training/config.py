@@ -55,6 +55,11 @@ class Config(Settings):
         choices = [key for key in ("update", "correction") if isinstance(table.get(key), str)]
         return {**table, **{key: canonical(table[key]) for key in choices}}
 
+    def check_resumes(self, saved: Mapping[str, Any]) -> None:
+        # The same heads can be written in several ways, as features keep their former names.
+        same = heads_from(saved.get("heads", self.heads)) == heads_from(self.heads)
+        super().check_resumes({**saved, "heads": self.heads} if same else saved)
+
     @property
     def conserving(self) -> bool:
         """Whether the result is a model that a `World` can run."""

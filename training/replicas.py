@@ -9,16 +9,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import torch
 from torch.nn.parallel import DistributedDataParallel
 
 from nca.distributed.ranks import Ranks
-from solvers.archive import InMemory, read_archive, write_archive
-from training.checkpoint import Arrays
+from solvers.archive import InMemory
+from training.checkpoint import Arrays, read_parts, write_parts
 
 _SHARED = ("weights", "optimiser")  # the parts of a checkpoint that are alike on every rank
-_KIND, _MAX_BYTES = "nca-world rank", 4 << 30
 _REPLICAS: dict[torch.optim.Optimizer, "_Replica"] = {}
 
 
@@ -97,15 +95,12 @@ def collected(parts: Mapping[str, Arrays], ranks: Ranks) -> dict[str, Arrays]:
     """On rank 0, its own parts of a checkpoint and each other rank's scenes, as `rankN:part`."""
     file = InMemory("a rank's scenes")
     if ranks.rank:
-        own = {name: part for name, part in parts.items() if name not in _SHARED}
-        arrays = {f"{p}/{name}": x for p, part in own.items() for name, x in part.items()}
-        write_archive(file, _KIND, 1, {}, arrays)
-    others: dict[str, dict[str, np.ndarray]] = {}
-    for rank, data in list(enumerate(ranks.collect("saving", file.getvalue())))[1:]:
-        for key, array in read_archive(InMemory(str(file), data), _KIND, 1, _MAX_BYTES)[1].items():
-            part, _, name = key.partition("/")
-            others.setdefault(f"rank{rank}:{part}", {})[name] = array
-    return {**parts, **others}
+        write_parts(file, {}, {name: part for name, part in parts.items() if name not in _SHARED})
+    every = dict(parts)
+    for rank, data in enumerate(ranks.collect("saving", file.getvalue())[1:], 1):
+        _, scenes = read_parts(InMemory(str(file), data))
+        every |= {f"rank{rank}:{name}": part for name, part in scenes.items()}
+    return every
 
 
 def own_parts(

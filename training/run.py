@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from nca.distributed.ranks import Ranks
 from solvers.engine import Stepping
 from solvers.errors import Error
 from solvers.files import PathLike, replacing
-from solvers.materials import as_materials
+from solvers.materials import Materials, as_materials
 from solvers.state import State
 from training import checkpoint, evaluate, replicas
 from training.animation import panels
@@ -26,8 +26,6 @@ from training.checkpoint import Arrays, Checkpoint
 from training.scenes import busy_world, generator
 
 MODEL, METRICS = "model.npz", "metrics.json"
-# These change how long a run goes and what it records, so a resumed run may alter them.
-_FREE = ("steps", "device", "threads", "checkpoint_every", "evaluate_every", "caution")
 
 Report = Callable[[int, dict[str, float]], None]
 
@@ -52,7 +50,7 @@ class Run(ABC):
     saves. `learn` must then update `optimiser` equally often on every rank.
     """
 
-    engine_name: str
+    engine_name: str  # for `_evaluate`
     network: Any  # a torch module
     optimiser: Any  # a torch optimiser
 
@@ -60,9 +58,9 @@ class Run(ABC):
         self.config, self.folder, self.command = config, folder, command
         self.answers: list[State] = []
         self.step = 0
-        self.ranks = Ranks(getattr(config, "device", "cpu"))
+        self.ranks = Ranks(config.device)
         # The end of each seed. Rank 0 draws what a process that is alone would.
-        self.lane = (self.ranks.rank,) if self.ranks.rank else ()
+        self.rank_seed = (self.ranks.rank,) if self.ranks.rank else ()
 
     @classmethod
     def train(
@@ -72,17 +70,22 @@ class Run(ABC):
         resume: bool = False,
         report: Report = lambda step, figures: None,
         command: str = "",
+        **options: Any,
     ) -> dict[str, float]:
         """Train into the folder `out`, with a `report` of each step. Returns held-out figures."""
         with seeded(config.seed, config.threads):
-            return cls(config, Path(out), command).finish(resume, report)
+            return cls(config, Path(out), command, **options).finish(resume, report)
+
+    @cached_property
+    def materials(self) -> Materials:
+        """The table that the config names, or the shipped one."""
+        return as_materials(self.config.materials or None)
 
     @cached_property
     def held_out(self) -> State:
         """The world that it is scored on."""
-        config = self.config
-        materials = as_materials(config.materials or None)
-        return busy_world(config.evaluate_size, 0, "validation", materials, config.heat_speed)
+        size, speed = self.config.evaluate_size, self.config.heat_speed
+        return busy_world(size, 0, "validation", self.materials, speed)
 
     @abstractmethod
     def learn(self, random: np.random.Generator) -> dict[str, float]:
@@ -100,24 +103,20 @@ class Run(ABC):
         """The reverse of `parts`."""
         checkpoint.restore_learner(self.network, self.optimiser, parts)
 
-    @abstractmethod
     def write_model(self, path: Path, about: Mapping[str, Any]) -> None:
         """Write the model, if this run makes one."""
+        self.network.to_model(about).save(path)
 
     def finish(self, resume: bool, report: Report) -> dict[str, float]:
         """Train to the end, and return the held-out figures."""
         config, ranks = self.config, self.ranks
         self._open(resume)
-        with ExitStack() as held:
-            held.enter_context(replicas.replicated(self.optimiser, ranks))
-            board = (
-                None if ranks.rank else held.enter_context(closing(Board(self.folder, self.step)))
-            )
+        logs = nullcontext() if ranks.rank else closing(Board(self.folder, self.step))
+        with logs as board, replicas.replicated(self.optimiser, ranks):
             figures = self._scored(board)
             if board:
-                board.settings(
-                    asdict(config), [f"held_out_{n}" for n in figures if "frozen" not in n]
-                )
+                tags = [f"held_out_{name}" for name in figures if "frozen" not in name]
+                board.settings(asdict(config), tags)
             while self.step < config.steps:
                 losses = self._step()
                 if self.step % config.evaluate_every == 0 or self.step == config.steps:
@@ -133,7 +132,7 @@ class Run(ABC):
 
     def _step(self) -> dict[str, float]:
         """Learn, and return each loss's mean over the ranks."""
-        random = generator("train", self.config.seed, self.step, 0, *self.lane)
+        random = generator("train", self.config.seed, self.step, 0, *self.rank_seed)
         torch.manual_seed(int(random.integers(2**32)))
         own = {name: float(x) for name, x in self.learn(random).items()}
         self.step += 1
@@ -185,11 +184,7 @@ class Run(ABC):
                 raise Error(f"{self.folder} holds a model but no checkpoint to resume from")
             return False
         saved = Checkpoint.load(self.folder)
-        for key, value in asdict(self.config).items():
-            if key not in _FREE and saved.settings.get(key, value) != value:
-                raise Error(
-                    f"cannot resume: {key} was {saved.settings[key]!r}, and is now {value!r}"
-                )
+        self.config.check_resumes(saved.settings)
         self.restore(replicas.own_parts(saved.parts, self.parts(), self.ranks.rank))
         self.step = saved.step
         return True

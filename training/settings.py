@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any, ClassVar, Self
 
 from solvers import units
@@ -11,6 +11,8 @@ from solvers.files import ASSETS, PathLike, canonical, check_version, read_toml
 from solvers.settings import between, checked
 
 FORMAT_VERSION = 1
+# These change how long a run goes and what it records, so a resumed run may alter them.
+_FREE = ("steps", "device", "threads", "checkpoint_every", "evaluate_every", "caution")
 
 Steps = Annotated[int, between(1, 10**8)]
 Ticks = Annotated[int, between(1, 10**6)]
@@ -52,6 +54,12 @@ class Settings:
     def normalised(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:
         """A table as people write it, in the form that the fields declare."""
         return table
+
+    def check_resumes(self, saved: Mapping[str, Any]) -> None:
+        """Refuse to go on from a checkpoint whose `saved` settings would train differently."""
+        for key, value in asdict(self).items():
+            if key not in _FREE and saved.get(key, value) != value:
+                raise Error(f"cannot resume: {key} was {saved[key]!r}, and is now {value!r}")
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:

@@ -11,17 +11,14 @@ from nca.network import Factory
 from solvers.engine import Stepping
 from solvers.files import PathLike
 from solvers.state import State
-from training import checkpoint
 from training.checkpoint import Arrays
 from training.config import Config
 from training.learner import Learner
 from training.losses import unrolled_losses
 from training.plugins import load_object
 from training.pool import Pool
-from training.run import METRICS, MODEL, Report, Run, seeded
+from training.run import Report, Run
 from training.samples import Replay, label, whole_maps
-
-__all__ = ["METRICS", "MODEL", "train"]
 
 
 def train(
@@ -37,18 +34,17 @@ def train(
     `factory` builds your own module, as `config.network` does. `report` hears of each step.
     """
     factory = factory or (load_object(config.network) if config.network else None)
-    with seeded(config.seed, config.threads):
-        return _Run(config, Path(out), factory, command).finish(resume, report)
+    return _Run.train(config, out, resume, report, command, factory=factory)
 
 
 class _Run(Run):
     engine_name = "nca"
 
-    def __init__(self, config: Config, folder: Path, factory: Factory | None, command: str) -> None:
+    def __init__(self, config: Config, folder: Path, command: str, factory: Factory | None) -> None:
         super().__init__(config, folder, command)
         self.learner = Learner(config, factory)
-        self.optimiser = self.learner.optimiser
-        self.pool, self.replay = Pool(config, self.lane), Replay(self.learner.device)
+        self.network, self.optimiser = self.learner.stepper, self.learner.optimiser
+        self.pool, self.replay = Pool(config, self.rank_seed), Replay(self.learner.device)
         self.rule = self.learner.reference.rule()
 
     def learn(self, random: np.random.Generator) -> dict[str, float]:
@@ -87,11 +83,10 @@ class _Run(Run):
         return self.learner.reference.start(state) if reference else self.learner.engine(state)
 
     def parts(self) -> dict[str, Arrays]:
-        parts = checkpoint.learner_parts(self.learner.stepper, self.learner.optimiser)
-        return parts | {"pool": self.pool.arrays(), "replay": self.replay.arrays()}
+        return super().parts() | {"pool": self.pool.arrays(), "replay": self.replay.arrays()}
 
     def restore(self, parts: Mapping[str, Arrays]) -> None:
-        checkpoint.restore_learner(self.learner.stepper, self.learner.optimiser, parts)
+        super().restore(parts)
         self.pool.restore(parts.get("pool", {}))
         self.replay.restore(parts.get("replay", {}))
 

@@ -16,7 +16,7 @@ from nca.torch_ops import tensors_of
 from solvers import units
 from tests.support.layouts import FIXTURES, random_state
 from training import evaluate
-from training.checkpoint import Checkpoint
+from training.checkpoint import Checkpoint, write_parts
 from training.config import Config
 from training.measures import misplaced, temperature_error
 from training.scenes import busy_world
@@ -91,6 +91,21 @@ def test_a_version_1_checkpoint_resumes(tmp_path):
     config = Config.of(saved.settings, steps=saved.step + 1)
     train(config, tmp_path, resume=True, report=lambda step, _: steps.append(step))
     assert steps == [2]
+
+
+def test_a_run_resumes_with_the_same_heads_under_their_former_names():
+    saved = {"heads": shipped_model().about["config"]["heads"]}
+    assert "thickness" in saved["heads"]["liquid_side"]["views"]
+    Config.of().check_resumes(saved)
+    with pytest.raises(nca.Error, match="cannot resume: heads was"):
+        Config.of(heads={"gas_side": {"widths": [3]}}).check_resumes(saved)
+
+
+@pytest.mark.parametrize("header", [{"step": -1, "settings": {}}, {"step": 1, "settings": 3}, {}])
+def test_a_checkpoint_with_a_damaged_header_is_refused(tmp_path, header):
+    write_parts(tmp_path / "checkpoint.npz", header, {})
+    with pytest.raises(nca.Error, match=r"checkpoint\.npz is damaged: s\w+ must be"):
+        Checkpoint.load(tmp_path)
 
 
 def wide_view(inputs, outputs):

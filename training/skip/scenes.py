@@ -68,7 +68,7 @@ def ground(random: np.random.Generator, size: int, materials: Materials, speed: 
 KINDS = {"ground": ground, "flooded": flooded}  # what the figures are measured on
 
 
-def lesson(random: np.random.Generator, size: int, materials: Materials, speed: float) -> Scene:
+def varied(random: np.random.Generator, size: int, materials: Materials, speed: float) -> Scene:
     """Anything from one block of rock to tight caves, empty or flooded, bare or built up."""
     rock = caves(
         random, size, random.choice([0.25, 0.4, 0.4, 0.75, 0.75, 0.98]), random.uniform(2, 6)

@@ -1,6 +1,5 @@
 """The skipping operator's training loop."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ from matplotlib import colormaps
 
 from nca.engines.torch_engine import usable_device
 from nca.skip.operator import HeatOperator, inputs_of
-from solvers.materials import as_materials
 from training.animation import panels
 from training.board import Board
 from training.optimiser import Whitened
@@ -24,12 +22,9 @@ _FAINTEST = 1e-3  # K: a scene that changes by less than this teaches nothing
 
 
 class _Run(Run):
-    engine_name = "operator"
-
     def __init__(self, config: SkipConfig, folder: Path, command: str) -> None:
         super().__init__(config, folder, command)
         self.device = usable_device(config.device)
-        self.materials = as_materials(config.materials or None)
         self.network = HeatOperator(config.layout).to(self.device)
         self.optimiser = Whitened(self.network.parameters())
 
@@ -48,14 +43,11 @@ class _Run(Run):
         losses = {"total": total, "solids": solids, "all_matter": matter}
         return {f"loss/{name}": x.item() for name, x in losses.items()} | {"learning_rate": rate}
 
-    def write_model(self, path: Path, about: Mapping[str, Any]) -> None:
-        self.network.to_model(about).save(path)
-
     def _example(self, random: np.random.Generator) -> tuple[Any, ...]:
         """The operator's fields and span, the right change, and the solid and the filled cells."""
         config, size = self.config, self.config.size
         times = 2 if random.random() < config.magnified and size % 2 == 0 else 1
-        scene = scenes.lesson(random, size // times, self.materials, config.heat_speed).finer(times)
+        scene = scenes.varied(random, size // times, self.materials, config.heat_speed).finer(times)
         ticks = round(config.shortest * (config.longest / config.shortest) ** random.random())
         problem = scene.problem()
         change = scenes.answer(problem, ticks * times**2) - problem.temperature

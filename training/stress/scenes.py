@@ -97,7 +97,7 @@ KINDS: dict[str, Callable[[np.random.Generator, int, Materials], State]] = {
 }
 
 
-def lesson(random: np.random.Generator, size: int, materials: Materials) -> Problem:
+def varied(random: np.random.Generator, size: int, materials: Materials) -> Problem:
     """Mostly mines; else caves, some of them with other solids and high pressures."""
     make = (mine, caves, training_world)[random.choice(3, p=[0.7, 0.15, 0.15])]
     return Problem.of(make(random, size, materials))

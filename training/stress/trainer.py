@@ -11,7 +11,6 @@ from nca.engines.torch_engine import usable_device
 from nca.overlays import coloured
 from nca.stress.network import MeshNetwork
 from nca.stress.perceive import UNIT, described, squashed
-from solvers.materials import as_materials
 from solvers.stress.mesh import Mesh, mesh_of
 from solvers.stress.rigid import forces_between
 from training.animation import panels
@@ -27,7 +26,7 @@ _TELLING = 0.3, 3.0  # nodes whose ratio lies between these count in full
 _OTHERS = 0.2  # and the rest for this much
 
 
-class _Lesson(NamedTuple):
+class _Example(NamedTuple):
     mesh: Mesh
     flows: np.ndarray
     table: np.ndarray
@@ -35,22 +34,19 @@ class _Lesson(NamedTuple):
 
 
 class _Run(Run):
-    engine_name = "network"
-
     def __init__(self, config: StressConfig, folder: Path, command: str) -> None:
         super().__init__(config, folder, command)
-        self.materials = as_materials(config.materials or None)
         self.network = MeshNetwork(config.layout).to(usable_device(config.device))
         self.optimiser = Whitened(self.network.parameters())
-        self.lessons: dict[int, _Lesson] = {}
+        self.examples: dict[int, _Example] = {}
 
     def learn(self, random: np.random.Generator) -> dict[str, float]:
         config, percepts, answers = self.config, [], []
         rate = self.optimiser.schedule(self.step, config.steps, config.learning_rate)
         for index in random.integers(config.scenes, size=config.batch).tolist():
-            lesson, scale = self._lesson(index), config.heaviest ** random.random()
-            percepts.append(described(*lesson[:3], scale))
-            answers.append(lesson.ratios * scale)
+            example, scale = self._example(index), config.heaviest ** random.random()
+            percepts.append(described(*example[:3], scale))
+            answers.append(example.ratios * scale)
         middle, doubt = self.network(percepts)
         ratios, doubt = np.concatenate(answers), doubt + _SURE
         telling = np.where((ratios > _TELLING[0]) & (ratios < _TELLING[1]), 1, _OTHERS)
@@ -67,15 +63,15 @@ class _Run(Run):
     def write_model(self, path: Path, about: Mapping[str, Any]) -> None:
         self.network.to_model(self.config.caution, about).save(path)
 
-    def _lesson(self, index: int) -> _Lesson:
-        if index not in self.lessons:
+    def _example(self, index: int) -> _Example:
+        if index not in self.examples:
             random = generator("train", self.config.seed, index, 3)
-            problem = scenes.lesson(random, self.config.size, self.materials)
+            problem = scenes.varied(random, self.config.size, self.materials)
             mesh, table = mesh_of(*problem), problem.structure.table
             worst = np.zeros(len(mesh.nodes) + 1)
             np.maximum.at(worst, mesh.labels, problem.solved())
-            self.lessons[index] = _Lesson(mesh, forces_between(mesh, table), table, worst[:-1])
-        return self.lessons[index]
+            self.examples[index] = _Example(mesh, forces_between(mesh, table), table, worst[:-1])
+        return self.examples[index]
 
     @cached_property
     def _unseen(self) -> list[tuple[scenes.Problem, np.ndarray]]:

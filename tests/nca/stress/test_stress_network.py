@@ -46,7 +46,7 @@ def ledge(length):
 @pytest.mark.parametrize("seed", range(6))
 def test_nodes_are_connected_pieces_and_every_one_is_in_balance(seed):
     random = generator("test", seed)
-    whole = scenes.lesson(random, 70, shipped_materials())
+    whole = scenes.varied(random, 70, shipped_materials())
     solid = whole.structure.solid[: 70 - seed, : 37 + 5 * seed].copy()
     structure = exact.held_part(whole.structure._replace(solid=solid))[0]
     loads = random.standard_normal((2, *solid.shape)).astype(np.float32) * (structure.solid > 0)
