@@ -2,16 +2,17 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from msgspec import Meta, Struct, field
 
 from solvers import units
 from solvers.errors import Error, real_number, unknown, whole_number
 from solvers.files import canonical
-from solvers.materials import PHASES, VACUUM, Material, Materials, shipped_materials
+from solvers.materials import PHASES, VACUUM, Materials, shipped_materials
+from solvers.settings import checked
 
-KEYS = ("terrain", "mass", "temperature", "other", "order", "y_axis", "materials")
 ANY = "*"  # the terrain value that stands for every other
 # unit: (kelvin in one degree, kelvin at zero)
 UNITS = {"kelvin": (1.0, 0.0), "celsius": (1.0, 273.15), "fahrenheit": (5 / 9, 459.67 * 5 / 9)}
@@ -25,6 +26,40 @@ _NEW_ROWS: dict[str, dict[str, Any]] = {
     "liquid": _PLAIN | {"viscosity": 0.001},
     "gas": {"molar_mass": 0.03, "specific_heat": 700.0, "conductivity": 0.025},
 }
+
+
+class _Terrain(Struct):
+    array: str
+    type: Any = "int"  # here and below, `Any` is for what numpy has its own kinds of
+    values: dict[str, Any] = field(default_factory=lambda: {VACUUM: 0, "granite": ANY})
+    mass: str | None = None
+
+
+class _Mass(Struct):
+    array: str
+    type: Any = "float"
+    full: Any = None
+    phase: str | None = None
+
+
+class _Temperature(Struct):
+    array: str
+    type: Any = "float"
+    unit: str = "kelvin"
+    range: Annotated[list[Any], Meta(min_length=2, max_length=2)] | None = None
+
+
+class _File(Struct):
+    terrain: _Terrain | None = None
+    mass: dict[str, _Mass] = {}
+    temperature: _Temperature | None = None
+    other: list[str] = []
+    order: str = "yx"
+    y_axis: str = "down"
+    materials: dict[str, dict[str, Any]] = {}
+
+
+KEYS = _File.__struct_fields__
 
 
 class Plane(NamedTuple):
@@ -46,26 +81,22 @@ class Description:
 
     def __init__(self, table: object) -> None:
         """`table` is the content of the TOML file."""
-        self.table = copy.deepcopy(dict(_table("the description", table, KEYS)))
-        terrain = self._part("terrain", ("array", "type", "values", "mass"))
-        masses = {
-            canonical(name): _table(f"mass.{name}", row, ("array", "type", "full", "phase"))
-            for name, row in _masses(self.table.get("mass", {})).items()
-        }
-        self.values = _values(terrain.get("values", {VACUUM: 0, "granite": ANY})) if terrain else {}
-        self.materials = _materials(self._part("materials"), masses, self.values)
-        self.terrain = _plane("terrain", terrain, "int") if terrain else None
-        self.kilograms = None
-        if "mass" in terrain:
-            self.kilograms = _plane("terrain.mass", {"array": terrain["mass"]}, "float")
+        self.table = copy.deepcopy(checked(table, dict[str, Any], "the description"))
+        if isinstance(self.table.get("mass"), Mapping) and "array" in self.table["mass"]:
+            raise Error("[mass] needs its material's name, such as [mass.water]")
+        # An empty table, such as a bare [terrain], counts as left out.
+        given = {key: x for key, x in self.table.items() if not isinstance(x, Mapping) or x}
+        file = checked(given, _File)
+        terrain, masses = file.terrain, {canonical(name): x for name, x in file.mass.items()}
+        self.values = _values(terrain.values) if terrain else {}
+        self.materials = _materials(file.materials, masses, self.values)
+        self.terrain = _plane("terrain", terrain) if terrain else None
+        self.kilograms = Plane(terrain.mass, np.dtype(float)) if terrain and terrain.mass else None
         self.masses = {self.materials[name]: self._mass(name, row) for name, row in masses.items()}
-        self.temperature, self.kelvin_range = self._temperature()
-        other = self.table.get("other", [])
-        if not (isinstance(other, list) and all(isinstance(name, str) for name in other)):
-            raise Error(f'other must list arrays by name, such as ["vx", "vy"], not {other!r}')
-        self.other = tuple(other)
-        self.transposed = _choice("order", self.table.get("order", "yx"), ("yx", "xy")) == "xy"
-        self.upward = _choice("y_axis", self.table.get("y_axis", "down"), ("down", "up")) == "up"
+        self.temperature, self.kelvin_range = _temperature(file.temperature)
+        self.other = tuple(file.other)
+        self.transposed = _choice("order", file.order, ("yx", "xy")) == "xy"
+        self.upward = _choice("y_axis", file.y_axis, ("down", "up")) == "up"
         # What fills the cells that have its terrain value. Other values only mark a cell as open.
         self.fillers = tuple(self.materials[name] for name in self.values if self._fills(name))
         self.mobile = (*self.masses, *(m for m in self.fillers if m.phase != "solid"))
@@ -85,10 +116,7 @@ class Description:
 
     def with_materials(self, rows: Mapping[str, Mapping[str, Any]]) -> "Description":
         """The same description, with these rows in the place of its own."""
-        return Description({**self.table, "materials": {**self._part("materials"), **rows}})
-
-    def _part(self, key: str, allowed: tuple[str, ...] | None = None) -> Mapping[str, Any]:
-        return _table(key, self.table.get(key, {}), allowed)
+        return Description(self.table | {"materials": {**self.table.get("materials", {}), **rows}})
 
     def _fills(self, name: str) -> bool:
         if name == VACUUM or self.materials[name] in self.masses:
@@ -98,41 +126,26 @@ class Description:
             return True
         return not self.masses and (phase != "gas" or self.temperature is not None)
 
-    def _mass(self, name: str, row: Mapping[str, Any]) -> Plane:
-        material: Material = self.materials[name]
+    def _mass(self, name: str, row: _Mass) -> Plane:
+        material = self.materials[name]
         if material.phase == "solid":
             raise Error(f"mass.{name}: {name} is a solid, so it belongs in terrain.values")
-        full = real_number(f"mass.{name}.full", row.get("full", material.density), 1e-30, 1e30)
-        return _plane(f"mass.{name}", row, "float")._replace(scale=material.density / full)
-
-    def _temperature(self) -> tuple[Plane | None, tuple[float, float]]:
-        row = self._part("temperature", ("array", "type", "unit", "range"))
-        if not row:
-            return None, _USUAL_KELVIN
-        scale, offset = UNITS[_choice("temperature.unit", row.get("unit", "kelvin"), tuple(UNITS))]
-        plane = _plane("temperature", row, "float")._replace(scale=scale, offset=offset)
-        if "range" not in row:
-            return plane, _USUAL_KELVIN
-        if not (isinstance(row["range"], list) and len(row["range"]) == 2):
-            raise Error(f"temperature.range must be [coldest, hottest], not {row['range']!r}")
-        least, most = [(x - offset) / scale for x in (units.MIN_TEMPERATURE, units.MAX_TEMPERATURE)]
-        low, high = sorted(real_number("temperature.range", x, least, most) for x in row["range"])
-        return plane, (low * scale + offset, high * scale + offset)
+        full = material.density if row.full is None else row.full
+        scale = material.density / real_number(f"mass.{name}.full", full, 1e-30, 1e30)
+        return _plane(f"mass.{name}", row)._replace(scale=scale)
 
 
-def _table(name: str, value: object, allowed: tuple[str, ...] | None = None) -> Mapping[str, Any]:
-    if not isinstance(value, Mapping):
-        raise Error(f"{name} must be a table, such as [{name}], not {value!r}")
-    for key in value:
-        if allowed and key not in allowed:
-            raise unknown(f"key in {name},", key, allowed)
-    return value
-
-
-def _masses(value: object) -> Mapping[str, Any]:
-    if "array" in _table("mass", value):
-        raise Error("[mass] needs its material's name, such as [mass.water]")
-    return _table("mass", value)
+def _temperature(row: _Temperature | None) -> tuple[Plane | None, tuple[float, float]]:
+    """Its plane, and the range of generated scenes in kelvin."""
+    if row is None:
+        return None, _USUAL_KELVIN
+    scale, offset = UNITS[_choice("temperature.unit", row.unit, tuple(UNITS))]
+    plane = _plane("temperature", row)._replace(scale=scale, offset=offset)
+    if row.range is None:
+        return plane, _USUAL_KELVIN
+    least, most = [(x - offset) / scale for x in (units.MIN_TEMPERATURE, units.MAX_TEMPERATURE)]
+    low, high = sorted(real_number("temperature.range", x, least, most) for x in row.range)
+    return plane, (low * scale + offset, high * scale + offset)
 
 
 def _choice(name: str, value: object, choices: tuple[str, ...]) -> str:
@@ -141,16 +154,16 @@ def _choice(name: str, value: object, choices: tuple[str, ...]) -> str:
     return canonical(str(value))
 
 
-def _plane(name: str, row: Mapping[str, Any], usual: str) -> Plane:
-    if not (isinstance(row.get("array"), str) and row["array"]):
+def _plane(name: str, row: _Terrain | _Mass | _Temperature) -> Plane:
+    if not row.array:
         raise Error(f'{name} needs the name of its array, such as array = "{name.split(".")[-1]}"')
-    return Plane(row["array"], np.dtype(_choice(f"{name}.type", row.get("type", usual), _TYPES)))
+    return Plane(row.array, np.dtype(_choice(f"{name}.type", row.type, _TYPES)))
 
 
-def _values(table: object) -> dict[str, tuple[int | str, ...]]:
+def _values(table: Mapping[str, Any]) -> dict[str, tuple[int | str, ...]]:
     """Each material's raw values."""
     values: dict[str, tuple[int | str, ...]] = {}
-    for name, given in _table("terrain.values", table).items():
+    for name, given in table.items():
         if name.isdecimal():
             raise Error(f"terrain.values has the material first: write {given} = {name}")
         label, listed = f"terrain.values.{name}", given if isinstance(given, list) else [given]
@@ -168,14 +181,14 @@ def _values(table: object) -> dict[str, tuple[int | str, ...]]:
 
 
 def _materials(
-    given: Mapping[str, Any], masses: Mapping[str, Mapping[str, Any]], named: Mapping[str, Any]
+    given: Mapping[str, Any], masses: Mapping[str, _Mass], named: Mapping[str, Any]
 ) -> Materials:
     """The shipped table with no conversions, since the rule is all that happens, and new rows."""
     table = shipped_materials().inert()
-    rows = {canonical(name): dict(_table(f"materials.{name}", x)) for name, x in given.items()}
+    rows = {canonical(name): dict(x) for name, x in given.items()}
     for index, name in enumerate(name for name in {**masses, **named} if name != VACUUM):
         row = rows.setdefault(name, {})
-        phase = row.get("phase", masses.get(name, {}).get("phase"))
+        phase = row.get("phase", masses[name].phase if name in masses else None)
         known = table.rows.get(name, {})
         if phase is None and not known and name in masses:
             raise Error(f"{unknown('material', name, table)}; if it is new, give its phase")
