@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nca.engines import Setup
+from nca.model import Model
 from nca.rules.description import Description
 from nca.rules.frames import Contents, Frame, contents_of, read_frame, state_of, write_frame
 from nca.rules.rounding import rounded
@@ -54,7 +55,6 @@ def _in_whole_units(description: Description, contents: Contents) -> Contents:
 
 
 def _description(setup: Setup) -> Description:
-    description = getattr(setup.model, "description", None)
-    if description is None:
+    if not isinstance(setup.model, Model) or setup.model.description is None:
         raise Error("that needs a model from `nca train --rule` or `nca train --recording`")
-    return description
+    return setup.model.description

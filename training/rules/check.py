@@ -129,7 +129,7 @@ def check(teacher: Teacher, config: RuleConfig) -> Findings:
     mirrored = probed = False
     steady = all(material in description.masses for material in moving)
     if isinstance(teacher, Function):
-        probed, certain, mirrored, more = _habits(description, teacher, frames)
+        probed, certain, mirrored, more = _behaviour(description, teacher, frames)
         steady &= certain
         warnings += more
     elif teacher.edits:
@@ -206,7 +206,7 @@ def _limits(description: Description, pairs: Sequence[reach.Pair]) -> list[str]:
     return warnings
 
 
-def _habits(
+def _behaviour(
     description: Description, rule: Function, frames: Sequence[tuple[Frame, Frame]]
 ) -> tuple[bool, bool, bool, list[str]]:
     """Whether a function repeats for one seed, and for any; if it is symmetric; and warnings."""

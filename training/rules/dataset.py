@@ -21,7 +21,7 @@ _SCENES = 2  # in each step
 _TICKS = 2  # of the rule on each: one from the model's state, and one from its own
 
 
-class Lesson(NamedTuple):
+class Example(NamedTuple):
     """One tick of the rule, or several."""
 
     before: Contents
@@ -30,7 +30,10 @@ class Lesson(NamedTuple):
     ticks: int = 1
 
 
-class Pool:
+Lesson = Example  # the old name, until cells.py and unrolled.py use the new one
+
+
+class ScenePool:
     """Scenes of all ages. The model runs them on, so the rule is asked about the model's states."""
 
     def __init__(self, rule: Function, findings: Findings, config: RuleConfig) -> None:
@@ -42,9 +45,9 @@ class Pool:
 
     def draw(
         self, step: int, random: np.random.Generator, advance: Advance, ticks: int
-    ) -> list[Lesson]:
-        """This step's lessons, each of so many ticks."""
-        description, lessons = self._description, []
+    ) -> list[Example]:
+        """This step's examples, each of so many ticks."""
+        description, examples = self._description, []
         for turn in range(step * _SCENES, (step + 1) * _SCENES):
             frame = self._visit(turn % self._config.pool, random, advance)
             for _ in range(_TICKS):
@@ -52,8 +55,8 @@ class Pool:
                 for seed in random.integers(2**32, size=ticks).tolist():
                     frame = self._rule.step(description, frame, seed)
                 whole = np.ones(before.solid.shape, bool)
-                lessons.append(Lesson(before, read_frame(description, frame), whole, ticks))
-        return lessons
+                examples.append(Example(before, read_frame(description, frame), whole, ticks))
+        return examples
 
     def arrays(self) -> dict[str, np.ndarray]:
         """For a checkpoint."""
@@ -101,7 +104,7 @@ class Pool:
         self._states[index] = state_of(description, read_frame(description, frame), strict=False)
 
 
-class Library:
+class RecordedPairs:
     """The pairs of a recording. Half are picked evenly, and half by how much happens in them."""
 
     def __init__(self, recording: Recording, findings: Findings, config: RuleConfig) -> None:
@@ -117,8 +120,8 @@ class Library:
 
     def draw(
         self, step: int, random: np.random.Generator, advance: Advance, ticks: int
-    ) -> list[Lesson]:
-        """This step's lessons, each of so many ticks."""
+    ) -> list[Example]:
+        """This step's examples, each of so many ticks."""
         pairs = self._pairs[ticks]
         chosen = random.choice(len(pairs), _SCENES * _TICKS, p=self._odds[ticks])
         return [self._piece(*self._read(pairs[i]), random)._replace(ticks=ticks) for i in chosen]
@@ -134,7 +137,7 @@ class Library:
         before, after = (read_frame(self._description, frame) for frame in pair)
         return before, after
 
-    def _piece(self, before: Contents, after: Contents, random: np.random.Generator) -> Lesson:
+    def _piece(self, before: Contents, after: Contents, random: np.random.Generator) -> Example:
         """A square round a cell that changed."""
         centre = random.choice(np.argwhere(_action(before, after) > 0))
         spans, whole = [], []
@@ -144,7 +147,7 @@ class Library:
             spans.append(slice(start, end))
             first, last = self._margin * (start > 0), end - start - self._margin * (end < side)
             whole.append((np.arange(end - start) >= first) & (np.arange(end - start) < last))
-        return Lesson(before.cropped(*spans), after.cropped(*spans), np.outer(*whole))
+        return Example(before.cropped(*spans), after.cropped(*spans), np.outer(*whole))
 
 
 def _action(before: Contents, after: Contents) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nca.rules.description import Description
 from nca.rules.frames import Contents, Frame, read_frame, write_frame
-from solvers.errors import Error
+from solvers.errors import Error, within
 from training.plugins import failure, load_object
 from training.rules.scenes import scene
 from training.scenes import generator
@@ -94,8 +94,6 @@ def _call(function: Callable[..., Any], name: str, *arguments: Any) -> Any:
 
 
 def _checked(description: Description, name: str, frame: Any) -> Frame:
-    try:
+    with within(f"in what {name} returned"):
         read_frame(description, frame)
-    except Error as error:
-        raise Error(f"in what {name} returned: {error}") from None
     return {**frame, **{array: np.asarray(frame[array]) for array in description.arrays()}}

@@ -13,7 +13,7 @@ import numpy as np
 
 from nca.rules.description import Description
 from nca.rules.frames import Contents, Frame, read_frame
-from solvers.errors import Error, unknown
+from solvers.errors import Error, unknown, within
 from solvers.files import PathLike
 
 TICK = "tick"  # the optional array that numbers the frames
@@ -52,15 +52,13 @@ class Recording:
         self.stretches: list[Stretch] = []
         self.edits = 0
         for path in files:
-            try:
+            with within(path):
                 for run in _runs(path.name, _arrays(path, description)):
                     cuts = _cuts(description, run)
                     self.edits += len(cuts)
                     self.stretches += [
                         run.part(*span) for span in pairwise([0, *cuts, len(run.ticks)])
                     ]
-            except Error as error:
-                raise Error(f"{path}: {error}") from None
         self.stretches = [stretch for stretch in self.stretches if len(stretch.ticks) > 1]
         if not self.stretches:
             raise Error(f"{self.name} has no two frames in a row with the same solid terrain")
@@ -147,10 +145,8 @@ def _cuts(description: Description, run: Stretch) -> list[int]:
     """The frames that follow an edit. Reading each one also checks it."""
     walls, totals, last = [], [], None
     for index, frame in enumerate(run.frames):
-        try:
+        with within(f"frame {index} of a run"):
             contents = read_frame(description, frame)
-        except Error as error:
-            raise Error(f"frame {index} of a run: {error}") from None
         walls.append(last is not None and not np.array_equal(last, contents.solid))
         totals.append([x.sum() for x in contents.kilograms.values()])
         last = contents.solid

@@ -24,7 +24,7 @@ from training.rules import scoring
 from training.rules.cells import Replay
 from training.rules.check import Findings, Teacher, check
 from training.rules.config import RuleConfig
-from training.rules.dataset import Library, Pool
+from training.rules.dataset import RecordedPairs, ScenePool
 from training.rules.design import heads_for
 from training.rules.function import Function
 from training.rules.scoring import Trial
@@ -32,6 +32,7 @@ from training.rules.unrolled import tick_loss
 from training.run import Report, Run, seeded
 from training.scenes import generator
 
+_SOURCE = "lessons"  # the name in a checkpoint of where the examples come from
 _RELIEF = 0.2  # the share of a difference in overfill that flows, at first
 _WARM_START = 0.2  # the share of a run with substeps that is fitted on single cells
 _EXACT_FROM = 0.9  # the share of a run after which those fits round as the integer model does
@@ -76,15 +77,15 @@ class _Run(Run):
         self.optimiser = Whitened(groups)
         self.replay = Replay(self.network)
 
-        self.lessons: Pool | Library
+        self.source: ScenePool | RecordedPairs
         if isinstance(teacher, Function):
-            self.lessons = Pool(teacher, findings, config)
+            self.source = ScenePool(teacher, findings, config)
             start = teacher.start(
                 description, generator("validation", 0), config.evaluate_size, False
             )
             trial = Trial.of_function("", description, teacher, start, config.evaluate_ticks)
         else:
-            self.lessons = Library(teacher, findings, config)
+            self.source = RecordedPairs(teacher, findings, config)
             trial = Trial.of_stretch(description, teacher.split()[1], config.evaluate_ticks)
         known = cache(lambda ticks: list(trial.answers(ticks)))
         self.trial = trial._replace(answers=lambda ticks: iter(known(tuple(ticks))))
@@ -95,7 +96,7 @@ class _Run(Run):
         fitting = (
             findings.substeps * findings.horizon == 1 or self.step < _WARM_START * config.steps
         )
-        lessons = self.lessons.draw(
+        examples = self.source.draw(
             self.step, random, self._advance, 1 if fitting else findings.horizon
         )
         carried = "heat" in findings.processes and bool(findings.moving)
@@ -104,13 +105,13 @@ class _Run(Run):
         rate = self.optimiser.schedule(self.step, config.steps, peak)
         losses: dict[str, torch.Tensor] = {}
         if fitting:
-            for lesson in lessons:
-                self.replay.add(lesson, random)
+            for example in examples:
+                self.replay.add(example, random)
             self.replay.exact = self.step >= _EXACT_FROM * config.steps
             for _ in range(config.fits):
                 losses = self._descend(self.replay.loss(config.cells, random))
         for index in range(config.unrolls if unrolling else 0):
-            whole = tick_loss(self.network, lessons[(2 * index + self.step % 2) % len(lessons)])
+            whole = tick_loss(self.network, examples[(2 * index + self.step % 2) % len(examples)])
             cells = self.replay.loss(config.cells, random) if fitting else {}
             losses = self._descend(cells | {f"unrolled_{name}": x for name, x in whole.items()})
         self.network.keep_exact()
@@ -122,12 +123,12 @@ class _Run(Run):
 
     def parts(self) -> dict[str, Arrays]:
         parts = super().parts()
-        return parts | {"lessons": self.lessons.arrays(), "replay": self.replay.arrays()}
+        return parts | {_SOURCE: self.source.arrays(), "replay": self.replay.arrays()}
 
     def restore(self, parts: Mapping[str, Arrays]) -> None:
         super().restore(parts)
         try:
-            self.lessons.restore(parts.get("lessons", {}))
+            self.source.restore(parts.get(_SOURCE, {}))
             self.replay.restore(parts["replay"])
         except (KeyError, RuntimeError):
             raise Error("cannot resume: the checkpoint is of another rule") from None
