@@ -11,7 +11,7 @@ from nca import render
 from nca.engines import Setup
 from solvers import readings
 from solvers.circles import Circles
-from solvers.conversion.engine import Report
+from solvers.conversion.report import Report
 from solvers.engine import Stepping
 from solvers.state import State, stack
 from training.animation import Film, panels
@@ -125,7 +125,7 @@ def compare(
         if film and tick in drawn:
             captions = (f"reference, tick {tick:,}", setup.engine, "red: more, blue: less")
             film.add(panels(side_by_side(right, found), captions))
-    report = getattr(engine, "report", lambda: None)() or NOTHING
+    report = engine.report() or NOTHING
     return Comparison(scores, drift(found, start, report), leaked(found, start, report))
 
 

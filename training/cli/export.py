@@ -1,38 +1,31 @@
 """`nca export`."""
 
 from pathlib import Path
-from typing import Annotated
-
-from typer import Option
+from typing import Annotated, Any
 
 from training.cli import options
+from training.cli.options import OF_MAP, OF_MATTER, option
 from training.cli.output import print_json, progress
 
 
+@options.world_flags(*OF_MAP, *OF_MATTER, "model")
 def command(
-    target: Annotated[str, Option(metavar="T", help="c, wgsl, glsl, hlsl or onnx.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
-    source: Annotated[str, Option("--map", metavar="MAP", help=options.MAP)] = "valley",
-    engine: Annotated[
-        str | None, Option(metavar="E", help="nca or compiled.  [default: a save's own, or nca]")
-    ] = None,
+    target: Annotated[str, option("T", "c, wgsl, glsl, hlsl or onnx.")],
+    out: Annotated[Path, option("DIR", "The folder to write.")],
+    source: Annotated[str, option("MAP", options.MAP, "--map")] = "valley",
+    engine: options.CellEngine = None,
     carry: Annotated[
         list[str] | None,
-        Option(
-            metavar="MATERIAL",
-            help="A mobile material that the game may add, or all. May be repeated.  "
+        option(
+            "MATERIAL",
+            "A mobile material that the game may add, or all. May be repeated.  "
             "[default: all for c; else the map's]",
         ),
     ] = None,
-    ticks: Annotated[int, Option(metavar="N", help="How long the self-test runs.")] = 1000,
+    ticks: Annotated[int, option("N", "How long the self-test runs.")] = 1000,
     no_collapse: options.NoCollapse = False,
-    layer: options.Layer = None,
-    level: options.Level = None,
-    legend: options.Legend = None,
-    materials: options.Materials = None,
-    heat_speed: options.HeatSpeed = None,
-    model: options.Model = None,
     as_json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Write the physics as code for a game, with a map and a self-test.
 
@@ -43,11 +36,7 @@ def command(
     from solvers.errors import whole_number
 
     whole_number("--ticks", ticks, 0)
-    chosen = options.given(layer=layer, level=level, legend=legend, model=model)
-    chosen |= options.without_collapse(source, no_collapse)
-    world = World.load(
-        source, engine, **chosen, **options.given(materials=materials, heat_speed=heat_speed)
-    )
+    world = World.load(source, engine, **flags, **options.without_collapse(source, no_collapse))
     with progress("test vectors", ticks) as advance:
         paths = export(world, target, out, carry or None, ticks, advance)
     if as_json:

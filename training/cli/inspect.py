@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 from training.cli import options
+from training.cli.options import option
 from training.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -16,20 +17,15 @@ if TYPE_CHECKING:
 _MOST_ROWS = 256  # of values in a table; --json has them all
 
 
+@options.world_flags(*options.OF_MAP, "materials")
 def command(
     source: Annotated[str, Argument(metavar="MAP", help=options.MAP)],
-    layer: options.Layer = None,
-    level: options.Level = None,
-    legend: options.Legend = None,
-    write_legend: Annotated[
-        Path | None, Option(metavar="FILE", help="Write a legend to edit (TOML).")
-    ] = None,
+    write_legend: Annotated[Path | None, option("FILE", "Write a legend to edit (TOML).")] = None,
     out: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Write the map's materials: .png, .bmp, .gif, .npy or .txt."),
+        Path | None, option("FILE", "Write the map's materials: .png, .bmp, .gif, .npy or .txt.")
     ] = None,
-    materials: options.Materials = None,
     as_json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """List a map's levels, layers and values, with their counts and the material of each.
 
@@ -43,13 +39,14 @@ def command(
     from nca.levels.layer import Ambiguous, Document, reading
     from solvers.materials import VACUUM, as_materials
 
+    layer, level, legend = map(flags.get, options.OF_MAP)
     if saves.is_save(source):
-        world = World.load(source, layer=layer, level=level, legend=legend, materials=materials)
+        world = World.load(source, **flags)
         kind = f"a save of engine {world.engine} at tick {world.tick:,}"
         table, document = world.materials, Document.flat(kind, array.layer_of(world.material()))
         key = legends.Legend(None, table)
     else:
-        table = as_materials(materials)
+        table = as_materials(flags.get("materials"))
         key = legends.Legend(legend, table)
         document = read.read_document(source, table, key)
 
@@ -81,8 +78,8 @@ def command(
         return
     print(f"{source} is {document.kind}")
     for x, meanings in zip(found, meant, strict=True):
-        flags = [f'--{k} "{name}"' for k, name in (("level", x.level), ("layer", x.name)) if name]
-        print(f"\n{' '.join(flags)}{': ' if flags else ''}{_size(x.layer) if x.layer else x.note}")
+        words = [f'--{k} "{name}"' for k, name in (("level", x.level), ("layer", x.name)) if name]
+        print(f"\n{' '.join(words)}{': ' if words else ''}{_size(x.layer) if x.layer else x.note}")
         if x.layer:
             _print_values(x.layer, meanings)
     for written in filter(None, (out, write_legend)):

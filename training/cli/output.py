@@ -6,14 +6,15 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 _LOG_INTERVAL = 5.0  # seconds between lines of progress, where there is no terminal
+_SHARES = ("moving", "rock")  # the keys of a benchmark that are shown in percent
 
 
-def _follows() -> bool:
+def _is_later_rank() -> bool:
     """Whether `torchrun` started this process, and as another rank than the first."""
     if "RANK" not in os.environ:
         return False
@@ -23,16 +24,16 @@ def _follows() -> bool:
 
 
 @contextmanager
-def one_voice() -> Iterator[None]:
+def rank_0_only() -> Iterator[None]:
     """Under `torchrun`, only rank 0 prints results. Any rank may report an error."""
-    with redirect_stdout(io.StringIO() if _follows() else sys.stdout):
+    with redirect_stdout(io.StringIO() if _is_later_rank() else sys.stdout):
         yield
 
 
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
     """Yields `advance(amount, note)`. It draws a bar in a terminal, and writes lines to a log."""
-    if _follows():
+    if _is_later_rank():
         yield lambda amount=1, note="": None
         return
     if sys.stderr.isatty():
@@ -63,6 +64,29 @@ def print_table(rows: Sequence[Sequence[str]], labels: int = 1) -> None:
     for row in rows:
         cells = enumerate(zip(row, widths, strict=True))
         print("  ".join(x.ljust(w) if i < labels else x.rjust(w) for i, (x, w) in cells).rstrip())
+
+
+def print_rows(
+    title: str, columns: Mapping[str, str], rows: Sequence[Mapping[str, Any]], notes: Sequence[str]
+) -> None:
+    """A benchmark's table. `columns` gives each heading's key, and those of text come first."""
+    cells = [[_cell(row, key) for key in columns.values()] for row in rows]
+    labels = sum(isinstance(row.get(key), str) for row in rows[:1] for key in columns.values())
+    print(title)
+    print_table([list(columns), *cells], labels)
+    for note in notes:
+        print(note)
+
+
+def _cell(row: Mapping[str, Any], key: str) -> str:
+    """A value, to three digits or more. The key "a.b" stands for `row["a"]["b"]`."""
+    outer, _, inner = key.partition(".")
+    value = row[outer].get(inner, math.nan) if inner else row[key]
+    if not isinstance(value, float):
+        return str(value)
+    if key in _SHARES or math.isnan(value):
+        return percent(value)
+    return f"{value:,.0f}" if value >= 99.9 else f"{value:#.3g}"
 
 
 def print_json(result: Any) -> None:

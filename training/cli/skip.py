@@ -1,22 +1,22 @@
 """`nca eval --skip` and `nca eval --burgers`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-from typer import Option
+import numpy as np
 
+from nca.engines import Setup
+from nca.game.skipping import MAX_TICKS
+from nca.skip.methods import model_from
+from solvers import units
+from solvers.errors import whole_number
+from training.cli.comparing import Evaluation
 from training.cli.output import percent, print_json, print_table, progress
+from training.run import seeded
+from training.skip.burgers import PUBLISHED, TRAINED_AT, experiment
+from training.skip.evaluate import FINER, METHODS, Judge, mean_rows
+from training.skip.scenes import Scene
 
-if TYPE_CHECKING:
-    from solvers.state import State
-
-Skip = Annotated[bool, Option("--skip", help="Judge each method of World.skip, not an engine.")]
-Burgers = Annotated[
-    bool,
-    Option("--burgers", help="Check the Fourier operator on Burgers' equation. Takes 3 minutes."),
-]
-
-SIZE = 64  # what the operator is trained at
+_SIZE = 64  # what the operator is trained at
 _EPOCHS = 40
 _REFERENCES = {
     "stepping": "stepping",
@@ -25,33 +25,15 @@ _REFERENCES = {
 }
 
 
-def evaluate(
-    maps: "dict[str, State]",
-    world: dict[str, Any],
-    ticks: int,
-    size: int | None,
-    seeds: int,
-    model: Path | None,
-    threads: int | None,
-    as_json: bool,
-) -> None:
+def compare_skips(asked: Evaluation) -> None:
     """Accuracy on the maps, or on unseen scenes; speed on the maps, or at 4 times the side."""
-    import numpy as np
-
-    from nca.engines import Setup
-    from nca.game.skipping import MAX_TICKS
-    from nca.skip.methods import model_from
-    from solvers import units
-    from solvers.errors import whole_number
-    from training.run import seeded
-    from training.skip.evaluate import FINER, Judge, mean_rows
-    from training.skip.scenes import Scene
-
-    whole_number("--ticks", ticks, 1, MAX_TICKS // FINER**2)
-    side = whole_number("--size", SIZE if size is None else size, 16, 2048 // FINER)
-    judge = Judge(Setup.checked(engine="compiled", threads=threads or 1), model_from(model), ticks)
+    (maps, world), threads = asked.worlds(), asked.flags.get("threads") or 1
+    ticks = whole_number("--ticks", asked.ticks, 1, MAX_TICKS // FINER**2)
+    side = whole_number("--size", asked.side(_SIZE), 16, 2048 // FINER)
+    setup = Setup.checked(engine="compiled", threads=threads)
+    judge = Judge(setup, model_from(asked.flags.get("model")), ticks)
     table = world["materials"], world.get("heat_speed", units.DEFAULT_HEAT_SPEED)
-    names, count = (list(maps), 1) if maps else (["ground", "busy"], seeds)
+    names, count = (list(maps), 1) if maps else (["ground", "busy"], asked.seeds)
 
     def scene(name: str, side: int, seed: int) -> Scene:
         if maps:
@@ -59,7 +41,7 @@ def evaluate(
         return judge.unseen(name, side, seed, *table)
 
     accuracy, speed = {}, {}
-    with seeded(0, threads or 1), progress("scenes", len(names) * (count + 1)) as advance:
+    with seeded(0, threads), progress("scenes", len(names) * (count + 1)) as advance:
         for name in names:
             each = []
             for seed in range(count):
@@ -67,7 +49,7 @@ def evaluate(
                 advance()
             accuracy[name], speed[name] = mean_rows(each), judge.speed(scene(name, side * FINER, 0))
             advance()
-    if as_json:
+    if asked.as_json:
         return print_json({"ticks": ticks, "accuracy": accuracy, "speed": speed})
     on = "" if maps else f", on {count} unseen scenes of {side}x{side}"
     print(f"temperature error after skipping {ticks:,} ticks, as a share of frozen's{on}")
@@ -78,8 +60,6 @@ def evaluate(
 
 
 def _print_accuracy(accuracy: dict[str, Any]) -> None:
-    from training.skip.evaluate import METHODS
-
     rows, drift = [["", "against", "frozen", *METHODS]], 0.0
     for name, references in accuracy.items():
         for reference, row in references.items():
@@ -103,10 +83,8 @@ def _print_speed(speed: dict[str, Any]) -> None:
     print_table(rows, 2)
 
 
-def burgers(as_json: bool) -> None:
+def check_burgers(as_json: bool) -> None:
     """Make the data, train at 256 points, and test at 256, 512 and 1,024."""
-    from training.skip.burgers import PUBLISHED, TRAINED_AT, experiment
-
     with progress("epochs", _EPOCHS) as advance:
         errors = experiment(_EPOCHS, report=lambda loss: advance(1, f"training error {loss:.4f}"))
     if as_json:

@@ -1,40 +1,24 @@
 """`nca eval --stress`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-from typer import Option
-
+from nca.stress.model import StressModel, shipped_stress_model
+from solvers.errors import whole_number
+from training.cli.comparing import Evaluation
 from training.cli.output import percent, print_json, print_table, progress
+from training.scenes import generator
+from training.stress.evaluate import compare, summary
+from training.stress.scenes import KINDS, Problem
 
-if TYPE_CHECKING:
-    from solvers.materials import Materials
-    from solvers.state import State
-
-Stress = Annotated[
-    bool, Option("--stress", help="Judge the mesh network against the elastic solver.")
-]
-SIZE = 256  # four times what the network is trained at
+_SIZE = 256  # four times what the network is trained at
 
 
-def evaluate(
-    maps: "dict[str, State]",
-    materials: "Materials",
-    size: int | None,
-    seeds: int,
-    path: Path | None,
-    as_json: bool,
-) -> None:
-    """On the maps, or on unseen scenes of each kind."""
-    from nca.stress.model import StressModel, shipped_stress_model
-    from solvers.errors import whole_number
-    from training.scenes import generator
-    from training.stress.evaluate import compare, summary
-    from training.stress.scenes import KINDS, Problem
-
-    side = whole_number("--size", SIZE if size is None else size, 16, 1024)
+def compare_screens(asked: Evaluation) -> None:
+    """Each way to find what would break: on the maps, or on unseen scenes of each kind."""
+    (maps, scene), path = asked.worlds(), asked.flags.get("model")
+    side, materials = whole_number("--size", asked.side(_SIZE), 16, 1024), scene["materials"]
     model = StressModel.load(path) if path else shipped_stress_model()
-    names, count = (list(maps), 1) if maps else (list(KINDS), seeds)
+    names, count = (list(maps), 1) if maps else (list(KINDS), asked.seeds)
     compare(model, Problem.of(KINDS["mines"](generator("train", 0), 64, materials)))  # compiles
     results: dict[str, Any] = {}
     with progress("maps", len(names) * count) as advance:
@@ -45,7 +29,7 @@ def evaluate(
                 each.append(compare(model, Problem.of(state)))
                 advance()
             results[name] = {way: summary([one[way] for one in each]) for way in each[0]}
-    if as_json:
+    if asked.as_json:
         return print_json(results)
     on = ", ".join(maps) or f"{count} unseen maps of each kind, {side}x{side}"
     print(f"finding what would break, on {on}")

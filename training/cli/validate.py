@@ -1,23 +1,21 @@
 """`nca validate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Exit, Option
+from typer import Exit
 
 from training.cli import options
+from training.cli.options import OF_MATTER, option
 from training.cli.output import percent, print_json, print_table, progress
 
 
+@options.world_flags(*OF_MATTER, "device", "model", "threads")
 def command(
-    out: Annotated[Path, Option(metavar="FILE", help="The plot, a .png.")] = Path("validate.png"),
-    seed: Annotated[int, Option(metavar="S", help="Which unseen world.")] = 0,
-    materials: options.Materials = None,
-    heat_speed: options.HeatSpeed = None,
-    device: options.Device = None,
-    model: options.Model = None,
-    threads: options.Threads = None,
+    out: Annotated[Path, option("FILE", "The plot, a .png.")] = Path("validate.png"),
+    seed: Annotated[int, option("S", "Which unseen world.")] = 0,
     as_json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Run the far field on water and sand for 10,000 ticks, at four times its training side.
 
@@ -29,7 +27,6 @@ def command(
     from nca.engines import Setup
     from nca.far.model import FarModel
     from solvers.errors import Error
-    from solvers.materials import as_materials
     from training.animation import Film
     from training.far import validation
     from training.scenes import busy_world
@@ -37,11 +34,12 @@ def command(
     if out.suffix.lower() != ".png":
         raise Error(f"cannot write {out}: the plot's name must end in .png")
     Film(out)  # checks the place, so that a long run is never wasted
-    setup = Setup.checked(engine="far", model=model, device=device, threads=threads)
+    setup = Setup.checked(engine="far", **options.among(flags, *options.OF_ENGINE))
     assert isinstance(setup.model, FarModel)
     size, ticks = validation.ENLARGEMENT * validation.training_side(setup.model), validation.TICKS
-    world = options.given(materials=as_materials(materials), heat_speed=heat_speed)
-    start = busy_world(size, seed, without=("oil", "carbon_dioxide"), **world)
+    start = busy_world(
+        size, seed, without=("oil", "carbon_dioxide"), **options.scene_options(flags)
+    )
     with progress("ticks", ticks) as advance:
         outcome = validation.run(setup, start, ticks, advance)
     checks = outcome.checks()
@@ -60,21 +58,16 @@ def command(
         ]
         print_table([["", *outcome.misplaced["water"]], *rows])
         print()
-        ratios = outcome.speed_up
+        numpy, compiled = (f"{outcome.speed_up[x]:,.1f}x" for x in ("reference", "compiled"))
         lines = [
             ["mass error", percent(outcome.drift), f"under {validation.MOST_DRIFT:.0%}"],
             ["lost by sealed rooms", f"{outcome.leaked:g}", "none"],
             ["water misplaced", rows[0][1], f"at most {validation.MOST_MISPLACED:.0%}"],
-            [
-                "speed-up over numpy",
-                f"{ratios['reference']:.0f}x",
-                f"over {validation.LEAST_SPEED_UP:g}x",
-            ],
+            ["speed-up over numpy", numpy, f"over {validation.LEAST_SPEED_UP:g}x"],
         ]
-        lines = [
-            [*x, "pass" if ok else "fail"] for x, ok in zip(lines, checks.values(), strict=True)
-        ]
-        print_table([*lines, ["speed-up over compiled", f"{ratios['compiled']:.1f}x", "", ""]])
+        for line, passed in zip(lines, checks.values(), strict=True):
+            line.append("pass" if passed else "fail")
+        print_table([*lines, ["speed-up over compiled", compiled, "", ""]])
         print(f"matter moved in {percent(outcome.moving)} of the cells; wrote {out}")
         print(verdict)
     if verdict == "fail":

@@ -4,57 +4,42 @@ import importlib.util
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from training.cli import options
+from training.cli.options import OF_ENGINE, OF_MAP, OF_MATTER, option
 
 _LARGEST_WINDOW = 8192  # pixels a side
 
 
+@options.world_flags(*OF_MAP, *OF_MATTER, *OF_ENGINE)
 def command(
     source: Annotated[str, Argument(metavar="[MAP]", help=options.MAP)] = "valley",
-    engine: Annotated[
-        str | None, Option(metavar="E", help=f"{options.ENGINES}  [default: a save's own, or nca]")
-    ] = None,
+    engine: options.Engine = None,
     compare: Annotated[
-        str | None, Option(metavar="E", help="A second engine to run beside it, such as reference.")
+        str | None, option("E", "A second engine to run beside it, such as reference.")
     ] = None,
     overlay: Annotated[
-        str | None, Option(metavar="NAME", help="Start with temperature, pressure or stress.")
+        str | None, option("NAME", "Start with temperature, pressure or stress.")
     ] = None,
     paused: Annotated[bool, Option("--paused", help="Start paused.")] = False,
-    collapse: Annotated[
-        bool | None,
-        Option(help="Whether solids break and fall.  [default: a save's own; on for mountain]"),
-    ] = None,
+    collapse: options.Collapse = None,
     save: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Where S saves and L loads.  [default: MAP.view.save]"),
+        Path | None, option("FILE", "Where S saves and L loads.  [default: MAP.view.save]")
     ] = None,
     focus_radius: Annotated[
-        float, Option(metavar="R", help="The cells around the mouse that hybrid runs exactly.")
+        float, option("R", "The cells around the mouse that hybrid runs exactly.")
     ] = 24,
     size: Annotated[
-        str | None, Option(metavar="WxH", help="The window, in pixels.  [default: 1280x720]")
+        str | None, option("WxH", "The window, in pixels.  [default: 1280x720]")
     ] = None,
     frames: Annotated[
-        int | None, Option(metavar="N", help="Close after so many. This needs no display.")
+        int | None, option("N", "Close after so many. This needs no display.")
     ] = None,
-    screenshot: Annotated[
-        Path | None, Option(metavar="FILE.png", help="Write the last frame.")
-    ] = None,
-    layer: options.Layer = None,
-    level: options.Level = None,
-    legend: options.Legend = None,
-    materials: options.Materials = None,
-    heat_speed: options.HeatSpeed = None,
-    device: options.Device = None,
-    model: options.Model = None,
-    network: options.Network = None,
-    backend: options.Backend = None,
-    threads: options.Threads = None,
+    screenshot: Annotated[Path | None, option("FILE.png", "Write the last frame.")] = None,
+    **flags: Any,
 ) -> None:
     """Play with a map in a window: paint, dig, heat and cool. H shows the keys.
 
@@ -81,18 +66,7 @@ def command(
             raise Error(f"cannot write {file}: there is no such folder")
     radius, pixels = real_number("--focus-radius", focus_radius, 0, 256, "cells"), _pixels(size)
     collapse = options.scene_shows(source)[0] if collapse is None else collapse
-    settings = options.given(
-        collapse=collapse,
-        layer=layer,
-        level=level,
-        legend=legend,
-        materials=materials,
-        heat_speed=heat_speed,
-        device=device,
-        model=options.chosen_model(model, network),
-        backend=backend,
-        threads=threads,
-    )
+    settings = options.with_network(flags) | options.given(collapse=collapse)
     session = Session(source, engine, compare, save, radius, **settings)
     with Window(session, pixels, hidden=frames is not None) as window:
         window.controls.paused, window.controls.overlay = paused, overlay and canonical(overlay)

@@ -1,7 +1,7 @@
 """The validation experiment: a long run of the far field on a map larger than any it trained on."""
 
-import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from nca.engines import Setup
@@ -9,7 +9,7 @@ from nca.far.model import FarModel, shipped_far_model
 from solvers.files import PathLike, replacing
 from solvers.state import State, stack
 from training import evaluate
-from training.far import bench
+from training.bench import common, scale
 
 TICKS = 10_000
 ENLARGEMENT = 4  # the map's side over the training side
@@ -57,36 +57,29 @@ def run(setup: Setup, start: State, ticks: int, progress: Callable[[int], None])
         "compiled": Setup.checked(engine="compiled", threads=setup.threads),
     }
     for each in setups.values():
-        each.start(start).step(bench.WARM_UP)
+        each.start(start).step(scale.WARM_UP)
     engines = {name: each.start(start) for name, each in setups.items()}
     seconds = dict.fromkeys(engines, 0.0)
     misplaced: dict[str, dict[str, list[float]]] = {name: {} for name in _SHOWN}
-    samples, sampled, now, drift, leaked = bench.sample_ticks(ticks - 1), [], 0, 0.0, 0.0
+    samples, sampled, now, drift, leaked = scale.sample_ticks(ticks - 1), [], 0, 0.0, 0.0
     for stop in sorted({*marks, *samples, *range(100, ticks, 100)}):
         for name, engine in engines.items():
-            began = time.perf_counter()
-            engine.step(stop - now)
-            seconds[name] += time.perf_counter() - began
+            seconds[name] += common.seconds(partial(engine.step, stop - now))
         progress(stop - now)
         now, right = stop, engines["compiled"].state()
         if stop in samples:
             sampled.append(stack([right]))
         if stop in marks:
-            found = engines["learned"].state()
-            drift = max(drift, evaluate.drift(found, start))
-            leaked = max(leaked, evaluate.leaked(found, start))
-            plain = engines["tuned constants"].state()
-            for method, state in (
-                ("learned", found),
-                ("tuned constants", plain),
-                ("frozen", start),
-            ):
+            states = {name: engines[name].state() for name in ("learned", "tuned constants")}
+            drift = max(drift, evaluate.drift(states["learned"], start))
+            leaked = max(leaked, evaluate.leaked(states["learned"], start))
+            for method, state in (states | {"frozen": start}).items():
                 scores = evaluate.score(state, right, start, coarse=True)
                 for name in _SHOWN:
                     misplaced[name].setdefault(method, []).append(scores[name].error)
-    reference, moving = bench.time_reference(sampled)
+    reference, moving = scale.time_reference(sampled)
     speed_up = {
-        "reference": reference.milliseconds / 1e3 * ticks / seconds["learned"],
+        "reference": reference * ticks / seconds["learned"],
         "compiled": seconds["compiled"] / seconds["learned"],
     }
     return Outcome(marks, misplaced, drift, leaked, speed_up, moving)

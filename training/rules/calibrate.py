@@ -138,7 +138,8 @@ def _row(description: Description, material: Material, phase: str, heat: float) 
     """A material's row with this specific heat, and a density at which the table accepts that."""
     density, held = material.density, material.density * heat
     if _is_weighed(description, material):
-        density = float(np.clip(density, *(x / heat for x in _CAPACITIES[phase])))
+        low, high = _CAPACITIES[phase]
+        density = float(np.clip(density, low / heat, high / heat))
     elif phase != "gas":
         # The game does not say what a cell weighs, so only the product counts.
         density = float(np.clip(density, held / _SPECIFIC_HEATS[1], held / _SPECIFIC_HEATS[0]))

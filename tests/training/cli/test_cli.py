@@ -71,7 +71,7 @@ def test_eval_has_no_temperature_share_where_nothing_warms(capsys):
 
 
 def test_bench_measures_every_engine_busy_and_at_rest(capsys, monkeypatch):
-    monkeypatch.setattr("training.bench._CELL_TICKS", 1)
+    monkeypatch.setattr("training.bench.common.CELL_TICKS", 1)
     rows = result_of(capsys, "bench", "--size", 24, "--batch", 2)["results"]
     found = {(row["scene"], row["engine"]): row for row in rows}
     for name in ("reference", "compiled", "nca", "nca, eager torch"):
@@ -123,9 +123,9 @@ def test_a_flood_on_a_real_map_ends_as_a_level_lake_with_nothing_lost():
 
 @pytest.mark.slow
 def test_bench_measures_a_games_calls(capsys, monkeypatch):
-    monkeypatch.setattr("training.game_bench._WARM_UP", 1)
-    monkeypatch.setattr("training.game_bench._ROUNDS", 2)
-    monkeypatch.setattr("training.game_bench.CROWDED_SHAPE", (200, 384))
+    monkeypatch.setattr("training.bench.game._WARM_UP", 1)
+    monkeypatch.setattr("training.bench.game._CALLS", 1)
+    monkeypatch.setattr("training.bench.game.CROWDED_SHAPE", (200, 384))
     rows = result_of(capsys, "bench", "--game", "--size", 40)["results"]
     assert [row["engine"] for row in rows] == ["compiled"] * 5 + ["nca"] * 5 + ["hybrid"] * 4
     assert all(row["ratio"] > 0 for row in rows if "wait" not in row["job"])

@@ -1,0 +1,119 @@
+"""`nca bench --export`: the exports against the numba kernel, on the same scene and ticks."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from nca import Error, World
+from nca.engines import WGPU, Setup
+from nca.engines.wgpu_engine import WgpuEngine, usable_device
+from nca.export import c, c_save
+from nca.export.c.native import FASTEST, NativeWorld, built, compiler
+from nca.printers.graph import Physics
+from training.bench import common
+from training.bench.common import START_TICKS, Report, Request, Row
+
+SOFTWARE = "That adapter is a software driver: its time is the CPU's, and says nothing of a GPU's."
+_SIZES = (512,)
+_TURNS = 9
+_SOFTWARE_SIDE = 128  # a software driver takes a second for a tick of 512²
+_COLUMNS = {
+    "scene": "scene",
+    "engine": "engine",
+    "export": "target",
+    "side": "size",
+    "moving": "moving",
+    "ns": "nanoseconds",
+    "numba's ns": "numba_nanoseconds",
+    "vs numba": "speed_up",
+}
+
+
+def measure(request: Request) -> Report:
+    """The C export and the shaders. What cannot run here is left out, with a note."""
+    request = request._replace(threads=1, model=Setup.checked(model=request.model).model)
+    engines = ["nca", "compiled"] if compiler() else []
+    notes = [] if engines else ["C was left out: there is no compiler in CC, and no cc."]
+    try:
+        shaders, notes = True, notes + [SOFTWARE] * on_software()
+    except Error as error:
+        shaders, notes = False, [*notes, f"The shaders were left out: {error}."]
+    sizes = request.sizes or _SIZES
+    rows: list[Row] = []
+    with request.progress("exports", len(sizes) * (len(engines) + shaders)) as advance:
+        for size in sizes:
+            for engine in engines:
+                rows += _time_c(request, engine, size)
+                advance()
+            if shaders:
+                rows.append(_time_shaders(request, size))
+                advance()
+    title = "ns are per cell and tick; C and numba have one thread each"
+    return Report(title, _COLUMNS, rows, {"notes": notes}, notes)
+
+
+def on_software() -> bool:
+    """Whether wgpu's adapter is a CPU."""
+    return bool(usable_device().adapter.info["adapter_type"] == "CPU")
+
+
+def _time_c(request: Request, engine: str, size: int) -> Iterator[Row]:
+    """Busy and at rest. One build serves both scenes."""
+    worlds = {scene: _started(request, engine, scene, size) for scene in START_TICKS}
+    busy = worlds["busy"].state()
+    physics = Physics.of(worlds["busy"].setup, busy, worlds["at rest"].state().channels)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        for name, text in c.library(physics, busy.channels).items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        library = built(Path(folder))
+    for scene, world in worlds.items():
+        native, target = NativeWorld(library, c_save(world)), f"c {' '.join(FASTEST)}"
+        yield _race(scene, world, target, native.step, native.checksum, common.ticks_for(size**2))
+
+
+def _time_shaders(request: Request, size: int) -> Row:
+    """On a busy world: a small one, if the adapter is a software driver."""
+    size, ticks = (min(size, _SOFTWARE_SIDE), 4) if on_software() else (size, 100)
+    world = _started(request, "nca", "busy", size)
+    engine, adapter = WgpuEngine(world.state(), world.setup), usable_device().adapter.info
+
+    def step(ticks: int) -> None:
+        engine.step(ticks)
+        engine.wait()
+
+    target = f"{WGPU}, {len(engine.host.layout['tick'])} dispatches, {adapter['device']}"
+    return _race("busy", world, target, step, engine.host.checksum, ticks)
+
+
+def _started(request: Request, engine: str, scene: str, size: int) -> World:
+    world = World(common.scene_for(scene, size, **request.world), request.setup(engine))
+    world.step(START_TICKS[scene])
+    return world
+
+
+def _race(
+    scene: str,
+    world: World,
+    target: str,
+    step: Callable[[int], None],
+    checksum: Callable[[], str],
+    ticks: int,
+) -> Row:
+    """The baseline is the bare engine, without what `World` does around a tick."""
+    size, baseline = world.shape[0], world.setup.start(world.state())
+    times = common.in_turns([lambda: step(ticks), lambda: baseline.step(ticks)], _TURNS)
+    if checksum() != World(baseline.state(), world.setup).checksum():
+        raise Error(f"{target} does not give Python's checksum on the {scene} world")
+    own, numba = (1e9 * np.median(times, 1) / ticks / size**2).tolist()
+    return {
+        "scene": scene,
+        "size": size,
+        "engine": world.engine,
+        "target": target,
+        "moving": common.share_moving(baseline),
+        "nanoseconds": own,  # for each cell and tick
+        "numba_nanoseconds": numba,
+        "speed_up": float(np.median(times[1] / times[0])),
+    }
