@@ -3,12 +3,13 @@
 from nca.batch import Batch
 from nca.game.core import Snapshot
 from nca.game.fixtures import Door, Source
+from nca.game.ledger import Event
+from nca.game.log import Log
 from nca.game.parcel import Parcel
 from nca.game.queries import Reading, Room
 from nca.game.tiles import Tile
-from nca.game.watches import Event
 from nca.levels import Layer, read_layer
-from nca.lockstep import Difference, Log, first_difference
+from nca.lockstep import Difference, first_difference
 from nca.maps import scenes
 from nca.model import Model
 from nca.rules.worlds import frame_of, world_from

@@ -2,20 +2,16 @@
 
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from einops import repeat
 
 from nca import render
+from nca.game.places import one_of
 from solvers import readings, units
-from solvers.errors import unknown
-from solvers.files import canonical
 from solvers.materials import Material
 from solvers.state import State
-
-if TYPE_CHECKING:
-    from nca.world import World
 
 LEGEND_WIDTH = 400  # pixels: a narrower picture is widened to this, so that the labels fit
 _PAPER, _INK = (24, 24, 28), (235, 235, 235)
@@ -55,9 +51,7 @@ SCALES = {
 
 def scale_of(name: Any) -> Scale:
     """The scale of the overlay that a user asked for."""
-    if not isinstance(name, str) or canonical(name) not in SCALES:
-        raise unknown("overlay", name, SCALES)
-    return SCALES[canonical(name)]
+    return SCALES[one_of("overlay", name, SCALES)]
 
 
 def coloured(values: np.ndarray, name: str) -> np.ndarray:
@@ -68,21 +62,24 @@ def coloured(values: np.ndarray, name: str) -> np.ndarray:
     return np.rint(np.stack(parts, axis=-1)).astype(np.uint8)
 
 
-def overlaid(image: np.ndarray, values: np.ndarray, name: str, where: Any = True) -> np.ndarray:
-    """A plain picture with an (H, W) field laid over the cells in `where`, and the rest dimmed."""
-    colour = coloured(values, name) * _COVER
-    mask, zoom = np.broadcast_to(where, values.shape)[..., None], len(image) // len(values)
-    colour, kept = colour * mask, np.where(mask, 1 - _COVER, _DIM)
+def overlaid(
+    image: np.ndarray, cells: State, name: str, stress: np.ndarray | None = None
+) -> np.ndarray:
+    """The plain picture of some cells with a field laid over it, and dimmed where that is not.
+
+    The cells alone do not tell their stress, so that overlay needs it as an (H, W) array.
+    """
+    solid = cells.solid[0] > 0
+    if name == "temperature":
+        values, where = readings.temperature(cells)[0], readings.heat_capacity(cells)[0] > 0
+    elif name == "pressure":
+        values, where = readings.pressure(cells)[0], ~solid & (readings.gas_room(cells)[0] > 0.5)
+    else:
+        values, where = stress, solid
+    mask, zoom = where[..., None], len(image) // len(where)
+    colour, kept = coloured(values, name) * _COVER * mask, np.where(mask, 1 - _COVER, _DIM)
     colour, kept = (repeat(x, "h w c -> (h s) (w t) c", s=zoom, t=zoom) for x in (colour, kept))
     return np.rint(image * kept + colour).astype(np.uint8)
-
-
-def shown(state: State, name: str) -> np.ndarray:
-    """(H, W) bool: the cells in which an overlay's field means something."""
-    if name == "temperature":
-        return readings.heat_capacity(state)[0] > 0
-    solid = state.solid[0] > 0
-    return solid if name == "stress" else ~solid & (readings.gas_room(state)[0] > 0.5)
 
 
 def colour_bar(name: str, width: int) -> np.ndarray:
@@ -115,25 +112,16 @@ def swatches(materials: Iterable[Material], width: int) -> np.ndarray:
     return _lettered(strip, [(x + _LINE, y, one.name, "la") for x, y, one in placed])
 
 
-def picture(
-    world: "World", scale: int | None, overlay: str | None, legend: bool | None
-) -> np.ndarray:
-    """What `World.picture` returns. A legend goes under it: by default, only with an overlay."""
-    state = world._core.state()
-    if overlay is not None:
-        scale_of(overlay)
-        overlay = canonical(overlay)
-    image = render.picture(state, scale)
-    if overlay is not None:
-        stride = 1 if scale else render.stride_for(state.shape)
-        read = world.stress_overlay if overlay == "stress" else getattr(world, overlay)
-        values, few = read()[::stride, ::stride], state.sampled(stride)
-        image = overlaid(image, values, overlay, shown(few, overlay))
-    if not (overlay is not None if legend is None else legend):
-        return image
+def with_legend(image: np.ndarray, cells: State, overlay: str | None) -> np.ndarray:
+    """A picture of some cells, above its overlay's colour bar, or else their materials' colours."""
     width = max(image.shape[1], LEGEND_WIDTH)
-    strip = colour_bar(overlay, width) if overlay else swatches(readings.present(state), width)
+    strip = colour_bar(overlay, width) if overlay else swatches(readings.present(cells), width)
     return stacked([image, strip])
+
+
+def picture(world: Any, *options: Any) -> np.ndarray:
+    """`World.picture`."""
+    return world.picture(*options)
 
 
 def stacked(images: Iterable[np.ndarray], size: tuple[int, int] = (0, 0)) -> np.ndarray:

@@ -1,41 +1,56 @@
-"""Saves: one file with the cells, the books, the material table and the model."""
+"""Saves: one file with the cells, the records, the material table and the model."""
 
-from dataclasses import asdict, replace
+import os
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from nca.engines import COARSE, Setup
-from nca.game.core import Snapshot
-from nca.game.ledger_format import books_from, books_table
+from nca.game.core import Snapshot, with_stress
+from nca.game.ledger_format import check_records, records_from, records_table
 from nca.model import Model
 from solvers import readings, units
 from solvers.archive import InMemory, read_archive, write_archive
-from solvers.circles import checked_circles
-from solvers.errors import Error, real_number
+from solvers.circles import Circles, checked_circles
+from solvers.errors import Error, real_number, within
 from solvers.files import PathLike
 from solvers.materials import Materials
 from solvers.rule import Constants
+from solvers.settings import checked
 from solvers.state import ARRAYS, State
 from solvers.stored import checked_state, converted
 
 FORMAT, FORMAT_VERSION = "nca-world save", 1
 MAX_SAVE_BYTES = 24 << 30  # the largest map with every channel
+C_MAGIC = b"NCAW"  # how a save of the C export begins; its version follows in four bytes
 _MEMORY, _STRESS = "memory.", "stress."
 
 
+@dataclass(kw_only=True)
+class _Header:
+    engine: str
+    collapse: bool = False
+    own_module: bool
+    constants: Constants
+    heat_speed: float
+    materials: dict[str, dict[str, Any]]
+    channels: list[str]
+    focus: Circles
+    books: dict[str, Any]  # see `ledger_format`
+
+
 def is_save(path: PathLike) -> bool:
-    """Whether a file starts as every zip does, which no map can."""
-    try:
-        with open(path, "rb") as file:
-            return file.read(4) in (b"P", b"PK", b"PK\3", b"PK\3\4")
-    except (OSError, TypeError, ValueError):
-        return False
+    """Whether a file starts as every zip or as a C save does, which no map can."""
+    return _head(path)[:4] in (b"P", b"PK", b"PK\3", b"PK\3\4") or _is_c_save(path)
 
 
 def write_save(path: PathLike, world: Snapshot) -> None:
     """Write atomically: if this fails, an old file of that name is still whole."""
     setup, state = world.setup, world.state
+    with within(f"cannot save {path}, as it would not load"):
+        checked_state(state)
+        _check_fixtures(world)
     arrays = {name: getattr(state, name)[0] for name in ARRAYS}
     arrays |= {_MEMORY + name: x for name, x in (world.memory or {}).items()}
     if world.inspector:
@@ -47,18 +62,19 @@ def write_save(path: PathLike, world: Snapshot) -> None:
         arrays["model"] = _packed(model)
     if setup.screen:
         arrays["screen"] = _packed(setup.screen)
-    header = {
-        "engine": setup.engine,
-        "collapse": setup.collapse,
-        "own_module": own_module,
-        "constants": asdict(setup.constants or Constants()),
-        "heat_speed": state.heat_speed,
-        "materials": state.materials.rows,
-        "channels": [material.name for material in state.channels],
-        "focus": [list(circle) for circle in world.circles],
-        "books": books_table(world.books),
-    }
-    write_archive(path, FORMAT, FORMAT_VERSION, header, arrays, compress=True)
+    header = _Header(
+        engine=setup.engine,
+        collapse=setup.collapse,
+        own_module=own_module,
+        constants=setup.constants or Constants(),
+        heat_speed=state.heat_speed,
+        materials=state.materials.rows,
+        channels=[material.name for material in state.channels],
+        focus=world.circles,
+        books=records_table(world.books),
+    )
+    table = vars(header) | {"constants": asdict(header.constants)}
+    write_archive(path, FORMAT, FORMAT_VERSION, table, arrays, compress=True)
 
 
 def read_save(
@@ -68,43 +84,68 @@ def read_save(
     **options: Any,
 ) -> Snapshot:
     """A saved world, with any options that are given in place of its own."""
+    if _is_c_save(path):
+        raise Error(f"{path} is a C save, which only a C export's nca_load reads")
     if options.pop("temperature", None) is not None:
         raise Error(f"{path} is a save, which has its own temperatures: leave temperature out")
-    header, arrays = read_archive(path, FORMAT, FORMAT_VERSION, MAX_SAVE_BYTES)
-    try:
-        table = Materials(header["materials"], "its table")
-        channels = tuple(table.named(name) for name in header["channels"])
-        planes = (arrays[name][None] for name in ARRAYS)
-        state = checked_state(State(table, header["heat_speed"], channels, *planes))
-        books = books_from(header["books"], state)
-        circles = checked_circles(header["focus"], state.shape[1:])
-        saved = {"engine": header["engine"], "constants": Constants(**header["constants"])}
-        saved["collapse"] = header.get("collapse", False)
-        if not isinstance(saved["collapse"], bool):
-            raise Error("its collapse is neither true nor false")
-        inspector, saved["screen"] = _inspector_in(arrays, state), _screen_in(arrays)
-        own_module, model = header["own_module"], _model_in(arrays, header["engine"])
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        detail = error if isinstance(error, Error) else "a part is missing or of the wrong kind"
-        raise Error(f"{path} is damaged: {detail}") from None
+    table, arrays = read_archive(path, FORMAT, FORMAT_VERSION, MAX_SAVE_BYTES)
+    with within(f"{path} is damaged"):
+        header = checked(
+            {k: x for k, x in table.items() if k not in ("format", "version")}, _Header
+        )
+        state = _state_in(arrays, header)
+        records = records_from(header.books, state.shape[1:], state.materials)
+        circles = checked_circles(header.focus, state.shape[1:])
+        world = with_stress((Setup(), state, records, circles), _named(arrays, _STRESS))
+        _check_fixtures(world)
+        model, screen = _model_in(arrays, header.engine), _screen_in(arrays)
 
     given = {name: value for name, value in options.items() if value is not None}
-    engine = str(given.get("engine", saved["engine"])).lower()
-    if (engine in COARSE) == (saved["engine"] in COARSE):
-        saved["model"] = model
-    if own_module and engine == "nca" and "model" not in given:
+    engine = str(given.get("engine", header.engine)).lower()
+    if header.own_module and engine == "nca" and "model" not in given:
         raise Error(f"{path} ran on your own module, which a save cannot hold: pass it as model=")
-    setup = Setup.checked(**(saved | given))
-    memory = _named(arrays, _MEMORY)
-    world = Snapshot(setup, state, books, circles if engine == "hybrid" else ())
+    saved = {name: getattr(header, name) for name in ("engine", "constants", "collapse")}
+    if (engine in COARSE) == (header.engine in COARSE):
+        saved["model"] = model
+    setup = Setup.checked(**(saved | {"screen": screen} | given))
+    world = world._replace(setup=setup, circles=circles if engine == "hybrid" else ())
     if heat_speed is not None:
         speed = real_number("heat_speed", heat_speed, 0, units.MAX_HEAT_SPEED)
         world = world._replace(state=replace(state, heat_speed=speed))
-    if materials is not None and (wanted := table.under(materials)) != table:
+    if materials is not None and (wanted := state.materials.under(materials)) != state.materials:
         return _with_materials(world, wanted)
-    world = world._replace(inspector=inspector)
-    same_far_field = memory and engine == header["engine"] and setup.model == model
+    memory = _named(arrays, _MEMORY)
+    same_far_field = memory and engine == header.engine and setup.model == model
     return world._replace(memory=memory) if same_far_field else world
+
+
+def _head(path: PathLike) -> bytes:
+    try:
+        with open(os.fspath(path), "rb") as file:
+            return file.read(8)
+    except (OSError, TypeError, ValueError):
+        return b""
+
+
+def _is_c_save(path: PathLike) -> bool:
+    head = _head(path)
+    return head.startswith(C_MAGIC) and b"\0" in head
+
+
+def _state_in(arrays: dict[str, np.ndarray], header: _Header) -> State:
+    for name in set(ARRAYS) - arrays.keys():
+        raise Error(f"its {name} is missing")
+    table = Materials(header.materials, "its table")
+    channels = tuple(table.named(name) for name in header.channels)
+    planes = (arrays[name][None] for name in ARRAYS)
+    return checked_state(State(table, header.heat_speed, channels, *planes))
+
+
+def _check_fixtures(world: Snapshot) -> None:
+    check_records(world.books, world.state.shape[1:], world.state.materials)
+    for (x, y), leaf in world.books.doors.items():
+        if not (leaf or world.state.solid[0, y, x]):
+            raise Error(f"the closed door at x={x}, y={y} has no leaf")
 
 
 def _packed(model: Any) -> np.ndarray:
@@ -124,14 +165,6 @@ def _named(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
     return {k.removeprefix(prefix): x for k, x in arrays.items() if k.startswith(prefix)}
 
 
-def _inspector_in(arrays: dict[str, np.ndarray], state: State) -> Any:
-    if not (memory := _named(arrays, _STRESS)):
-        return None
-    from solvers.stress.inspector import Inspector
-
-    return Inspector(state, memory)
-
-
 def _model_in(arrays: dict[str, np.ndarray], engine: str) -> Any:
     if "model" not in arrays:
         return None
@@ -145,15 +178,17 @@ def _model_in(arrays: dict[str, np.ndarray], engine: str) -> Any:
 
 def _with_materials(world: Snapshot, table: Materials) -> Snapshot:
     """The same kilograms and temperatures in another table's quanta, noted in the ledger."""
-    books, old = world.books, world.state.materials
+    records, old = world.books, world.state.materials
     state = converted(world.state, table)
 
     def counted(cells: State) -> list[dict[str, int]]:
-        return [readings.totals(cells), *books.doors.values()]
+        return [readings.totals(cells), *records.doors.values()]
 
     for totals in counted(world.state):
-        books.enter("materials", totals, -1)
-    books.convert(old, table)
+        records.enter("materials", totals, -1)
+    records.convert(old, table)
     for totals in counted(state):
-        books.enter("materials", totals)
-    return world._replace(state=state)
+        records.enter("materials", totals)
+    with within("the save does not fit that material table"):
+        check_records(records, state.shape[1:], table)
+    return world._replace(state=state, inspector=None)

@@ -1,32 +1,46 @@
-"""`World`: what a game holds."""
+"""`World`: what a game holds. It is a handle, and the modules of `nca.game` do its work."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from nca import levels, maps, overlays, saves
+from nca import levels, maps, overlays, render, saves
 from nca.engines import Setup
-from nca.game.asking import Asking
-from nca.game.calls import shared_input
-from nca.game.core import Core, Snapshot
-from nca.game.editing import Editing
-from nca.game.fixtures import Fixtures
-from nca.game.ledger import Books
-from nca.game.rewinding import Rewinding, checked_snapshot
-from nca.game.skipping import Skipping
+from nca.game import collapse, editing, fixtures, queries, skipping, watches
+from nca.game.calls import shared_input, takes_mask
+from nca.game.core import Core, Snapshot, checked_snapshot
+from nca.game.fixtures import Door, Source
+from nca.game.interrupts import Hold, uninterrupted
+from nca.game.ledger import CAUSES, Event, Records
+from nca.game.log import Log
+from nca.game.places import (
+    checked_kelvin,
+    is_true,
+    one_of,
+    pair,
+    place_in,
+    places_in,
+    rectangle_in,
+)
+from nca.game.queries import Reading, Room
+from nca.game.stress import METHODS, StressReader, overlay_method
+from nca.game.tick import advance, after_first_ticks
+from nca.game.tiles import Canvas, Tile
 from nca.model import table_for
 from solvers import readings, units
 from solvers.build import state_from_arrays
-from solvers.checksum import checksum
-from solvers.circles import checked_circles
-from solvers.errors import Error, whole_number
+from solvers.checksum import Words, checksum, words_of
+from solvers.circles import Circles, checked_circles
+from solvers.errors import Error, real_number, whole_number, within
 from solvers.files import PathLike, canonical
 from solvers.materials import Materials
 from solvers.state import State, stack
+from solvers.units import ROOM_TEMPERATURE
 
 
-class World(Editing, Fixtures, Asking, Rewinding, Skipping):
+class World:
     """A side view of 1 m³ cells. Arrays are indexed [y, x], with row 0 on top.
 
     Make one with `from_text`, `from_arrays` or `load`. Each takes these options:
@@ -44,14 +58,25 @@ class World(Editing, Fixtures, Asking, Rewinding, Skipping):
     backend, threads, constants: see `nca.engines.Setup`.
 
     Reading never changes what happens next, and each array that is returned is the caller's own.
+    Ctrl-C waits for the end of the tick or the edit, and leaves the world whole. It pickles.
     """
+
+    # Making one
 
     def __init__(self, state: State, setup: Setup | None = None, tick: int = 0) -> None:
         """A world that starts from a state, such as one from `training.scenes`."""
         if not isinstance(state, State) or state.shape[0] != 1:
             raise Error("make a world with World.from_text, World.from_arrays or World.load")
-        books = Books(readings.totals(state), tick)
-        self._core = Core(Snapshot(setup or Setup.checked(), state, books))
+        if not isinstance(setup, Setup | None):
+            raise Error(f"setup must be a Setup, not {type(setup).__name__}: use World.from_state")
+        records = Records(readings.totals(state), whole_number("tick", tick, 0, 1 << 62))
+        self.attach(Core(Snapshot(setup or Setup.checked(), state, records)))
+
+    def attach(self, core: Core) -> Self:
+        """Become the handle of a core. A subclass that keeps its cells elsewhere overrides this."""
+        self._core, self._canvas, self._stress = core, Canvas(), StressReader()
+        self.log: Log | None = None  # the one that is recording
+        return self
 
     @classmethod
     def from_text(
@@ -116,10 +141,8 @@ class World(Editing, Fixtures, Asking, Rewinding, Skipping):
         if saves.is_save(path):
             levels.refuse_choices(f"{path} is a save", layer=layer, level=level, legend=legend)
             snapshot = saves.read_save(path, engine=engine, **options)
-            try:
+            with within(f"{path} is damaged"):
                 return cls.from_snapshot(snapshot)
-            except Error as error:
-                raise Error(f"{path} is damaged: {error}") from None
         materials, temperature = options.pop("materials", None), options.pop("temperature", None)
         heat_speed = options.pop("heat_speed", units.DEFAULT_HEAT_SPEED)
         setup = Setup.checked(engine=engine, **options)
@@ -130,42 +153,19 @@ class World(Editing, Fixtures, Asking, Rewinding, Skipping):
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> "World":
         """A world that goes on from a snapshot, bit for bit."""
-        world = cls.__new__(cls)
-        world._core = Core(checked_snapshot(snapshot))
-        return world
+        return cls.__new__(cls).attach(Core(checked_snapshot(snapshot)))
 
     @classmethod
     def from_state(cls, state: State, engine: str | None = "nca", **options: Any) -> Self:
         """A world from a state, such as another world's or one from `training.scenes`."""
         return cls(state, Setup.checked(engine=engine, **options))
 
-    def step(self, ticks: int = 1) -> None:
-        """Advance. `step(10)` gives exactly what ten calls of `step()` give."""
-        for _ in range(whole_number("ticks", ticks, 0)):
-            self._core.advance()
-            if self._log:
-                self._log.end = self.tick
-
-    @shared_input
-    def focus(self, circles: Iterable[Sequence[float]]) -> None:
-        """From the next tick on, simulate exactly within each (x, y, radius), and nowhere else.
-
-        Only "hybrid" does so. The other engines check the circles, and ignore them.
-        """
-        self._core.focus(checked_circles(circles, self.shape))
-
-    def exact(self) -> np.ndarray:
-        """(H, W) bool: the cells that the next tick simulates one by one."""
-        if not self.setup.coarse:
-            return np.ones(self.shape, bool)
-        from solvers.graph.focus import cells_under
-
-        return cells_under(self._core.circles, self.shape)
+    # What it is
 
     @property
     def tick(self) -> int:
         """Ticks so far. Fifteen make a game second."""
-        return self._core.books.tick
+        return self._core.records.tick
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -187,46 +187,222 @@ class World(Editing, Fixtures, Asking, Rewinding, Skipping):
         """The material table."""
         return self._core.materials
 
+    @property
+    def circles(self) -> Circles:
+        """Each (x, y, radius) of the last `focus`. Only "hybrid" keeps any."""
+        return self._core.circles
+
+    def __repr__(self) -> str:
+        height, width = self.shape
+        return f"<World {width}×{height}, engine {self.engine!r}, tick {self.tick}>"
+
+    # Going on
+
+    def step(self, ticks: int = 1) -> None:
+        """Advance. `step(10)` gives exactly what ten calls of `step()` give."""
+        end = self.tick + whole_number("ticks", ticks, 0)
+        with Hold() as hold:
+            self._core = after_first_ticks(self._core, end - self.tick, hold)
+            while True:
+                if self.log:
+                    self.log.end = self.tick
+                hold.release()
+                if self.tick >= end:
+                    break
+                advance(self._core)
+
+    def skip(
+        self,
+        ticks: int,
+        method: str | None = "auto",
+        *,
+        tolerance: float = skipping.TOLERANCE,
+        model: Any = None,
+        recorded: str | None = None,
+    ) -> None:
+        """Jump heat ahead in one go. Conduction and heaters run; all matter stays as it is.
+
+        method: "explicit" (one long explicit step), "implicit" (a sparse solve), "auto" (whichever
+            of those is quicker) or "operator" (the Fourier neural operator). All but "operator"
+            give the same bits on every machine.
+        tolerance: for the unlearned methods, about the error to allow, as a share of the change.
+        model: for "operator", a file or a `SkipModel`. Default: the shipped one.
+        recorded: the operator's answer, from a log's entry, to apply in place of running it.
+        """
+        skipping.skip(self._core, self.log, ticks, method, tolerance, model, recorded)
+
+    @shared_input
+    def focus(self, circles: Iterable[Sequence[float]]) -> None:
+        """From the next tick on, simulate exactly within each (x, y, radius), and nowhere else.
+
+        Only "hybrid" does so. The other engines check the circles, and ignore them.
+        """
+        self._core.focus(checked_circles(circles, self.shape))
+
+    @shared_input
+    def reserve(self, materials: Iterable[str]) -> None:
+        """Give these mobile materials their channels now, so that using them restarts nothing."""
+        names = (
+            [materials] if isinstance(materials, str) or not np.iterable(materials) else materials
+        )
+        self._core.widen([editing.mobile_named(self.materials, name) for name in names])
+
+    # Edits. Each takes one cell, arrays of `x` and `y`, or an (H, W) mask in their place. Many
+    # cells do what they would do one after another, except that `build` fills them all at once.
+    # Amounts may be one number or an array, and so are results. One that raises has done nothing.
+
+    @takes_mask
+    @shared_input
+    def dig(self, x: Any, y: Any) -> Any:
+        """Take all that is in a cell, a door included, and leave vacuum. Returns a `Parcel`."""
+        return editing.dig(self._core, x, y)
+
+    @takes_mask
+    @shared_input
+    def build(self, x: Any, y: Any, material: str, temperature: Any = ROOM_TEMPERATURE) -> None:
+        """Fill a cell with a solid, and push aside what was there. Raises if that cannot move."""
+        editing.build(self._core, x, y, material, temperature)
+
+    @takes_mask
+    @shared_input
+    def take(self, x: Any, y: Any, kg: Any, material: str | None = None) -> Any:
+        """Take up to `kg` of a mobile material, or of the cell's mix. Returns a `Parcel`."""
+        return editing.take(self._core, x, y, kg, material)
+
+    @takes_mask
+    @shared_input
+    def put(self, x: Any, y: Any, parcel: Any) -> Any:
+        """Put a parcel in a cell, or one in each of many. Returns the `Parcel` that did not fit."""
+        return editing.put(self._core, x, y, parcel)
+
+    @takes_mask
+    @shared_input
+    def add(
+        self, x: Any, y: Any, material: str, kg: Any, temperature: Any = ROOM_TEMPERATURE
+    ) -> Any:
+        """Add a mobile material, up to the cell's limit. Returns the kg really added."""
+        return editing.add(self._core, x, y, material, kg, temperature)
+
+    @takes_mask
+    @shared_input
+    def remove(self, x: Any, y: Any, material: str, kg: Any) -> Any:
+        """Remove a mobile material, with its heat. Returns the kg really removed."""
+        return editing.remove(self._core, x, y, material, kg)
+
+    @shared_input
+    def pump(self, source: Any, target: Any, material: str, kg: Any) -> Any:
+        """Move a material and its heat from one (x, y) to another. Returns the kg really moved.
+
+        Either may hold arrays, or be a mask. What does not fit at the target stays at the source.
+        """
+        return editing.pump(self._core, source, target, material, kg)
+
+    @takes_mask
+    @shared_input
+    def add_heat(self, x: Any, y: Any, joules: Any) -> Any:
+        """Add heat, or take it if negative, within 1 to 6,000 K. Returns the J really added."""
+        return editing.add_heat(self._core, x, y, joules)
+
+    # Fixtures. Sources, drains, pumps and heaters act before each tick, and carry over what is less
+    # than a quantum.
+
+    @shared_input
+    def add_door(self, x: int, y: int, material: str | None = None) -> Door:
+        """A closed door. A solid that is there becomes its leaf; else one is built, of wood."""
+        return Door(self, *fixtures.add_door(self._core, place_in(self.shape, x, y), material))
+
+    @shared_input
+    def set_door(self, x: int, y: int, is_open: bool) -> None:
+        """Open or close a door. An open one's leaf keeps its heat, and counts in `totals`."""
+        fixtures.set_door(self._core, place_in(self.shape, x, y), is_open)
+
+    def doors(self) -> list[Door]:
+        """Every door, oldest first."""
+        return [Door(self, *place) for place in self._core.records.doors]
+
+    @shared_input
+    def add_source(
+        self, x: int, y: int, material: str, rate: float, temperature: float = ROOM_TEMPERATURE
+    ) -> Source:
+        """A spring or a vent, of `rate` kg a game second."""
+        kelvin = checked_kelvin(temperature)
+        number = fixtures.add_flow(self._core, "source", (x, y), rate, material, temperature=kelvin)
+        return Source(self, number)
+
+    @shared_input
+    def add_drain(self, x: int, y: int, material: str, rate: float) -> Source:
+        """A drain of up to `rate` kg a game second."""
+        return Source(self, fixtures.add_flow(self._core, "drain", (x, y), rate, material))
+
+    @shared_input
+    def add_pump(self, source: Any, target: Any, material: str, rate: float) -> Source:
+        """A pump from one (x, y) to another, of up to `rate` kg a game second."""
+        to = list(place_in(self.shape, *pair("target", target)))
+        return Source(self, fixtures.add_flow(self._core, "pump", source, rate, material, to=to))
+
+    @shared_input
+    def add_heater(self, x: int, y: int, watts: float) -> Source:
+        """A heater, or with negative watts a cooler. `heat_speed` does not scale it."""
+        return Source(self, fixtures.add_flow(self._core, "heater", (x, y), watts))
+
+    @shared_input
+    def set_rate(self, number: int, rate: float) -> None:
+        """Change the rate of a source, drain, pump or heater."""
+        fixtures.set_rate(self._core, number, rate)
+
+    @shared_input
+    def remove_source(self, number: int) -> None:
+        """Remove a source, drain, pump or heater."""
+        fixtures.remove_flow(self._core, number)
+
+    def sources(self) -> list[Source]:
+        """Every source, drain, pump and heater, oldest first."""
+        return [Source(self, number) for number in self._core.records.flows]
+
+    @shared_input
+    def set_edge(
+        self, side: str, beyond: str | Mapping[str, float], temperature: float = ROOM_TEMPERATURE
+    ) -> None:
+        """Say what lies past the "top", "bottom", "left" or "right" edge, or "all" of them.
+
+        `beyond` is "wall", "space", a gas at one atmosphere, or pascals by gas. Before each tick,
+        the open cells along an open edge are made just that, so all else that reaches them leaves.
+        """
+        fixtures.set_edge(self._core, side, beyond, temperature)
+
+    # The whole map
+
     def mass(self, material: str) -> np.ndarray:
         """(H, W) kilograms; zeros for a known material that is absent."""
-        return readings.mass(self._state, self.materials.named(material))[0]
+        return readings.mass(self._core.state(), self.materials.named(material))[0]
 
     def temperature(self) -> np.ndarray:
         """(H, W) kelvin. Vacuum reads as the mean temperature of the world's matter."""
-        return readings.temperature(self._state, self._core.mean_temperature())[0]
+        return readings.temperature(self._core.state(), self._core.mean_temperature())[0]
 
     def pressure(self) -> np.ndarray:
         """(H, W) gas pressure in pascals."""
-        return readings.pressure(self._state)[0]
+        return readings.pressure(self._core.state())[0]
 
     def solid(self) -> np.ndarray:
         """(H, W) bool."""
-        return self._state.solid[0] > 0
+        return self._core.state().solid[0] > 0
 
     def material(self) -> np.ndarray:
         """(H, W) names: the solid, else what fills most of the cell, else "vacuum"."""
-        return readings.dominant(self._state)[0]
+        return readings.dominant(self._core.state())[0]
 
-    def totals(self) -> dict[str, int]:
-        """The exact quanta of each material that the world has ever held, and of "energy"."""
-        return self._core.totals()
+    def exact(self) -> np.ndarray:
+        """(H, W) bool: the cells that the next tick simulates one by one."""
+        if not self.setup.coarse:
+            return np.ones(self.shape, bool)
+        from solvers.graph.focus import cells_under
 
-    def quantum(self, material: str) -> float:
-        """The kilograms in one quantum, or the joules for "energy"."""
-        if isinstance(material, str) and canonical(material) == "energy":
-            return 2.0**-units.ENERGY_BITS
-        return self.materials.named(material).quantum
+        return cells_under(self.circles, self.shape)
 
-    def checksum(self) -> str:
-        """Sixteen hex digits over all that decides the future, hidden channels included."""
-        return checksum(self._state, self._core.words())
-
-    def correction(self) -> float:
-        """The share of the matter that the engine wants to move next and may not.
-
-        A share that stays above a few per cent warns that a model is out of its depth.
-        """
-        return self._core.correction()
+    def state(self) -> State:
+        """A copy of the integer state."""
+        return stack([self._core.state()])
 
     def picture(
         self, scale: int | None = None, overlay: str | None = None, legend: bool | None = None
@@ -236,33 +412,194 @@ class World(Editing, Fixtures, Asking, Rewinding, Skipping):
         `overlay` is "temperature", "pressure" or "stress". `legend` adds the overlay's colour bar,
         or else the materials' colours, under the picture. By default only an overlay has one.
         """
-        return overlays.picture(self, scale, overlay, legend)
+        name = None if overlay is None else one_of("overlay", overlay, overlays.SCALES)
+        drawn = slice(None, None, render.stride_for(self.shape) if scale is None else 1)
+        ratios = self.stress_overlay()[drawn, drawn] if name == "stress" else None
+        cells = self._core.region(drawn, drawn)
+        image = render.picture(cells, scale)
+        image = overlays.overlaid(image, cells, name, ratios) if name else image
+        labelled = is_true("legend", name if legend is None else legend)
+        return overlays.with_legend(image, cells, name) if labelled else image
 
-    def state(self) -> State:
-        """A copy of the integer state."""
-        return stack([self._state])
+    # Parts of it, at a cost that follows their size
+
+    @takes_mask
+    def cell(self, x: Any, y: Any) -> Reading:
+        """One cell, arrays of them, or those under an (H, W) mask."""
+        return Reading(self._core, places_in(self.shape, x, y))
+
+    def rectangle(self, x: int, y: int, width: int, height: int) -> Reading:
+        """A rectangle from its top left cell. Its values are (height, width) arrays."""
+        rows, columns = rectangle_in(self.shape, x, y, width, height)
+        return Reading(self._core, queries.rectangle(self.shape, rows, columns))
+
+    def region(self, x: int, y: int, width: int, height: int, stride: int = 1) -> State:
+        """A copy of a rectangle's integer state, or of its every `stride`th row and column."""
+        return stack([self._core.region(*rectangle_in(self.shape, x, y, width, height, stride))])
+
+    def room(self, x: int, y: int) -> Room | None:
+        """The room that a cell is in, or None for a solid."""
+        return queries.room_at(self._core, place_in(self.shape, x, y))
+
+    @uninterrupted
+    def changed_tiles(self, kelvin: float = math.inf) -> list[Tile]:
+        """The tiles whose matter has changed since they were last returned: at first, all of them.
+
+        With `kelvin`, also those in which a temperature has changed by more than that.
+        """
+        kelvin = real_number("kelvin", kelvin, 0, math.inf)
+        return self._canvas.changed(self._core.state(), self._core.touched("canvas"), kelvin)
+
+    @uninterrupted
+    def watch(
+        self, x: int, y: int, quantity: str, above: float | None = None, below: float | None = None
+    ) -> int:
+        """Raise an event each time that a cell's value goes above, or below, a level.
+
+        `quantity` is "temperature", "pressure" or a material, for its kg. Returns the watch's
+        number.
+        """
+        return watches.add_watch(self._core, place_in(self.shape, x, y), quantity, above, below)
+
+    def unwatch(self, number: int) -> None:
+        """Remove a watch."""
+        watches.remove_watch(self._core, number)
+
+    def events(self) -> list[Event]:
+        """The watches' crossings and the cells that broke since the last call, oldest first."""
+        events, self._core.records.events = self._core.records.events, []
+        return events
+
+    # Stress, with collapse on or off
+
+    def stress(self, method: str = "solver") -> np.ndarray:
+        """(H, W) stress over strength at each solid's most stressed fibre, and 0 where open.
+
+        1 breaks. A solid with no path to the ground reads a million. `method="network"` gives the
+        mesh network's estimate, which on a large map is much quicker than a first solve.
+        """
+        return self._stress.ratios(self._core, one_of("method", method, METHODS))
+
+    def stress_overlay(self) -> np.ndarray:
+        """What pictures show: `stress()`, or the network's estimate where that would be slow."""
+        return self.stress(overlay_method(self._core))
+
+    @takes_mask
+    def breaks_if_dug(self, x: Any, y: Any) -> np.ndarray:
+        """(H, W) bool: the solids that stand now, and would break or fall if these cells were dug.
+
+        What their rubble would bring down in turn is not foreseen.
+        """
+        xs, ys, _ = places_in(self.shape, x, y)
+        return self._stress.breaks_if_dug(self._core, ys, xs)
+
+    @takes_mask
+    def would_collapse(self, x: Any, y: Any) -> bool:
+        """Whether digging a cell, or all of many, would bring anything down."""
+        return bool(self.breaks_if_dug(x, y).any())
+
+    # Accounts
+
+    def totals(self) -> dict[str, int]:
+        """The exact quanta of each material that the world has ever held, and of "energy"."""
+        return self._core.totals()
+
+    def ledger(self, cause: str | None = None) -> dict[str, int]:
+        """The net quanta that have come in, for one cause or for all, with the keys of `totals`.
+
+        `totals()` is always exactly the totals at the start plus `ledger()`.
+        """
+        return self._core.records.ledger(None if cause is None else one_of("cause", cause, CAUSES))
+
+    def quantum(self, material: str) -> float:
+        """The kilograms in one quantum, or the joules for "energy"."""
+        if isinstance(material, str) and canonical(material) == "energy":
+            return 2.0**-units.ENERGY_BITS
+        return self.materials.named(material).quantum
+
+    @uninterrupted
+    def checksum(self) -> str:
+        """Sixteen hex digits over all that decides the future, hidden channels included."""
+        return checksum(self._core.state(), [*self._core.words(), *collapse.words_of(self._core)])
+
+    def words(self) -> list[Words]:
+        """Every integer that the checksum covers, by name and cell."""
+        core = self._core
+        return [*words_of(core.state()), *core.words(), *collapse.words_of(core)]
+
+    @uninterrupted
+    def correction(self) -> float:
+        """The share of the matter that the engine wants to move next and may not.
+
+        A share that stays above a few per cent warns that a model is out of its depth.
+        """
+        return self._core.correction()
+
+    # Saves, snapshots and logs
 
     def save(self, path: PathLike) -> None:
         """Write one file with all that the world needs. If this fails, an old file stays whole."""
-        saves.write_save(path, self._core.snapshot())
+        saves.write_save(path, self.snapshot())
 
     def save_map(self, path: PathLike) -> None:
         """Write `material()` as a map that `load` reads: a .png, .bmp, .gif, .npy or .txt."""
         levels.write_map(path, self.material(), self.materials)
 
+    @uninterrupted
+    def snapshot(self) -> Snapshot:
+        """The world as it is now, in memory, for `restore`."""
+        log = self.log
+        logged = (log, len(log.entries), *log.entries[-1:]) if log else ()
+        return self._core.snapshot()._replace(logged=logged)
+
+    @uninterrupted
+    def restore(self, snapshot: Snapshot) -> None:
+        """Roll back to a snapshot, as often as you like. A log that is recording rolls back too."""
+        log, logged = self.log, checked_snapshot(snapshot).logged
+        if log and not (logged and logged[0] is log and log.began_with(*logged[1:])):
+            raise Error(
+                "that snapshot is not part of the log that is recording: call record(False)"
+            )
+        if (snapshot.state.shape[1:], snapshot.state.materials) != (self.shape, self.materials):
+            raise Error("that snapshot is of another map: use World.from_snapshot")
+        self._core = Core(snapshot)
+        if log:
+            log.end, log.entries[logged[1] :] = self.tick, []
+
     def copy(self) -> "World":
         """An independent world that goes on bit for bit."""
-        return World.from_snapshot(self._core.snapshot())
+        return World.from_snapshot(self.snapshot())
 
     __copy__ = copy
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "World":
         return self.copy()
 
-    def __repr__(self) -> str:
-        height, width = self.shape
-        return f"<World {width}×{height}, engine {self.engine!r}, tick {self.tick}>"
+    def record(self, on: bool = True) -> Log:
+        """Start a log of every edit, fixture and focus. With False, stop and return the last."""
+        fresh = Log(self.checksum(), self.tick, self.tick)
+        last, self.log = self.log, fresh if is_true("on", on) else None
+        return fresh if on or last is None else last
 
-    @property
-    def _state(self) -> State:
-        return self._core.state()
+    def replay(self, log: Log) -> None:
+        """From where a log starts, do all that it holds. If that fails, nothing has changed."""
+        if not isinstance(log, Log):
+            raise Error(f"expected a Log, not {type(log).__name__}")
+        log.check()
+        if (self.tick, self.checksum()) != (log.start, log.checksum):
+            raise Error(
+                f"the log starts from tick {log.start} and checksum {log.checksum}, "
+                f"but the world is at tick {self.tick} with {self.checksum()}"
+            )
+        before, end = self.snapshot(), log.end
+        try:
+            for index, (tick, method, args, options) in enumerate(list(log.entries)):
+                try:
+                    self.step(tick - self.tick)
+                    getattr(self, method)(*args, **options)
+                except (Error, TypeError) as error:
+                    raise Error(f"entry {index} of the log, {method!r}: {error}") from None
+            self.step(end - self.tick)
+        except BaseException:
+            self.restore(before)
+            raise

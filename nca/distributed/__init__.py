@@ -1,6 +1,6 @@
-"""One world on several processes, each with a strip of its rows. See docs/distributed.md."""
+"""One world on several processes, each with a strip of its rows. See docs/machines.md."""
 
-from nca.distributed.posts import Posted
+from nca.distributed.posted import Posted
 from nca.distributed.ranks import RankLost
 from nca.distributed.world import StripWorld
 

@@ -1,4 +1,4 @@
-"""A `Core` whose cells lie on several ranks, while each keeps the same books.
+"""A `Core` whose cells lie on several ranks, while each keeps the same records.
 
 Every rank works each edit out from the same cells, which their owners supply, and keeps its part of
 the result. So a wall that is built on a seam pushes water across it, as it would in one process.
@@ -17,47 +17,54 @@ from nca.distributed.ranks import Ranks
 from nca.distributed.strip import Strip, add_accounts
 from nca.engines import Setup
 from nca.game.core import Core, Snapshot
-from nca.game.ledger import Books
+from nca.game.ledger import Records
 from nca.model import Model
 from solvers import readings
 from solvers.checksum import checksum, combined
-from solvers.conversion.engine import Report
 from solvers.errors import Error
 from solvers.material import Material
 from solvers.state import State
 
 
 class StripCore(Core):
-    """Between ticks only neighbours talk. The books and the channels are settled when needed."""
+    """Between ticks only neighbours talk. The records and the channels are settled when needed."""
 
-    def __init__(self, own: State, height: int, setup: Setup, books: Books, ranks: Ranks) -> None:
-        """`own` is this rank's rows. Books with no start are opened with the world's totals."""
+    def __init__(
+        self, own: State, height: int, setup: Setup, records: Records, ranks: Ranks
+    ) -> None:
+        """`own` is this rank's rows. Records with no start are opened with the world's totals."""
         check_local(setup)
-        super().__init__(Snapshot(setup, own, books))
+        super().__init__(Snapshot(setup, own, records))
         self.ranks, self.shape = ranks, (height, own.shape[2])
         ranks.note(_identity(self, own))
         ranks.share("making a world")
         if setup.threads is None and ranks.size > 1:
             setup = replace(setup, threads=_fair_threads())
         self.layout = Layout(height, ranks.size, halo_for(setup, own.materials))
-        self._holder = self.strip = Strip(own, setup, self.layout, ranks, books.tick)
-        self._settled = -1  # the tick
+        self._holder = self.strip = Strip(own, setup, self.layout, ranks, records.tick)
+        self.started, self._settled = True, -1  # the tick at which it was last settled
         self.settle()
-        self.books.start = self.books.start or self.totals()
+        self.records.start = self.records.start or self.totals()
+
+    def end_tick(self) -> None:
+        """A rank that is alone has nobody to wait for, so Ctrl-C finds its records settled."""
+        self.records.tick += 1
+        if self.ranks.size == 1:
+            self.settle()
 
     def settle(self) -> None:
         """Tell every rank what has converted since the last time, and which channels there are."""
-        if self._settled == self.books.tick:
+        if self._settled == self.records.tick:
             return
-        accounts, reshaped = self.strip.converted()
+        accounts, reshaped = self.strip.report()
         names = [material.name for material in self.strip.channels]
-        own = accounts, names, sorted(reshaped & self.books.doors.keys())
-        each = self.ranks.share(f"ending tick {self.books.tick}", own)
+        own = accounts, names, sorted(reshaped & self.records.doors.keys())
+        each = self.ranks.share(f"ending tick {self.records.tick}", own)
         for accounts, _, doors in each:
-            add_accounts(self.books.causes, accounts)
-            self.books.enter_conversions(Report({}, {(x, y) for x, y in doors}))
+            add_accounts(self.records.causes, accounts)
+            self.records.lose_solids((x, y) for x, y in doors)
         self.widen({self.materials[name] for _, names, _ in each for name in names})
-        self._settled = self.books.tick
+        self._settled = self.records.tick
 
     def state(self) -> NoReturn:
         raise Error(
@@ -74,12 +81,8 @@ class StripCore(Core):
 
     def totals(self) -> dict[str, int]:
         """Summed as JSON's integers, since a world's energy can pass 64 bits."""
-        totals = dict.fromkeys(self.books.ledger(), 0)
-        each = self.ranks.share("adding up totals", readings.totals(self.strip.state()))
-        for counted in (*each, *self.books.doors.values()):
-            for name, count in counted.items():
-                totals[name] = totals.get(name, 0) + count
-        return totals
+        own = readings.totals(self.strip.state())
+        return self.records.totals(self.ranks.share("adding up totals", own))
 
     def checksum(self) -> str:
         """Each rank sums its own rows, and the first the fixtures too."""
@@ -87,11 +90,14 @@ class StripCore(Core):
         own = checksum(self.strip.state(), fixtures, self.strip.owned.start)
         return combined(self.ranks.share("taking the checksum", own))
 
+    def _can_crop(self, whole: bool) -> bool:
+        return False
+
 
 def _identity(core: StripCore, own: State) -> bytes:
     """What must be alike on every rank, such as a model that each reads from its own disk."""
     setup = core.setup
-    facts = [core.shape, core.books.tick, setup.engine, repr(setup.rule()), own.heat_speed]
+    facts = [core.shape, core.records.tick, setup.engine, repr(setup.rule()), own.heat_speed]
     weights = setup.model.on_kernel()[1].tobytes() if isinstance(setup.model, Model) else b""
     return json.dumps([*facts, own.materials.rows]).encode() + weights
 

@@ -8,12 +8,10 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Annotated, Any
 
 from nca import saves
 from nca.distributed.core import StripCore
@@ -21,26 +19,33 @@ from nca.distributed.layout import overlap, rows_for
 from nca.distributed.packing import joined
 from nca.distributed.ranks import Ranks
 from nca.game.core import Snapshot
-from nca.game.ledger import Books
-from nca.game.ledger_format import books_from, books_table
+from nca.game.ledger import Count, Records
+from nca.game.ledger_format import records_from, records_table
 from solvers import readings, units
 from solvers.archive import read_archive, write_archive
-from solvers.errors import Error, whole_number
+from solvers.errors import Error, within
 from solvers.files import PathLike
+from solvers.settings import between, checked
 
 FORMAT, FORMAT_VERSION = "nca-world strips", 1
 INDEX = "index.npz"
 SHARD_CELLS = 1 << 20  # so that at another rank count, no rank reads much more than its own rows
 _MAX_INDEX_BYTES = 1 << 30
 _SHARD = re.compile(r"\.?shard-(\d+)-\d+\.save(\.\w+\.part)?")  # whole, or cut off by a kill
+_Side = Annotated[int, between(1, units.MAX_SIDE)]
 
 
-class _Index(NamedTuple):
-    generation: int  # tells these shards from an earlier checkpoint's
-    shape: list[int]
-    tops: list[int]  # each shard's first row
+@dataclass
+class _Index:
+    generation: Count  # tells these shards from an earlier checkpoint's
+    shape: tuple[_Side, _Side]
+    tops: list[Count]  # each shard's first row
     checksum: str
     books: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        if self.tops != sorted({0, *self.tops}) or self.tops[-1] >= self.shape[0]:
+            raise Error("its shards do not cover the map")
 
     def shards(self) -> dict[str, range]:
         """Each file's rows."""
@@ -57,7 +62,7 @@ def write_shards(path: PathLike, core: StripCore) -> None:
     """Every rank writes its own rows, and then rank 0 the index."""
     if not isinstance(path, str | os.PathLike):
         raise Error(f"expected a folder's path, not {type(path).__name__}")
-    folder, ranks, rows, tick = Path(path), core.ranks, core.strip.owned, core.books.tick
+    folder, ranks, rows, tick = Path(path), core.ranks, core.strip.owned, core.records.tick
     with ranks.together("starting a checkpoint"), _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         used = [int(found[1]) for x in os.listdir(folder) if (found := _SHARD.fullmatch(x))]
@@ -67,11 +72,11 @@ def write_shards(path: PathLike, core: StripCore) -> None:
         own = core.strip.state()
         for top in tops:
             piece = own.cropped(slice(top - rows.start, top - rows.start + tops.step), slice(None))
-            shard = Snapshot(core.setup, piece, Books(readings.totals(piece), tick))
+            shard = Snapshot(core.setup, piece, Records(readings.totals(piece), tick))
             saves.write_save(folder / _name(generation, top), shard)
         _sync(folder)
     every = [top for some in ranks.share("listing shards", list(tops)) for top in some]
-    index = _Index(generation, list(core.shape), every, core.checksum(), books_table(core.books))
+    index = _Index(generation, core.shape, every, core.checksum(), records_table(core.records))
     with ranks.together("ending a checkpoint"), _writing(folder):
         if not ranks.rank:
             _commit(folder, index)
@@ -93,12 +98,10 @@ def read_shards(path: PathLike, ranks: Ranks, materials: Any, **options: Any) ->
         own, table = joined(pieces, -2), shard.state.materials
         if materials is not None and table.under(materials) != table:
             raise Error(f"{folder} is a checkpoint, whose materials cannot be changed")
-        # The books are checked against the whole map's shape, and need none of its cells.
-        whole = replace(own, solid=np.broadcast_to(np.uint8(0), (1, *index.shape)))
-        with _damaged(folder):
-            books = books_from(index.books, whole)
+        with within(f"{folder / INDEX} is damaged"):
+            records = records_from(index.books, index.shape, table)
     del pieces
-    core = StripCore(own, index.shape[0], shard.setup, books, ranks)
+    core = StripCore(own, index.shape[0], shard.setup, records, ranks)
     if core.checksum() != index.checksum:
         raise Error(f"{folder} is damaged: its shards do not add up to its checksum")
     return core
@@ -113,7 +116,7 @@ def _commit(folder: Path, index: _Index) -> None:
     for name in names:
         if not (folder / name).exists():
             raise Error(f"{folder} must be one folder that all ranks share: {name} is not in it")
-    write_archive(folder / INDEX, FORMAT, FORMAT_VERSION, index._asdict(), {})
+    write_archive(folder / INDEX, FORMAT, FORMAT_VERSION, vars(index), {})
     _sync(folder)
     for name in os.listdir(folder):
         if _SHARD.fullmatch(name) and name not in names:
@@ -123,23 +126,8 @@ def _commit(folder: Path, index: _Index) -> None:
 
 def _read_index(folder: Path) -> _Index:
     header, _ = read_archive(folder / INDEX, FORMAT, FORMAT_VERSION, _MAX_INDEX_BYTES)
-    with _damaged(folder):
-        index = _Index(*(header[name] for name in _Index._fields))
-        height, _ = (whole_number("a side", side, 1, units.MAX_SIDE) for side in index.shape)
-        whole_number("its generation", index.generation, 0)
-        tops = [whole_number("a shard's row", top, 0, height - 1) for top in index.tops]
-        if tops != sorted({0, *tops}):
-            raise Error("its shards do not cover the map")
-    return index
-
-
-@contextmanager
-def _damaged(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        detail = error if isinstance(error, Error) else "a part is missing or of the wrong kind"
-        raise Error(f"{folder / INDEX} is damaged: {detail}") from None
+    with within(f"{folder / INDEX} is damaged"):
+        return checked({name: header.get(name) for name in _Index.__dataclass_fields__}, _Index)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ the halo, and is then overwritten. So the owned rows have the bits of a single p
 """
 
 from collections.abc import Collection, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -13,8 +12,10 @@ from nca.distributed.layout import Layout
 from nca.distributed.packing import cell_bytes, in_rows, joined, packed, padded, unpacked
 from nca.distributed.ranks import Ranks
 from nca.engines import Setup
-from solvers.conversion.engine import Converting, Flagging, Report
+from solvers.conversion.engine import Converting
+from solvers.conversion.report import Report
 from solvers.conversion.scattered import Scattered, converted
+from solvers.engine import Engine, FlowEngine
 from solvers.material import Material
 from solvers.properties import channel_order
 from solvers.state import ARRAYS, State, stack
@@ -22,8 +23,8 @@ from solvers.state import ARRAYS, State, stack
 Accounts = dict[str, dict[str, int]]  # by cause, as in the ledger
 
 
-class Strip:
-    """An `Engine` in the whole map's coordinates. `step` and `read` need every rank."""
+class Strip(Engine):
+    """It works in the whole map's coordinates. `step` and `read` need every rank."""
 
     def __init__(self, own: State, setup: Setup, layout: Layout, ranks: Ranks, tick: int) -> None:
         self._setup, self._ranks, self._tick, self._layout = setup, ranks, tick, layout
@@ -82,19 +83,16 @@ class Strip:
         if not set(materials) <= set(self.channels):
             self._start(stack([self._engine.state()], list(materials)))
 
-    def converted(self) -> Report:
+    def report(self, world: int = 0) -> Report:
         """What has converted in the owned rows since this was last asked."""
         report, self._report = self._report, Report({}, set())
         return report
 
     def _start(self, held: State) -> None:
-        def start(state: State) -> Any:
-            return _Watched(self._setup.start_flows(state), self._count)
+        self._engine = Converting(self._setup.start_flows, held, self._count)
 
-        self._engine = Converting(start, held)
-
-    def _count(self, engine: Flagging, candidates: np.ndarray) -> None:
-        """Work out what is about to convert in the halo, which is for its owners to book."""
+    def _count(self, engine: FlowEngine, candidates: np.ndarray) -> None:
+        """Work out what is about to convert in the halo, which is for its owners to count."""
         rows = np.array([self._inner.start, self._inner.stop])
         first, last = np.searchsorted(candidates, rows * self._width)
         if len(outer := np.concatenate([candidates[:first], candidates[last:]])):
@@ -164,18 +162,3 @@ def add_accounts(total: Accounts, more: Mapping[str, Mapping[str, int]]) -> None
         for name, count in account.items():
             own = total.setdefault(cause, {})
             own[name] = own.get(name, 0) + count
-
-
-class _Watched:
-    """An engine that shows its candidates to a listener, just before they convert."""
-
-    def __init__(self, engine: Flagging, listener: Any) -> None:
-        self._engine, self._listener = engine, listener
-
-    def candidates(self) -> np.ndarray:
-        found = self._engine.candidates()
-        self._listener(self._engine, found)
-        return found
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._engine, name)

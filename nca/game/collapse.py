@@ -1,20 +1,20 @@
 """Collapse: after each tick, solids that are overloaded or unsupported become rubble."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from nca.game.core import Core
+from nca.game.ledger import MAX_EVENTS, Event
 from nca.game.parcel import Parcel
-from nca.game.watches import MAX_EVENTS
 from solvers import readings, units
 from solvers.checksum import Words
 from solvers.circles import Circles
 from solvers.stress.structure import LOOSE, SIDES, TILE, tiles_over
 
 if TYPE_CHECKING:
-    from nca.game.core import Core
     from solvers.stress.inspector import Inspector
 
 FOCUS_RADIUS = 32  # cells: how far round a focus stress is solved finely, at most
@@ -32,9 +32,9 @@ class Setting(NamedTuple):
     band: int
 
 
-def setting_of(core: "Core") -> Setting:
+def setting_of(core: Core) -> Setting:
     """An open edge holds nothing up, except the bottom, which is still the ground."""
-    edges, table = core.books.edges, core.materials
+    edges, table = core.records.edges, core.materials
     outside = [_pascals(Parcel.of(edges[x], table)) if x in edges else -1.0 for x in SIDES]
     walls = tuple(side == "bottom" or side not in edges for side in SIDES)
     focus, coarse = _focus_of(core.setup.coarse, core.circles, core.shape)
@@ -65,38 +65,40 @@ def _focus_of(coarse: bool, circles: Circles, shape: tuple[int, int]) -> tuple[n
     return focus, coarse
 
 
-def step_beside(core: "Core", inspector: "Inspector", step: Callable[[], None]) -> None:
-    """Run the engine's `step`, and on a large map solve stress on another thread meanwhile."""
+def step_beside(core: Core, inspector: "Inspector") -> None:
+    """Step the engine, and on a large map solve stress on another thread meanwhile."""
     from solvers.fused.engine import default_threads
     from solvers.thread_pool import share
 
     walls, outside, focus, _ = setting_of(core)
-    screen = None
-    if core.setup.screen:
+    step, screen = partial(core.engine().step, 1), None
+    model: Any = core.setup.screen
+    if model:
         from nca.stress import exact
 
-        screen = partial(exact.screen, cast(Any, core.setup.screen))
+        screen = partial(exact.screen, model)
     busy, (height, width) = inspector.plan(walls, outside, focus, screen), core.shape
     shared = busy and height * width > _BAND and (core.setup.threads or default_threads()) > 1
     share(lambda job: job(), (), [step, inspector.work] if shared else [step])
 
 
-def run_collapse(core: "Core", inspector: "Inspector") -> None:
+def run_collapse(core: Core, inspector: "Inspector") -> None:
     """Break what the tick has found to be overloaded, and then all that is left loose."""
     setting = setting_of(core)
     crumble(core, *inspector.verdict())
     crumble(core, inspector.loose(setting.walls), LOOSE)
-    inspector.survey(core.rows, setting.band, core.touched("collapse"))
+    inspector.survey(core.region, setting.band, core.touched("collapse"))
 
 
-def crumble(core: "Core", flat: np.ndarray, ratios: np.ndarray | float) -> None:
+def crumble(core: Core, flat: np.ndarray, ratios: np.ndarray | float) -> None:
     """Turn solids into their rubble, quantum for quantum. Their energy stays where it is.
 
     A cell waits if its rubble does not fit: in the cell, or among the world's channels.
     """
     if not len(flat):
         return
-    (ys, xs), books, table = np.divmod(flat, core.shape[1]), core.books, [*core.materials.values()]
+    ys, xs = np.divmod(flat, core.shape[1])
+    records, table = core.records, [*core.materials.values()]
     cells = core.read(ys, xs)
     rubble = {n: core.materials.rubble(table[n - 1]) for n in np.unique(cells.solid).tolist()}
     channels = list(dict.fromkeys([*cells.channels, *rubble.values()]))[: units.MAX_CHANNELS]
@@ -114,20 +116,16 @@ def crumble(core: "Core", flat: np.ndarray, ratios: np.ndarray | float) -> None:
         moved |= {table[number - 1].name: -int(mass.sum()), powder.name: int(mass.sum())}
     cells.solid[:] = cells.solid_mass[:] = 0
     core.write(ys, xs, cells)
-    books.enter("collapse", moved)
-    for place in (
-        books.doors.keys() & zip(xs.tolist(), ys.tolist(), strict=True) if books.doors else ()
-    ):
-        del books.doors[place]
-    newest = (x[-MAX_EVENTS:].tolist() for x in (xs, ys, ratios))
-    books.events += [
-        [books.tick, 0, x, y, "break", ratio] for x, y, ratio in zip(*newest, strict=True)
-    ]
-    del books.events[:-MAX_EVENTS]
+    records.enter("collapse", moved)
+    records.lose_solids(zip(xs.tolist(), ys.tolist(), strict=True))
+    newest = zip(*(x[-MAX_EVENTS:].tolist() for x in (xs, ys, ratios)), strict=True)
+    records.add_events(Event(records.tick, 0, x, y, "break", ratio) for x, y, ratio in newest)
 
 
-def words_of(core: "Core") -> Iterator[Words]:
+def words_of(core: Core) -> Iterator[Words]:
     """For the checksum: a digest of each array, at the last cell, so that it is named last."""
+    if not core.setup.collapse:
+        return
     from solvers.hashing import add_plane
 
     y, x = np.array(core.shape)[:, None] - 1

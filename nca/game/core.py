@@ -1,22 +1,21 @@
-"""A running world: its engine, its books, and the one way to read and write its cells."""
+"""A running world: its engine, its records, and the one way to read and write its cells."""
 
-import copy
 from collections.abc import Collection
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from nca.engines import Setup
-from nca.game import collapse, sources, watches
-from nca.game.ledger import Books
+from nca.game.ledger import Records
 from nca.game.parcel import Parcel
 from solvers import readings
 from solvers.checksum import Words
 from solvers.circles import Circles
 from solvers.engine import Engine
-from solvers.materials import Material
-from solvers.state import State, stack
+from solvers.errors import Error
+from solvers.material import Material
+from solvers.state import ARRAYS, State, stack
 
 if TYPE_CHECKING:
     from nca.far.engine import FarEngine
@@ -28,7 +27,7 @@ class Snapshot(NamedTuple):
 
     setup: Setup
     state: State
-    books: Books
+    books: Records
     circles: Circles = ()
     memory: dict[str, np.ndarray] | None = None  # the far field's, once it has started
     inspector: "Inspector | None" = None  # with collapse on, once it has started
@@ -40,51 +39,56 @@ class Snapshot(NamedTuple):
         """The tick at which it was taken."""
         return self.books.tick
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the stress solver's factors, which are a cache many times the world's size."""
+        stress = self.inspector.memory() if self.inspector else None
+        return with_stress, (tuple(self._replace(inspector=None)), stress)
+
+
+def with_stress(fields: tuple[Any, ...], memory: dict[str, np.ndarray] | None) -> Snapshot:
+    """A snapshot whose inspector goes on from what `Inspector.memory` gave."""
+    snapshot = Snapshot(*fields)
+    if not memory:
+        return snapshot
+    from solvers.stress.inspector import Inspector
+
+    return snapshot._replace(inspector=Inspector(snapshot.state, memory))
+
+
+def checked_snapshot(snapshot: Snapshot) -> Snapshot:
+    """What a user gave as one."""
+    if not isinstance(snapshot, Snapshot):
+        raise Error(f"expected what World.snapshot returns, not {type(snapshot).__name__}")
+    return snapshot
+
 
 class Core:
     """The engine starts with the first step, so a world that is only read compiles nothing."""
 
     def __init__(self, start: Snapshot) -> None:
-        self.setup, self.circles = start.setup, start.circles
-        self.books = copy.deepcopy(start.books)
+        self.setup, self.circles, self.records = start.setup, start.circles, start.books.copy()
         self.shape, self.materials = start.state.shape[1:], start.state.materials
-        self._channels = start.state.channels
+        self.inspector = start.inspector.copy() if start.inspector and self.setup.collapse else None
+        self.started = False  # whether it has ever had an engine
         self._holder: State | Engine = start.state
+        self._far: FarEngine | None = None  # the holder, if it is the far field
         self._borrowed = True  # whether the holder is a state that others may have too
         self._unseen: dict[str, np.ndarray | None] = {}  # touched tiles, by reader
-        self.inspector = start.inspector.copy() if start.inspector and self.setup.collapse else None
         if start.memory is not None:
-            self._holder = self._started(start.state, start.memory)
+            self._start(start.state, start.memory)
 
-    def advance(self) -> None:
-        """One tick."""
-        books = self.books
-        if self.setup.collapse and not self.inspector:
-            from solvers.stress.inspector import Inspector
+    def engine(self) -> Engine:
+        """The engine, which starts now if it has not yet."""
+        return self._start(self._holder) if isinstance(self._holder, State) else self._holder
 
-            self.inspector = Inspector(self.state())
-        if isinstance(self._holder, State):
-            self._holder = self._started(self._holder)
-        if books.flows:
-            sources.run_flows(self)
-        if books.edges:
-            sources.run_edges(self)
-        step = partial(cast(Engine, self._holder).step, 1)
-        if self.inspector:
-            collapse.step_beside(self, self.inspector, step)
-        else:
-            step()
-        if report := getattr(self._holder, "report", lambda: None)():
-            books.enter_conversions(report)
-            self._channels = cast(Any, self._holder).channels
+    def end_tick(self) -> None:
+        """Count the tick that the engine has run, and note what converted in it."""
+        if report := self.engine().report():
+            self.records.enter_conversions(report)
             if self.inspector and report.reshaped:
                 xs, ys = np.array(sorted(report.reshaped)).T
                 self.inspector.note(ys, xs, self.read(ys, xs))
-        books.tick += 1
-        if self.inspector:
-            collapse.run_collapse(self, self.inspector)
-        if books.watches:
-            watches.run_watches(self)
+        self.records.tick += 1
 
     def state(self) -> State:
         """The cells. It may be a view: read it before the next change, and never write."""
@@ -96,12 +100,15 @@ class Core:
             return self._holder.at(ys, xs)
         return self._holder.read(ys, xs)
 
-    def rows(self, rows: slice) -> State:
-        """Some whole rows, to read before the next change. They may come as one long row."""
-        if not self._far:
-            return self.state().cropped(rows, slice(None))
-        ys, xs = np.mgrid[rows, : self.shape[1]]
-        return self.read(ys.ravel(), xs.ravel())
+    def region(self, rows: slice, columns: slice = slice(None)) -> State:
+        """Part of `state`, at a cost that follows the size of that part."""
+        ys, xs = np.arange(self.shape[0])[rows], np.arange(self.shape[1])[columns]
+        if self._can_crop(whole=(len(ys), len(xs)) == self.shape):
+            return self.state().cropped(rows, columns)
+        row = self.read(ys.repeat(len(xs)), np.tile(xs, len(ys)))
+        planes = {name: getattr(row, name) for name in ARRAYS}
+        planes = {name: x.reshape(*x.shape[:-2], len(ys), len(xs)) for name, x in planes.items()}
+        return replace(row, **planes)
 
     def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
         """Replace distinct cells."""
@@ -115,15 +122,16 @@ class Core:
 
     def widen(self, materials: Collection[Material]) -> None:
         """Give each of these mobile materials a channel. A new one restarts the engine."""
-        if any(material not in self._channels for material in materials):
+        if any(material not in self._holder.channels for material in materials):
             state = stack([self.state()], list(materials))
-            waiting = isinstance(self._holder, State)
-            self._holder = state if waiting else self._started(state, self._memory())
-            self._channels = state.channels
+            if isinstance(self._holder, State):
+                self._holder = state
+            else:
+                self._start(state, self._memory())
 
     def restart(self, state: State) -> None:
         """Go on from a state with the same matter, as a new engine would. It becomes the core's."""
-        self._holder, self._borrowed = state, True
+        self._holder, self._far, self._borrowed = state, None, True
 
     def focus(self, circles: Circles) -> None:
         """Move the exact zones, on the engine that has them."""
@@ -132,38 +140,32 @@ class Core:
             if self._far:
                 self._far.focus(circles)
 
-    def touched(self, reader: str = "canvas") -> np.ndarray | None:
+    def touched(self, reader: str) -> np.ndarray | None:
         """The tiles that may have changed since this reader last asked, if that is known."""
-        tiles = getattr(self._holder, "touched", lambda: None)()
+        tiles = None if isinstance(self._holder, State) else self._holder.touched()
         for name, old in self._unseen.items():
             self._unseen[name] = None if old is None or tiles is None else old | tiles
-        own, self._unseen[reader] = (
-            self._unseen.get(reader),
-            None if tiles is None else tiles & False,
-        )
+        own = self._unseen.get(reader)
+        self._unseen[reader] = None if tiles is None else tiles & False
         return own
 
     def totals(self) -> dict[str, int]:
         """Counted cell by cell, with the leaves of open doors."""
-        totals = dict.fromkeys(self.books.ledger(), 0)
-        for counted in (readings.totals(self.state()), *self.books.doors.values()):
-            for name, count in counted.items():
-                totals[name] = totals.get(name, 0) + count
-        return totals
+        return self.records.totals([readings.totals(self.state())])
 
     def mean_temperature(self) -> float:
-        """What vacuum reads as. It comes from the books, so it costs the same on any map."""
-        return Parcel.of(self.books.expected(), self.materials).temperature
+        """What vacuum reads as. It comes from the ledger, so it costs the same on any map."""
+        return Parcel.of(self.records.expected(), self.materials).temperature
 
     def words(self) -> list[Words]:
-        """What decides the future besides the cells: fixtures, and what the engine keeps."""
-        far, words = self._far, list(self.books.words())
+        """For the checksum: the fixtures, and what the engine keeps besides the cells."""
+        far, words = self._far, list(self.records.words())
         words += far.words() if far else []
         if self.setup.engine == "hybrid":
             from solvers.graph.focus import changes
 
             words.append(changes(far.blocks if far else None, self.circles, self.shape))
-        return words + list(collapse.words_of(self) if self.setup.collapse else ())
+        return words
 
     def correction(self) -> float:
         """The share of the matter that the engine wants to move next and may not."""
@@ -173,19 +175,25 @@ class Core:
 
     def snapshot(self) -> Snapshot:
         """A copy that later changes do not reach."""
-        state, books = stack([self.state()]), copy.deepcopy(self.books)
-        inspector = self.inspector and self.inspector.copy()
-        return Snapshot(self.setup, state, books, self.circles, self._memory(), inspector)
+        state, inspector = stack([self.state()]), self.inspector and self.inspector.copy()
+        records = self.records.copy()
+        return Snapshot(self.setup, state, records, self.circles, self._memory(), inspector)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An engine holds addresses and devices, so it starts again from a snapshot."""
+        return Core, (self.snapshot(),)
+
+    def _can_crop(self, whole: bool) -> bool:
+        """Whether `state` is the cheaper way to some cells. The CPU's engines hand out a view."""
+        is_view = self.setup.backend == "fused" and not self._far
+        return whole or is_view or isinstance(self._holder, State)
 
     def _memory(self) -> dict[str, np.ndarray] | None:
         return self._far.memory() if self._far else None
 
-    def _started(self, state: State, memory: dict[str, np.ndarray] | None = None) -> Engine:
+    def _start(self, state: State, memory: dict[str, np.ndarray] | None = None) -> Engine:
         if self.setup.coarse:
-            return self.setup.start_coarse(state, self.circles, memory)
-        return self.setup.start(state)
-
-    @property
-    def _far(self) -> "FarEngine | None":
-        started = self.setup.coarse and not isinstance(self._holder, State)
-        return cast("FarEngine", self._holder) if started else None
+            self._far = self.setup.start_coarse(state, self.circles, memory)
+        engine = self._holder = self._far or self.setup.start(state)
+        self.started = True
+        return engine

@@ -3,17 +3,14 @@
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, MutableMapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nca.game.core import Core
 from nca.game.parcel import Parcel
 from nca.game.places import Place
 from solvers.materials import ADMITS, Material
 from solvers.units import MAX_FILL, MAX_GAS
-
-if TYPE_CHECKING:
-    from nca.game.core import Core
 
 DENSE = ("powder", "liquid")
 MOBILE = (*DENSE, "gas")
@@ -41,11 +38,10 @@ def space_in(cell: Parcel, phase: str) -> int:
 class Draft:
     """Each cell is a `Parcel` of all that is in it, its solid included."""
 
-    def __init__(self, core: "Core", places: Iterable[Place] = ()) -> None:
+    def __init__(self, core: Core, places: Iterable[Place] = ()) -> None:
         self._core, self.shape = core, core.shape
         self._found: dict[Place, Parcel] = {}
         self._changed: MutableMapping[Place, Parcel] = {}
-        self._entries: list[tuple[str, Parcel, int]] = []
         self.fetch(places)
 
     def fetch(self, places: Iterable[Place]) -> None:
@@ -92,12 +88,10 @@ class Draft:
         finally:
             self._changed = outer
 
-    def enter(self, cause: str, parcel: Parcel, sign: int = 1) -> None:
-        """Note, for the ledger, what came into the world or left it."""
-        self._entries.append((cause, parcel, sign))
-
-    def commit(self) -> None:
-        """Write the changed cells, and then the accounts."""
+    def commit(
+        self, cause: str = "", given: Iterable[Parcel] = (), taken: Iterable[Parcel] = ()
+    ) -> None:
+        """Write the changed cells, and note in the ledger what came into the world and left it."""
         changed = {p: cell for p, cell in self._changed.items() if cell != self._found[p]}
         if changed:
             core, parcels = self._core, list(changed.values())
@@ -117,5 +111,6 @@ class Draft:
                 array = getattr(old, name)
                 array[...] = np.array(values, array.dtype).reshape(array.shape)
             core.write(ys, xs, old)
-        for cause, parcel, sign in self._entries:
-            self._core.books.enter(cause, parcel.totals(), sign)
+        for sign, some in ((1, given), (-1, taken)):
+            for parcel in some:
+                self._core.records.enter(cause, parcel.totals(), sign)

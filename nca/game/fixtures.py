@@ -1,35 +1,42 @@
-"""`World`'s fixtures: doors, standing flows and the map's edges."""
+"""Doors, sources and edges: setting them up, and the handles on them. `sources` runs them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from numbers import Real
+from typing import Any, Protocol
 
-import numpy as np
-
-from nca.game import edits, sources
-from nca.game.calls import Calls, shared_input
+from nca.game import cell_edits, sources
+from nca.game.core import Core
 from nca.game.draft import Draft, solid_in
 from nca.game.editing import mobile_named, solid_named
-from nca.game.ledger import Flow
+from nca.game.ledger import SIDES, Flow, Kind
 from nca.game.parcel import MOST, Parcel
-from nca.game.places import Place, pair, place_in
+from nca.game.places import Place, one_of, pair, place_in
 from solvers import units
-from solvers.errors import Error, real_number, unknown
-from solvers.files import canonical
+from solvers.errors import Error, plain, real_number, shown, whole_number
+
+
+class Owner(Protocol):
+    """A handle's world. Changes go through its calls, so that they are logged."""
+
+    _core: Core
+
+    def set_door(self, x: int, y: int, is_open: bool) -> None: ...
+    def set_rate(self, number: int, rate: float) -> None: ...
+    def remove_source(self, number: int) -> None: ...
 
 
 @dataclass(frozen=True)
 class Door:
     """A handle on the door at one cell. Dig the cell to remove it."""
 
-    world: "Fixtures"
+    world: Owner
     x: int
     y: int
 
     @property
     def is_open(self) -> bool:
         """Whether it is open."""
-        return bool(self.world._leaf((self.x, self.y)))
+        return bool(_leaf(self.world._core, (self.x, self.y)))
 
     def open(self) -> None:
         """Open it, which leaves vacuum in the doorway."""
@@ -42,25 +49,25 @@ class Door:
 
 @dataclass(frozen=True)
 class Source:
-    """A handle on a standing source, drain, heater or pump."""
+    """A handle on a source, drain, heater or pump."""
 
-    world: "Fixtures"
+    world: Owner
     number: int
 
     @property
     def kind(self) -> str:
         """Which of the four it is."""
-        return self.world._flow(self.number).kind
+        return _flow(self.world._core, self.number).kind
 
     @property
     def rate(self) -> float:
         """Kilograms a game second, or watts."""
-        return self.world._flow(self.number).rate
+        return _flow(self.world._core, self.number).rate
 
     @property
     def total(self) -> float:
         """The kilograms or joules that it has really moved so far."""
-        flow = self.world._flow(self.number)
+        flow = _flow(self.world._core, self.number)
         return flow.moved * sources.quantum_of(flow, self.world._core.materials)
 
     def set_rate(self, rate: float) -> None:
@@ -72,143 +79,84 @@ class Source:
         self.world.remove_source(self.number)
 
 
-class Fixtures(Calls):
-    """Standing flows act before each tick, and carry over what is less than a quantum."""
-
-    @shared_input
-    def add_door(self, x: int, y: int, material: str | None = None) -> Door:
-        """A closed door. A solid that is there becomes its leaf; else one is built, of wood."""
-        place, core = place_in(self._core.shape, x, y), self._core
-        if place in core.books.doors:
-            raise Error(f"there is a door at x={x}, y={y} already")
-        draft = Draft(core, [place])
-        there = solid_in(draft[place])
-        solid = (
-            there if there and material is None else solid_named(core.materials, material or "wood")
-        )
+def add_door(core: Core, place: Place, material: str | None) -> Place:
+    if place in core.records.doors:
+        raise Error(f"there is a door at x={place[0]}, y={place[1]} already")
+    draft = Draft(core, [place])
+    there = solid_in(draft[place])
+    if material is not None or not there:
+        solid = solid_named(core.materials, "wood" if material is None else material)
         if solid != there:
-            kelvin = min(
-                max(draft[place].temperature, units.MIN_TEMPERATURE), units.MAX_TEMPERATURE
-            )
-            leaf = Parcel.at({solid: solid.full}, kelvin)
-            edits.build(draft, {place: leaf})
-            draft.enter("build", leaf)
-            draft.commit()
-        core.books.doors[place] = {}
-        return Door(self, *place)
+            kelvin = max(draft[place].temperature, units.MIN_TEMPERATURE)
+            leaf = Parcel.at({solid: solid.full}, min(kelvin, units.MAX_TEMPERATURE))
+            cell_edits.build(draft, {place: leaf})
+            draft.commit("build", given=[leaf])
+    core.records.doors[place] = {}
+    return place
 
-    @shared_input
-    def set_door(self, x: int, y: int, is_open: bool) -> None:
-        """Open or close a door. An open one's leaf keeps its heat, and counts in `totals`."""
-        place, core = place_in(self._core.shape, x, y), self._core
-        if is_open not in (True, False):
-            raise Error(f"is_open must be True or False, not {is_open!r}")
-        if bool(self._leaf(place)) == bool(is_open):
-            return
-        draft = Draft(core, [place])
-        if is_open:
-            leaf = edits.take(draft, place, draft[place].only("solid")).totals()
+
+def set_door(core: Core, place: Place, is_open: Any) -> None:
+    if not isinstance(plain(is_open), Real) or is_open not in (True, False):
+        raise Error(f"is_open must be True or False, not {shown(is_open)}")
+    if bool(_leaf(core, place)) == bool(is_open):
+        return
+    draft = Draft(core, [place])
+    if is_open:
+        leaf = cell_edits.take(draft, place, draft[place].only("solid")).totals()
+    else:
+        cell_edits.build(draft, {place: Parcel.of(_leaf(core, place), core.materials)})
+        leaf = {}
+    draft.commit()
+    core.records.doors[place] = leaf
+
+
+def add_flow(core: Core, kind: Kind, at: Any, rate: Any, material: str = "", **own: Any) -> int:
+    """A flow at an (x, y), with the fields that only its kind has. Returns its number."""
+    stuff = [] if kind == "heater" else [mobile_named(core.materials, material)]
+    x, y = place_in(core.shape, *pair("source", at))
+    flow = Flow(kind, x, y, checked_rate(kind, rate), stuff[0].name if stuff else "", **own)
+    core.widen(stuff if kind == "source" else ())
+    core.records.issued += 1
+    core.records.flows[core.records.issued] = flow
+    return core.records.issued
+
+
+def set_rate(core: Core, number: Any, rate: Any) -> None:
+    flow = _flow(core, number)
+    flow.rate = checked_rate(flow.kind, rate)
+
+
+def remove_flow(core: Core, number: Any) -> None:
+    _flow(core, number)
+    del core.records.flows[int(number)]
+
+
+def set_edge(core: Core, side: Any, beyond: Any, temperature: Any) -> None:
+    name = one_of("edge", side, (*SIDES, "all"))
+    cell = sources.outside(beyond, temperature, core.materials)
+    core.widen(cell.quanta if cell else ())
+    for own in SIDES if name == "all" else [name]:
+        if cell is None:
+            core.records.edges.pop(own, None)
         else:
-            edits.build(draft, {place: Parcel.of(self._leaf(place), core.materials)})
-            leaf = {}
-        draft.commit()
-        core.books.doors[place] = leaf
-
-    def doors(self) -> list[Door]:
-        """Every door, oldest first."""
-        return [Door(self, *place) for place in self._core.books.doors]
-
-    @shared_input
-    def add_source(
-        self,
-        x: int,
-        y: int,
-        material: str,
-        rate: float,
-        temperature: float = units.ROOM_TEMPERATURE,
-    ) -> Source:
-        """A spring or a vent, of `rate` kg a game second."""
-        low, high = units.MIN_TEMPERATURE, units.MAX_TEMPERATURE
-        kelvin = real_number("temperature", temperature, low, high, "K")
-        return self._stand("source", x, y, rate, material, temperature=kelvin)
-
-    @shared_input
-    def add_drain(self, x: int, y: int, material: str, rate: float) -> Source:
-        """A drain of up to `rate` kg a game second."""
-        return self._stand("drain", x, y, rate, material)
-
-    @shared_input
-    def add_pump(self, source: Any, target: Any, material: str, rate: float) -> Source:
-        """A pump from one (x, y) to another, of up to `rate` kg a game second."""
-        outlet = place_in(self._core.shape, *pair("target", target))
-        return self._stand("pump", *pair("source", source), rate, material, to=list(outlet))
-
-    @shared_input
-    def add_heater(self, x: int, y: int, watts: float) -> Source:
-        """A heater, or with negative watts a cooler. `heat_speed` does not scale it."""
-        return self._stand("heater", x, y, watts)
-
-    @shared_input
-    def set_rate(self, number: int, rate: float) -> None:
-        """Change a standing flow's rate."""
-        flow = self._flow(number)
-        flow.rate = _rate(flow.kind, rate)
-
-    @shared_input
-    def remove_source(self, number: int) -> None:
-        """Remove a standing flow."""
-        self._flow(number)
-        del self._core.books.flows[number]
-
-    def sources(self) -> list[Source]:
-        """Every standing flow, oldest first."""
-        return [Source(self, number) for number in self._core.books.flows]
-
-    @shared_input
-    def set_edge(
-        self,
-        side: str,
-        beyond: str | Mapping[str, float],
-        temperature: float = units.ROOM_TEMPERATURE,
-    ) -> None:
-        """Say what lies past the "top", "bottom", "left" or "right" edge, or "all" of them.
-
-        `beyond` is "wall", "space", a gas at one atmosphere, or pascals by gas. Before each tick,
-        the open cells along an open edge are made just that, so all else that reaches them leaves.
-        """
-        name, core = canonical(str(side)), self._core
-        if name not in (*sources.SIDES, "all"):
-            raise unknown("edge", side, (*sources.SIDES, "all"))
-        cell = sources.outside(beyond, temperature, core.materials)
-        core.widen(cell.quanta if cell else ())
-        for own in sources.SIDES if name == "all" else [name]:
-            if cell is None:
-                core.books.edges.pop(own, None)
-            else:
-                core.books.edges[own] = cell.totals()
-
-    def _stand(self, kind: str, x: Any, y: Any, rate: Any, *material: str, **rest: Any) -> Source:
-        core = self._core
-        stuff = [mobile_named(core.materials, name) for name in material]
-        (x, y), name = place_in(core.shape, x, y), "".join(one.name for one in stuff)
-        flow = Flow(kind, x, y, _rate(kind, rate), name, **rest)
-        core.widen(stuff if kind == "source" else ())
-        core.books.issued += 1
-        core.books.flows[core.books.issued] = flow
-        return Source(self, core.books.issued)
-
-    def _flow(self, number: int) -> Flow:
-        if not isinstance(number, int | np.integer) or number not in self._core.books.flows:
-            raise Error(f"there is no standing flow number {number!r}")
-        return self._core.books.flows[number]
-
-    def _leaf(self, place: Place) -> dict[str, int]:
-        if place not in self._core.books.doors:
-            raise Error(f"there is no door at x={place[0]}, y={place[1]}")
-        return self._core.books.doors[place]
+            core.records.edges[own] = cell.totals()
 
 
-def _rate(kind: str, rate: Any) -> float:
+def checked_rate(kind: str, rate: Any) -> float:
+    """Only a heater's may be negative."""
     if kind == "heater":
         return real_number("watts", rate, -MOST, MOST)
     return real_number("rate", rate, 0, MOST, "kg/s")
+
+
+def _flow(core: Core, number: Any) -> Flow:
+    flow = core.records.flows.get(whole_number("a source's number", number, 0))
+    if flow is None:
+        raise Error(f"there is no standing flow number {shown(number)}")
+    return flow
+
+
+def _leaf(core: Core, place: Place) -> dict[str, int]:
+    if place not in core.records.doors:
+        raise Error(f"there is no door at x={place[0]}, y={place[1]}")
+    return core.records.doors[place]

@@ -1,18 +1,20 @@
 """All that a world keeps besides its cells. It is plain data, easy to copy and to save."""
 
+import copy
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
 from nca.game.parcel import Parcel
 from nca.game.places import Place
 from solvers.checksum import Words
-from solvers.conversion.engine import Report
+from solvers.conversion.report import Report
 from solvers.materials import Materials
+from solvers.settings import between
 
 CAUSES = (
     *("dig", "build", "take", "put", "add", "remove", "add_heat"),
@@ -21,27 +23,32 @@ CAUSES = (
     "collapse",  # solids that broke, and their rubble
     "materials",  # a save that was opened with another table, and counted again in its quanta
 )
-CARRY_BITS = 32  # a standing flow counts in 2^-32 of a quantum
+SIDES = ("top", "bottom", "left", "right")
+CARRY_BITS = 32  # a flow counts in 2^-32 of a quantum
+MAX_EVENTS = 100_000  # if nobody asks for them, the oldest are dropped
+
+Count = Annotated[int, between(0, 1 << 62)]
+Kind = Literal["source", "drain", "heater", "pump"]
 
 
 @dataclass
 class Flow:
-    """A standing source, drain, heater or pump."""
+    """A source, drain, heater or pump, which acts before every tick."""
 
-    kind: str
+    kind: Kind
     x: int
     y: int
     rate: float  # kg or J a game second
     material: str = ""
     temperature: float = 0.0  # of a source
     to: list[int] = field(default_factory=list)  # a pump's outlet
-    carry: int = 0  # what is owed and is less than a quantum
+    carry: Annotated[int, between(0, (1 << CARRY_BITS) - 1)] = 0  # owed, and under a quantum
     moved: int = 0  # quanta so far
 
 
 @dataclass
-class Threshold:
-    """A watch on one cell."""
+class Watch:
+    """A threshold on one cell's value."""
 
     x: int
     y: int
@@ -51,22 +58,40 @@ class Threshold:
     beyond: bool  # whether the value was past the level when last seen
 
 
+class Event(NamedTuple):
+    """A watch's value went past its threshold, or a solid broke.
+
+    A break's quantity is "break", and its value is the cell's stress over its strength.
+    """
+
+    tick: Count
+    watch: Count  # what `World.watch` returned; 0 for a break
+    x: int
+    y: int
+    quantity: str
+    value: float
+
+
 @dataclass
-class Books:
-    """The accounts and the fixtures."""
+class Records:
+    """The tick, the ledger, the fixtures and the watches."""
 
     start: dict[str, int]  # the totals at the start
-    tick: int = 0
+    tick: Count = 0
     causes: dict[str, dict[str, int]] = field(default_factory=dict)
     # By cell: the totals of an open door's leaf, or nothing while it is closed.
     doors: dict[Place, dict[str, int]] = field(default_factory=dict)
     flows: dict[int, Flow] = field(default_factory=dict)
     # By side: the totals of one cell of what lies beyond it.
     edges: dict[str, dict[str, int]] = field(default_factory=dict)
-    watches: dict[int, Threshold] = field(default_factory=dict)
-    events: list[list[Any]] = field(default_factory=list)
-    issued: int = 0  # numbers given to flows; watches count apart, as they are no shared input
-    watched: int = 0
+    watches: dict[int, Watch] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    issued: Count = 0  # numbers given to flows; watches count apart, as they are no shared input
+    watched: Count = 0
+
+    def copy(self) -> "Records":
+        """An independent one."""
+        return replace(copy.deepcopy(replace(self, events=[])), events=list(self.events))
 
     def enter(self, cause: str, totals: Mapping[str, int], sign: int = 1) -> None:
         """Note what came into the world, or with a negative sign what left it."""
@@ -76,13 +101,30 @@ class Books:
                 account[name] = account.get(name, 0) + sign * count
 
     def enter_conversions(self, report: Report | None) -> None:
-        """Note what an engine has converted. A closed door goes with its leaf."""
+        """Note what an engine has converted."""
         if report:
             for cause, account in report.accounts.items():
                 self.enter(cause, account)
-            for place in report.reshaped & self.doors.keys():
-                if not self.doors[place]:
-                    del self.doors[place]
+            self.lose_solids(report.reshaped)
+
+    def lose_solids(self, places: Iterable[Place]) -> None:
+        """A closed door goes with its cell's solid. An open one's leaf is not in the cell."""
+        for place in self.doors.keys() & places if self.doors else ():
+            if not self.doors[place]:
+                del self.doors[place]
+
+    def add_events(self, events: Iterable[Event]) -> None:
+        """Keep them for `World.events`."""
+        self.events += events
+        del self.events[:-MAX_EVENTS]
+
+    def totals(self, parts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+        """The world's totals, from those of its cells: the leaves of open doors count too."""
+        totals = dict.fromkeys(self.ledger(), 0)
+        for counted in (*parts, *self.doors.values()):
+            for name, count in counted.items():
+                totals[name] = totals.get(name, 0) + count
+        return totals
 
     def ledger(self, cause: str | None = None) -> dict[str, int]:
         """The net of one cause, or of all, for every material that the world has ever held."""

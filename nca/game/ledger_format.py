@@ -1,67 +1,84 @@
-"""The books as JSON, for a save."""
+"""A world's records as JSON, for a save."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
+
 from nca.game.editing import mobile_named
-from nca.game.ledger import CARRY_BITS, CAUSES, Books, Flow, Threshold
-from nca.game.parcel import MOST, checked_parcel
-from nca.game.places import place_in
-from nca.game.sources import SIDES
-from nca.game.watches import FIELDS, Event
+from nca.game.fixtures import checked_rate
+from nca.game.ledger import CAUSES, SIDES, Count, Flow, Records
+from nca.game.parcel import MOST, MOST_QUANTA, checked_parcel
+from nca.game.places import Place, checked_kelvin, place_in, places_in
+from nca.game.watches import FIELDS
 from solvers import units
-from solvers.errors import Error, real_number, whole_number
-from solvers.state import State
+from solvers.errors import Error, real_number, whole_number, within
+from solvers.materials import Materials
+from solvers.settings import checked
+
+# JSON has only text keys, so the tables with other keys are stored as lists of pairs.
+_PAIRS: dict[str, Any] = {
+    "doors": list[tuple[Place, Any]],
+    "flows": list[tuple[Count, Any]],
+    "watches": list[tuple[Count, Any]],
+}
 
 
-def books_table(books: Books) -> dict[str, Any]:
-    """JSON has only text keys, so the tables with other keys become lists."""
-    table = asdict(books)
-    return table | {name: list(table[name].items()) for name in ("doors", "flows", "watches")}
+def records_table(records: Records) -> dict[str, Any]:
+    """In JSON's own types."""
+    table: dict[str, Any] = asdict(replace(records, events=[])) | {"events": records.events}
+    return table | {name: list(table[name].items()) for name in _PAIRS}
 
 
-def books_from(table: dict[str, Any], state: State) -> Books:
-    """The reverse of `books_table`, checked against the world that they belong to."""
-    shape, materials = state.shape[1:], state.materials
-    books = Books(**table)
-    books.doors = {place_in(shape, *place): leaf for place, leaf in table["doors"]}
-    books.flows = {number: Flow(**flow) for number, flow in table["flows"]}
-    books.watches = {number: Threshold(**watch) for number, watch in table["watches"]}
-    books.events = [list(Event(*event)) for event in books.events]
-    for count in (books.tick, books.issued, books.watched, *books.flows, *books.watches):
-        whole_number("a counter", count, 0)
-    for account in (books.start, *books.causes.values()):
-        if not all(
-            type(n) is int and (k in materials or k == "energy") for k, n in account.items()
-        ):
-            raise Error("its ledger counts something that is not in its table")
-    if not (books.causes.keys() <= set(CAUSES) and books.edges.keys() <= set(SIDES)):
+def records_from(table: dict[str, Any], shape: tuple[int, int], materials: Materials) -> Records:
+    """The reverse of `records_table`, checked against the map that they belong to."""
+    table = {name: None for name in Records.__dataclass_fields__} | table
+    table |= {x: dict(checked(table[x], kind, f"books.{x}")) for x, kind in _PAIRS.items()}
+    records = checked(table, Records, "books")
+    check_records(records, shape, materials)
+    return records
+
+
+def check_records(records: Records, shape: tuple[int, int], materials: Materials) -> None:
+    """Refuse what has the right types, but what no world with this map and table could hold."""
+    if not (records.causes.keys() <= set(CAUSES) and records.edges.keys() <= set(SIDES)):
         raise Error("it names an unknown cause or edge")
-    for leaf in filter(None, books.doors.values()):
-        (solid, count), *more = checked_parcel(leaf, materials).quanta.items()
-        if more or solid.phase != "solid" or count >= 1 << 31:
+    for account in (records.start, *records.causes.values()):
+        for name, count in account.items():
+            if name not in materials and name != "energy":
+                raise Error("its ledger counts something that is not in its table")
+            whole_number(f"its ledger's {name}", count, -MOST_QUANTA, MOST_QUANTA)
+    marks: list[Any] = [*records.flows.values(), *records.watches.values(), *records.events]
+    places = [*records.doors, *((mark.x, mark.y) for mark in marks)]
+    places_in(shape, *np.array(places).reshape(-1, 2).T)
+    for leaf in filter(None, records.doors.values()):
+        quanta = checked_parcel(leaf, materials).quanta
+        if [m.phase for m in quanta] != ["solid"] or sum(quanta.values()) >= 1 << 31:
             raise Error("an open door's leaf is not one solid")
-    for beyond in books.edges.values():
+    for beyond in records.edges.values():
         cell = checked_parcel(beyond, materials)
         if cell.only("gas") != cell.quanta or sum(cell.quanta.values()) > units.MAX_GAS:
             raise Error("an edge's atmosphere is past its limits")
-    for flow in books.flows.values():
-        _check_flow(flow, state)
-    for watch in books.watches.values():
-        place_in(shape, watch.x, watch.y)
-        real_number("a watch's level", watch.level, -MOST, MOST)
-        if watch.quantity not in FIELDS:
-            materials.named(watch.quantity)
-    return books
+    for number, flow in records.flows.items():
+        with within(f"{flow.kind} {whole_number('a flow', number, 1, records.issued)}"):
+            _check_flow(flow, shape, materials)
+    for number, watch in records.watches.items():
+        with within(f"watch {whole_number('a watch', number, 1, records.watched)}"):
+            real_number("its level", watch.level, -MOST, MOST)
+            if watch.quantity not in (*FIELDS, *materials):
+                raise Error(f"its quantity, {watch.quantity!r}, is unknown")
 
 
-def _check_flow(flow: Flow, state: State) -> None:
-    if flow.kind not in ("source", "drain", "pump", "heater"):
-        raise Error(f"it has a standing flow of an unknown kind, {flow.kind!r}")
-    for place in ((flow.x, flow.y), *([flow.to] if flow.kind == "pump" else [])):
-        place_in(state.shape[1:], *place)
-    real_number("a flow's rate", flow.rate, -MOST, MOST)
-    real_number("a flow's temperature", flow.temperature, 0, units.MAX_TEMPERATURE)
-    whole_number("a flow's carry", flow.carry, 0, 1 << CARRY_BITS)
-    if flow.kind != "heater":
-        mobile_named(state.materials, flow.material)
+def _check_flow(flow: Flow, shape: tuple[int, int], materials: Materials) -> None:
+    checked_rate(flow.kind, flow.rate)
+    whole_number("what it has moved", flow.moved, -MOST_QUANTA, MOST_QUANTA)
+    if flow.material != (
+        "" if flow.kind == "heater" else mobile_named(materials, flow.material).name
+    ):
+        raise Error(f"its material cannot be {flow.material!r}")
+    if len(flow.to) != (2 if flow.kind == "pump" else 0):
+        raise Error("a pump needs an outlet, and nothing else has one")
+    if flow.to:
+        place_in(shape, *flow.to)
+    if flow.kind == "source" or flow.temperature:
+        checked_kelvin(flow.temperature)

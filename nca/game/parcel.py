@@ -15,7 +15,7 @@ from solvers.materials import Materials
 
 HEAT_SHIFT = units.CAPACITY_BITS - units.ENERGY_BITS  # from capacity × kelvin to energy
 MOST = 1e30  # kilograms, joules or their rates: past any cell, and far from overflowing a double
-_VAST = 1 << 120  # quanta
+MOST_QUANTA = 1 << 120  # in a parcel or a ledger's account
 _COUNTED_BY = ("phase", "quantum", "specific_heat", "latent")
 
 
@@ -134,10 +134,10 @@ def checked_parcel(given: Any, materials: Materials) -> Parcel:
         given = given.totals()
     if not isinstance(given, Mapping) or "energy" not in given:
         raise Error(f"expected a Parcel or its totals(), not {type(given).__name__}")
-    counts = {
-        name: whole_number(f"the parcel's {name}", n, -_VAST if name == "energy" else 0, _VAST)
-        for name, n in given.items()
-    }
+    counts = {}
+    for name, count in given.items():
+        least = -MOST_QUANTA if name == "energy" else 0
+        counts[name] = whole_number(f"the parcel's {name}", count, least, MOST_QUANTA)
     parcel = Parcel.of(counts, materials)
     low, high = (Parcel.at(parcel.quanta, k).energy for k in units.STORED_TEMPERATURES)
     if not low - units.MAX_CRUMBS <= parcel.energy <= high + units.MAX_CRUMBS:

@@ -1,12 +1,13 @@
-"""The cells that a call names, and the values that go with them, checked."""
+"""The cells that a call names, and the values and names that go with them, checked."""
 
-import reprlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.errors import Error, real_number
+from solvers import units
+from solvers.errors import Error, real_number, shown, unknown, whole_number
+from solvers.files import canonical
 
 Place = tuple[int, int]  # (x, y)
 
@@ -43,13 +44,7 @@ class Places(NamedTuple):
 
 def places_in(shape: tuple[int, int], x: Any, y: Any) -> Places:
     """Cells of a map of this shape, from whole numbers or arrays of them."""
-    xs, ys = _array("x", x), _array("y", y)
-    for name, array, given in (("x", xs, x), ("y", ys, y)):
-        if array.dtype.kind not in "iu" and array.size:
-            shown = repr(given) if array.ndim == 0 else f"{array.dtype} values"
-            raise Error(
-                f"{name} must be a whole number on the map, or an array of them, not {shown}"
-            )
+    xs, ys = _coordinates("x", x), _coordinates("y", y)
     try:
         xs, ys = np.broadcast_arrays(xs, ys)
     except ValueError:
@@ -57,7 +52,7 @@ def places_in(shape: tuple[int, int], x: Any, y: Any) -> Places:
     height, width = shape
     outside = (xs < 0) | (xs >= width) | (ys < 0) | (ys >= height)
     if outside.any():
-        where = f"x={xs[outside][0]}, y={ys[outside][0]}"
+        where = f"x={shown(int(xs[outside][0]))}, y={shown(int(ys[outside][0]))}"
         raise Error(f"{where} is outside the map, which is {width} wide and {height} high")
     return Places(xs.ravel().astype(np.intp), ys.ravel().astype(np.intp), xs.shape)
 
@@ -70,12 +65,42 @@ def place_in(shape: tuple[int, int], x: Any, y: Any) -> Place:
     return places.each()[0]
 
 
+def rectangle_in(
+    shape: tuple[int, int], x: Any, y: Any, width: Any, height: Any, stride: Any = 1
+) -> tuple[slice, slice]:
+    """The rows and the columns of a rectangle, from its top left cell."""
+    left, top = place_in(shape, x, y)
+    right = left + whole_number("width", width, 1, shape[1] - left)
+    bottom = top + whole_number("height", height, 1, shape[0] - top)
+    stride = min(whole_number("stride", stride, 1), max(shape))
+    return slice(top, bottom, stride), slice(left, right, stride)
+
+
+def checked_kelvin(given: Any) -> float:
+    """One temperature, within the limits."""
+    return real_number("temperature", given, units.MIN_TEMPERATURE, units.MAX_TEMPERATURE, "K")
+
+
+def one_of(kind: str, given: Any, known: Collection[str]) -> str:
+    """One of some names, however it was typed."""
+    if not isinstance(given, str) or canonical(given) not in known:
+        raise unknown(kind, given, known)
+    return canonical(given)
+
+
+def is_true(name: str, given: Any) -> bool:
+    """A switch. An array is neither on nor off."""
+    if isinstance(given, np.ndarray) and given.size != 1:
+        raise Error(f"{name} must be True or False, not {shown(given)}")
+    return bool(given)
+
+
 def pair(name: str, given: Any) -> tuple[Any, Any]:
     """The two parts of an (x, y)."""
     try:
         x, y = given
     except (TypeError, ValueError):
-        raise Error(f"{name} must be (x, y), not {reprlib.repr(given)}") from None
+        raise Error(f"{name} must be (x, y), not {shown(given)}") from None
     return x, y
 
 
@@ -112,6 +137,20 @@ def unmasked(
         return x[mask] if isinstance(x, np.ndarray) and x.shape == shape else x
 
     return (*np.nonzero(mask)[::-1], *map(cut, args[1:])), {k: cut(x) for k, x in options.items()}
+
+
+def _coordinates(name: str, given: Any) -> np.ndarray:
+    """2.0 is as whole as 2."""
+    array = _array(name, given)
+    kind = array.dtype.kind
+    if kind in "iu" or (kind == "f" and (np.isfinite(array) & (array == np.rint(array))).all()):
+        return array
+    if not array.size:
+        return np.zeros(array.shape, np.intp)
+    what = (
+        shown(given) if array.ndim == 0 else "fractions" if kind == "f" else f"{array.dtype} values"
+    )
+    raise Error(f"{name} must be a whole number on the map, or an array of them, not {what}")
 
 
 def _array(name: str, given: Any) -> np.ndarray:

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from nca.game.core import Core
 from nca.game.places import Place, Places, places_in
 from solvers import readings
-from solvers.state import State
-
-if TYPE_CHECKING:
-    from nca.game.core import Core
+from solvers.state import State, stack
 
 _FIRST_LOOK = 16  # cells to each side, when searching for a room's walls
 
@@ -19,9 +17,13 @@ _FIRST_LOOK = 16  # cells to each side, when searching for a room's walls
 class Reading:
     """Some cells as they were when asked for. Values are plain for one cell, else arrays."""
 
-    def __init__(self, core: "Core", places: Places) -> None:
+    def __init__(self, core: Core, places: Places) -> None:
         self._cells, self._places = core.read(places.ys, places.xs), places
         self._vacuum = core.mean_temperature()
+
+    def state(self) -> State:
+        """A copy of their integer state, as a map one row high."""
+        return stack([self._cells])
 
     def mass(self, material: str) -> Any:
         """Kilograms."""
@@ -63,12 +65,13 @@ class Room:
     masses: dict[str, float]  # kg of every mobile material that is there
 
 
-def rectangle(shape: tuple[int, int], left: int, top: int, right: int, bottom: int) -> Places:
-    """The cells from (left, top) up to, but without, (right, bottom)."""
-    return places_in(shape, np.arange(left, right)[None], np.arange(top, bottom)[:, None])
+def rectangle(shape: tuple[int, int], rows: slice, columns: slice) -> Places:
+    """The cells of some rows and columns."""
+    ys, xs = np.ogrid[rows, columns]
+    return places_in(shape, xs, ys)
 
 
-def room_at(core: "Core", place: Place) -> Room | None:
+def room_at(core: Core, place: Place) -> Room | None:
     """The room that a cell is in, or None for a solid."""
     from scipy import ndimage
 
@@ -76,7 +79,7 @@ def room_at(core: "Core", place: Place) -> Room | None:
     while True:
         left, top = max(x - reach, 0), max(y - reach, 0)
         right, bottom = min(x + reach + 1, width), min(y + reach + 1, height)
-        window = rectangle(core.shape, left, top, right, bottom)
+        window = rectangle(core.shape, slice(top, bottom), slice(left, right))
         cells = core.read(window.ys, window.xs)
         labels, _ = ndimage.label(cells.solid.reshape(window.shape) == 0)
         if not labels[y - top, x - left]:

@@ -1,13 +1,13 @@
-"""One skip of a running world: its heaters, its cells, its books and its watches."""
+"""One skip of a running world: its heaters, its cells, its records and its watches."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from nca.game import watches
+from nca.game import sources, watches
 from nca.game.core import Core
-from nca.game.ledger import CARRY_BITS, Flow
+from nca.game.ledger import Flow
 from nca.skip.methods import Answer
 from solvers import units
 from solvers.skip.conduction import JOULE, Conduction, Faces, conduction_of, faces_of
@@ -16,11 +16,11 @@ from solvers.skip.residual import settle
 
 def jump(core: Core, ticks: int, propose: Callable[[Conduction, Faces], Answer]) -> None:
     """Apply what is proposed. Nothing changes until all has been worked out."""
-    state, books = core.state(), core.books
+    state, records = core.state(), core.records
     problem = conduction_of(state)
     faces = faces_of(problem)
-    heaters = [flow for flow in books.flows.values() if flow.kind == "heater"]
-    dues = [_due(flow, ticks, problem.capacity[flow.y, flow.x]) for flow in heaters]
+    heaters = [flow for flow in records.flows.values() if flow.kind == "heater"]
+    dues = [_due(core, flow, ticks, problem.capacity[flow.y, flow.x]) for flow in heaters]
     cells = [flow.y * faces.width + flow.x for flow in heaters]
     asked = dict.fromkeys(sorted(cells), 0)
     for cell, (quanta, _) in zip(cells, dues, strict=True):
@@ -42,16 +42,15 @@ def jump(core: Core, ticks: int, propose: Callable[[Conduction, Faces], Answer])
         part = sorted((0, quanta, refused.get(cell, 0)))[1]
         refused[cell] = refused.get(cell, 0) - part
         flow.moved, flow.carry = flow.moved + quanta - part, carry
-    books.enter("heater", {"energy": sum(given.values())})
-    books.tick += ticks
-    if books.watches:
+    records.enter("heater", {"energy": sum(given.values())})
+    records.tick += ticks
+    if records.watches:
         watches.run_watches(core)
 
 
-def _due(flow: Flow, ticks: int, capacity: float) -> tuple[int, int]:
+def _due(core: Core, flow: Flow, ticks: int, capacity: float) -> tuple[int, int]:
     """The quanta that a heater would give in so many ticks, and what it would then carry over."""
-    each = abs(flow.rate) / units.TICKS_PER_SECOND * JOULE
-    due, carry = divmod(flow.carry + ticks * round(each * 2**CARRY_BITS), 1 << CARRY_BITS)
+    due, carry = sources.owed(flow, core.materials, ticks)
     # No tick can take a cell further than from one limit to the other.
     due = min(due, ticks * int(capacity * units.MAX_TEMPERATURE * JOULE))
     return due * int(np.sign(flow.rate)), carry

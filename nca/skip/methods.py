@@ -4,14 +4,15 @@ import base64
 import binascii
 import os
 import zlib
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nca.engines import WGPU
+from nca.game.places import one_of
 from nca.skip.model import SkipModel, shipped_skip_model
-from solvers.errors import Error, unknown
-from solvers.files import canonical
+from solvers.errors import Error
 from solvers.skip import explicit, implicit
 from solvers.skip.conduction import Conduction, Faces
 from solvers.skip.limits import past_limits, within_limits
@@ -54,10 +55,7 @@ class Answer(NamedTuple):
 
 def method_named(method: Any) -> str:
     """One of `METHODS`. None means the default."""
-    name = METHODS[0] if method is None else canonical(str(method))
-    if name not in METHODS:
-        raise unknown("method of skipping,", method, METHODS)
-    return name
+    return METHODS[0] if method is None else one_of("method of skipping,", method, METHODS)
 
 
 def model_from(model: Any) -> SkipModel:
@@ -76,12 +74,22 @@ def quicker(problem: Conduction, faces: Faces, ticks: int) -> str:
 
 
 def by_solver(
-    method: str, problem: Conduction, faces: Faces, ticks: int, tolerance: float
+    method: str,
+    problem: Conduction,
+    faces: Faces,
+    ticks: int,
+    tolerance: float,
+    after_solve: Callable[[], None],
 ) -> Answer:
-    """The answer of an unlearned method."""
+    """The answer of an unlearned method. Heaters at their limits may take it several solves."""
     method = quicker(problem, faces, ticks) if method == "auto" else method
-    solve = explicit.solve if method == "explicit" else implicit.solve
-    later, powers = within_limits(problem, ticks, lambda own: solve(own, faces, ticks, tolerance))
+
+    def solve(own: Conduction) -> np.ndarray:
+        later = (explicit if method == "explicit" else implicit).solve(own, faces, ticks, tolerance)
+        after_solve()
+        return later
+
+    later, powers = within_limits(problem, ticks, solve)
     return Answer(later, powers[problem.heating != 0])
 
 

@@ -52,7 +52,7 @@ class Stroke:
         xs, ys = self.cells(world.shape)
         if not len(xs):
             return
-        cells = world._core.read(ys, xs)
+        cells = world.cell(xs, ys).state()
         solid = cells.solid.ravel() > 0
         if self.brush in (HEAT, COOL):
             kelvin = readings.temperature(cells).ravel()
@@ -85,7 +85,7 @@ class Stroke:
         if not gas:
             return
         xs, ys = replace(self, radius=self.radius + _RIM).cells(world.shape)
-        cells = world._core.read(ys, xs)
+        cells = world.cell(xs, ys).state()
         airy = ((cells.solid == 0) & (readings.gas_room(cells) > 0.5)).ravel()
         shares = []
         for left in range(int(airy.sum()), 0, -1):

@@ -183,12 +183,12 @@ class Session:
         self.worlds = [first, *([self._twin(first, path, options)] if self._compare else [])]
         for world in self.worlds:
             _make_room(world)
-        # The books give the totals from here on, at no cost for the size of the map.
+        # The ledger gives the totals from here on, at no cost for the size of the map.
         self._start = {x: n - first.ledger().get(x, 0) for x, n in first.totals().items()}
         self._times = [deque[float](maxlen=30) for _ in self.worlds]
         self._stress: list[np.ndarray | None] = []
         self._changes, self._stress_age, self._stress_due, self._seen = 0, -1, 0.0, None
-        if not any(world._core.circles for world in self.worlds):
+        if not any(world.circles for world in self.worlds):
             self._focus(first.shape[1] // 2, first.shape[0] // 2)
 
     def _twin(self, first: World, path: PathLike, options: dict[str, Any]) -> World:
@@ -197,7 +197,7 @@ class Session:
 
     def _focus(self, x: int, y: int) -> None:
         for world in self.worlds:
-            if world.engine == "hybrid" and world._core.circles != ((x, y, self._radius),):
+            if world.engine == "hybrid" and world.circles != ((x, y, self._radius),):
                 world.focus([(x, y, self._radius)])
                 self._changes += 1
 
@@ -206,10 +206,8 @@ class Session:
             return [None] * len(self.worlds)
         began = time.perf_counter()
         if self._stress_age != self._changes and began >= self._stress_due:
-            self._stress, self._stress_age = (
-                [x.stress_overlay() for x in self.worlds],
-                self._changes,
-            )
+            self._stress = [world.stress_overlay() for world in self.worlds]
+            self._stress_age = self._changes
             self._stress_due = began + (1 + _STRESS_PAUSE) * (time.perf_counter() - began)
         return self._stress
 
@@ -238,7 +236,7 @@ def _make_room(world: World) -> None:
     if compiles and not own_rule and height * width <= _SMALL_MAP:
         phases = ([x for x in world.materials.values() if x.phase == phase] for phase in MOBILE)
         with suppress(Error):  # it has nearly as many as a world may hold already
-            world._core.widen([x for own in phases for x in own[:_SPARE_CHANNELS]])
+            world.reserve([x.name for own in phases for x in own[:_SPARE_CHANNELS]])
 
 
 def _exact_blocks(world: World) -> frozenset[tuple[int, int]]:
@@ -246,5 +244,5 @@ def _exact_blocks(world: World) -> frozenset[tuple[int, int]]:
         return frozenset()
     from solvers.graph.focus import blocks_under, corners_of
 
-    ys, xs = corners_of(blocks_under(world._core.circles, world.shape), world.shape)
+    ys, xs = corners_of(blocks_under(world.circles, world.shape), world.shape)
     return frozenset(zip(xs.tolist(), ys.tolist(), strict=True))

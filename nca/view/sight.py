@@ -1,27 +1,20 @@
 """Reading and colouring what is in view. Only those cells are read, on every engine."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from nca import overlays, render
 from nca.view.camera import Area
 from nca.world import World
 from solvers import readings, units
-from solvers.state import ARRAYS, State
+from solvers.state import State
 
 _SHOWN = 4  # materials named under the cursor
 
 
 def cells_in(world: World, area: Area) -> State:
     """The area's cells, as a small map."""
-    rows, columns = (slice(area[i], area[i + 2], area.stride) for i in (1, 0))
-    if not world.setup.coarse and world.setup.backend == "fused":
-        return world._core.state().cropped(rows, columns)  # these engines hand out a view
-    ys, xs = np.mgrid[rows, columns]
-    row = world._core.read(ys.ravel(), xs.ravel())
-    planes = {name: getattr(row, name) for name in ARRAYS}
-    return replace(row, **{n: x.reshape(*x.shape[:-2], *ys.shape) for n, x in planes.items()})
+    width, height = area.right - area.left, area.bottom - area.top
+    return world.region(area.left, area.top, width, height, area.stride)
 
 
 def picture(cells: State, area: Area, overlay: str | None, stress: np.ndarray | None) -> np.ndarray:
@@ -30,11 +23,8 @@ def picture(cells: State, area: Area, overlay: str | None, stress: np.ndarray | 
     if overlay is None:
         return render.picture(cells, area.detail, origin)
     if stress is not None:
-        values = stress[area.top : area.bottom : area.stride, area.left : area.right : area.stride]
-    else:
-        values = (readings.pressure if overlay == "pressure" else readings.temperature)(cells)[0]
-    where = overlays.shown(cells, overlay)
-    return overlays.overlaid(render.picture(cells, 1, origin), values, overlay, where)
+        stress = stress[area.top : area.bottom : area.stride, area.left : area.right : area.stride]
+    return overlays.overlaid(render.picture(cells, 1, origin), cells, overlay, stress)
 
 
 def gap(first: State, second: State) -> str:
@@ -51,7 +41,7 @@ def gap(first: State, second: State) -> str:
 
 def describe(world: World, x: int, y: int, stress: np.ndarray | None) -> str:
     """One cell's values, in a line."""
-    cell = world._core.read(np.array([y]), np.array([x]))
+    cell = world.cell(x, y).state()
     masses = {m.name: readings.mass(cell, m).item() for m in readings.present(cell)}
     held = sorted((name for name in masses if masses[name] >= 5e-4), key=lambda x: -masses[x])
     parts = [f"x {x}, y {y}"]

@@ -3,25 +3,25 @@
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import get_args
 
 import numpy as np
 
 from nca.game.core import Snapshot
-from nca.game.ledger import CAUSES, Books
+from nca.game.ledger import CAUSES, SIDES, Kind, Records
 from nca.game.parcel import Parcel
-from nca.game.sources import SIDES
+from nca.saves import C_MAGIC
 from solvers.material import PHASES, Material, capacity_of
 from solvers.materials import Materials
 from solvers.state import State
 
-MAGIC, FORMAT_VERSION = int.from_bytes(b"NCAW", "little"), 1
+MAGIC, FORMAT_VERSION = int.from_bytes(C_MAGIC, "little"), 1
 # Causes and materials go by a hash of their names, so a save outlives changes to either list.
 CAUSE_KEYS = {cause: zlib.crc32(cause.encode()) for cause in (*CAUSES, "start")}
-_KINDS = ("source", "drain", "heater", "pump")
 
 
 def packed(snapshot: Snapshot) -> bytes:
-    """What `nca_load` reads: the cells, the ledger, doors, standing flows and edges."""
+    """What `nca_load` reads: the cells, the ledger, doors, sources and edges."""
     state, table = snapshot.state, snapshot.state.materials
     _, height, width = state.shape
     parts = [
@@ -54,9 +54,9 @@ def _cells(state: State) -> Iterator[bytes]:
     yield _words(0) + state.hidden.astype("<i4").tobytes() + state.energy.astype("<i8").tobytes()
 
 
-def _ledger(books: Books, table: Materials) -> Iterator[bytes]:
+def _ledger(records: Records, table: Materials) -> Iterator[bytes]:
     for cause, key in CAUSE_KEYS.items():
-        account = books.start if cause == "start" else books.causes.get(cause, {})
+        account = records.start if cause == "start" else records.causes.get(cause, {})
         for name in (*table, "energy"):
             if account.get(name):
                 number = 0 if name == "energy" else table.number(name)
@@ -64,23 +64,23 @@ def _ledger(books: Books, table: Materials) -> Iterator[bytes]:
     yield _words(0)
 
 
-def _fixtures(books: Books, table: Materials) -> Iterator[bytes]:
-    yield _words(len(books.doors))
-    for (x, y), totals in books.doors.items():
+def _fixtures(records: Records, table: Materials) -> Iterator[bytes]:
+    yield _words(len(records.doors))
+    for (x, y), totals in records.doors.items():
         leaf = Parcel.of(totals, table)
         solid, count = next(((table.number(m.name), n) for m, n in leaf.quanta.items()), (0, 0))
         yield struct.pack("<5iq", x, y, bool(totals), solid, count, leaf.energy)
-    yield _words(books.issued, len(books.flows))
-    for number, flow in books.flows.items():
+    yield _words(records.issued, len(records.flows))
+    for number, flow in records.flows.items():
         material = table.number(flow.material) if flow.material else 0
         yield _words(
-            number, _KINDS.index(flow.kind), flow.x, flow.y, *(flow.to or (0, 0)), material
+            number, get_args(Kind).index(flow.kind), flow.x, flow.y, *(flow.to or (0, 0)), material
         )
         yield struct.pack("<2dI", flow.rate, flow.temperature, flow.carry) + _total(flow.moved)
     for side in SIDES:
-        yield _words(side in books.edges)
-        if side in books.edges:
-            beyond = Parcel.of(books.edges[side], table)
+        yield _words(side in records.edges)
+        if side in records.edges:
+            beyond = Parcel.of(records.edges[side], table)
             yield _words(*(beyond.quanta.get(material, 0) for material in table.values()))
             yield struct.pack("<q", beyond.energy)
 

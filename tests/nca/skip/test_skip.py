@@ -70,7 +70,7 @@ def test_a_skip_ends_where_stepping_does_heaters_included(method):
     )
     assert skipped.ledger("heater") == stepped.ledger("heater")
     assert [x.total for x in skipped.sources()] == [x.total for x in stepped.sources()]
-    assert skipped._core.books.flows == stepped._core.books.flows
+    assert skipped.snapshot().books.flows == stepped.snapshot().books.flows
 
 
 @pytest.mark.parametrize("ticks", [1, 40, 10_000, 3_000_000])

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from nca.distributed.ranks import RankLost, Ranks
-from nca.game.calls import INPUTS, Calls
-from nca.lockstep import Log
+from nca.game.log import INPUTS, as_json
+from nca.world import World
 from solvers.errors import Error, unknown
 
 
@@ -15,11 +15,9 @@ class Posted:
     def __init__(self, method: str, args: tuple[Any, ...], options: dict[str, Any]) -> None:
         if not isinstance(method, str) or method not in INPUTS:
             raise unknown("edit", method, sorted(INPUTS))
-        log = Log("", 0, 0)
-        log.note(0, method, args, options)
         try:
-            self.text = json.dumps(log.entries[0][1:])
-        except TypeError:
+            self.text = json.dumps(as_json([method, args, options]))
+        except (TypeError, ValueError):
             raise Error(f"{method} takes only numbers, text, arrays and parcels") from None
         self.delivered = False
         self._outcome: Any = None
@@ -33,9 +31,9 @@ class Posted:
         return self._outcome
 
 
-def deliver(world: Calls, ranks: Ranks, doing: str, posts: list[Posted]) -> None:
+def deliver(world: World, ranks: Ranks, doing: str, own: list[Posted]) -> None:
     """Make every rank's edits on every rank: rank 0's first, and each rank's in order."""
-    for rank, texts in enumerate(ranks.share(doing, [post.text for post in posts])):
+    for rank, texts in enumerate(ranks.share(doing, [post.text for post in own])):
         for index, text in enumerate(texts):
             method, args, options = json.loads(text)
             try:
@@ -45,4 +43,4 @@ def deliver(world: Calls, ranks: Ranks, doing: str, posts: list[Posted]) -> None
             except (Error, TypeError) as error:  # alike on every rank, and only its sender's worry
                 outcome = Error(str(error))
             if rank == ranks.rank:
-                posts[index]._outcome, posts[index].delivered = outcome, True
+                own[index]._outcome, own[index].delivered = outcome, True

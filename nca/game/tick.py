@@ -1,0 +1,48 @@
+"""One tick of a world: what acts before the engine, and what follows it."""
+
+from nca.game import collapse, sources, watches
+from nca.game.core import Core, Snapshot
+from nca.game.interrupts import Hold
+
+_FIRST_TICKS = 24  # two of the far field's steps, in which it compiles nearly all that it needs
+
+
+def advance(core: Core) -> None:
+    """Call it in a `Hold`: the world is whole only before and after."""
+    records = core.records
+    if core.setup.collapse and not core.inspector:
+        from solvers.stress.inspector import Inspector
+
+        core.inspector = Inspector(core.state())
+    core.engine()  # first, because in the far field an edit changes its whole region
+    if records.flows:
+        sources.run_flows(core)
+    if records.edges:
+        sources.run_edges(core)
+    if core.inspector:
+        collapse.step_beside(core, core.inspector)
+    else:
+        core.engine().step(1)
+    core.end_tick()
+    if core.inspector:
+        collapse.run_collapse(core, core.inspector)
+    if records.watches:
+        watches.run_watches(core)
+
+
+def after_first_ticks(core: Core, most: int, hold: Hold) -> Core:
+    """A core that has never run may compile for a minute, which is too long for Ctrl-C to wait.
+
+    So its first ticks run on a copy. If a signal cuts the compiling short, the copy is dropped.
+    """
+    if core.started or not most or core.setup.engine == "reference":
+        return core
+    parts = core.setup, core.state(), core.records, core.circles, None, core.inspector
+    trial = Core(Snapshot(*parts))
+    with hold.unless_compiling():
+        for _ in range(min(most, _FIRST_TICKS)):
+            advance(trial)
+            if hold.waiting:
+                break
+        core = trial
+    return core
