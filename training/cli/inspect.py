@@ -78,7 +78,9 @@ def command(
         return
     print(f"{source} is {document.kind}")
     for x, meanings in zip(found, meant, strict=True):
-        words = [f'--{k} "{name}"' for k, name in (("level", x.level), ("layer", x.name)) if name]
+        names = layer if isinstance(layer, list) else [x.name]
+        choices = [("level", x.level), *(("layer", name) for name in names)]
+        words = [f'--{flag} "{name}"' for flag, name in choices if name]
         print(f"\n{' '.join(words)}{': ' if words else ''}{_size(x.layer) if x.layer else x.note}")
         if x.layer:
             _print_values(x.layer, meanings)
@@ -110,12 +112,14 @@ def _plain(found: "Found", meanings: "list[Meaning]") -> dict[str, Any]:
     names, layer = {"level": found.level, "layer": found.name}, found.layer
     if layer is None:
         return {**names, "note": found.note}
+    # Where layers lie over each other, a value goes by its layer too, as in a legend.
+    values = [(x.key if x.layer else x.raw, x) for x in layer.values]
     return {
         **names,
         "width": layer.shape[1],
         "height": layer.shape[0],
         "origin": layer.origin,
-        "values": layer.counts(),
-        "names": {value.raw: value.name for value in layer.values if value.name},
-        "legend": {x.raw: m.material for x, m in zip(layer.values, meanings, strict=True)},
+        "values": {key: x.cells for key, x in values},
+        "names": {key: x.name for key, x in values if x.name},
+        "legend": {key: x.material for (key, _), x in zip(values, meanings, strict=True)},
     }

@@ -8,7 +8,9 @@ from PIL import Image
 
 import nca
 from tests.support.layouts import FIXTURES, SHARED_MAPS, fill, needs_shared_maps
+from tests.support.level_files import tmx, xml_layer
 from training.cli import app, main
+from training.cli.output import print_rows
 
 
 def result_of(capsys, *arguments):
@@ -52,6 +54,54 @@ def test_run_draws_water_blue_even_if_nothing_moves(capsys, tmp_path, name):
     assert blue > 3 * red
     printed = capsys.readouterr()
     assert "998.2 kg" in printed.out and "ticks: 3/3" in printed.err
+
+
+@pytest.fixture
+def layers(tmp_path, monkeypatch):
+    """A level whose two layers both paint with tile 1, and the flags that choose them."""
+    walls, water = [[0, 0, 1], [1, 1, 1]], [[1, 0, 0], [1, 0, 0]]
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cave.tmx").write_text(
+        tmx(xml_layer(walls, name="Walls"), xml_layer(water, name="Water"))
+    )
+    return ["cave.tmx", "--layer", "Walls", "--layer", "Water"]
+
+
+@pytest.mark.parametrize("command", ["run --engine reference", "strips --engine compiled"])
+def test_a_repeated_layer_lies_over_the_last(capsys, layers, command):
+    result = result_of(capsys, *command.split(), *layers, "--ticks", 0)
+    assert result["checksum"] == nca.World.from_text("~.#\n~##").checksum()
+
+
+def test_inspect_tells_the_values_of_several_layers_apart(capsys, layers):
+    (found,) = result_of(capsys, "inspect", *layers, "--write-legend", "cave.toml")["layers"]
+    assert found["values"] == {"0": 1, "Walls/1": 3, "Water/1": 2}
+    assert found["legend"] == {"0": "air", "Walls/1": "granite", "Water/1": "water"}
+    assert main(["inspect", *layers, "--legend", "cave.toml", "--out", "cave.txt"]) == 0
+    assert '--layer "Walls" --layer "Water": 3x2 cells' in capsys.readouterr().out
+    assert nca.World.load("cave.txt").checksum() == nca.World.from_text("~.#\n~##").checksum()
+
+
+def test_inspect_reads_csv(capsys, tmp_path):
+    (tmp_path / "map.csv").write_text("0,0,0,0\n1,2,2,1\n1,1,1,1\n")
+    (found,) = result_of(capsys, "inspect", tmp_path / "map.csv")["layers"]
+    assert (found["width"], found["values"]) == (4, {"0": 4, "1": 6, "2": 2})
+
+
+def test_a_benchmarks_table_shows_nested_ratios_shares_and_what_is_missing(capsys):
+    rows = [
+        {"engine": "far", "moving": 0.25, "ms": 1234.4, "over": {"numpy": 0.5}},
+        {"engine": "hybrid", "moving": float("nan"), "ms": 2.0, "over": {}},
+    ]
+    columns = {"engine": "engine", "moving": "moving", "ms": "ms", "vs numpy": "over.numpy"}
+    print_rows("title", columns, rows, ["note"])
+    assert capsys.readouterr().out.splitlines() == [
+        "title",
+        "engine  moving     ms  vs numpy",
+        "far        25%  1,234     0.500",
+        "hybrid       -   2.00         -",
+        "note",
+    ]
 
 
 def test_eval_scores_an_engine_beside_frozen(capsys, tmp_path):

@@ -86,7 +86,7 @@ def test_the_walk_through_reaches_its_accuracy(folder, capsys, monkeypatch):
             assert score["share"] < (0.1 if name == "temperature" else 0.05)
 
 
-def test_a_run_that_is_killed_resumes_to_the_very_same_model(folder):
+def test_a_run_that_is_killed_resumes_to_the_very_same_model(folder, capsys):
     settings = SMALL | {"steps": 4, "fits": 3, "pool": 2, "checkpoint_every": 2}
     rule, config = Function("water.py:step"), RuleConfig.of(read_settings("water.toml"), settings)
 
@@ -99,6 +99,7 @@ def test_a_run_that_is_killed_resumes_to_the_very_same_model(folder):
         train(rule, config, "broken", report=kill)
     assert nca.Model.load("broken/model.npz") != nca.Model.load("whole/model.npz")
     assert main(["train", "--rule", "water.py:step", "--out", "broken", "--resume"]) == 0
+    assert "steps: 2/4 resumed" in capsys.readouterr().err
     assert nca.Model.load("broken/model.npz") == nca.Model.load("whole/model.npz")
 
 
