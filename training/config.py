@@ -9,7 +9,18 @@ from solvers.errors import Error, unknown
 from solvers.files import canonical
 from solvers.rule import Constants
 from solvers.settings import between
-from training.settings import Batch, HeatSpeed, Noise, Settings, Side, Ticks, Weight
+from training.settings import (
+    Batch,
+    HeatSpeed,
+    HeldOutSide,
+    Noise,
+    Settings,
+    Share,
+    Side,
+    Steps,
+    Ticks,
+    Weight,
+)
 
 _MAX_POOL_CELLS = 1 << 25
 
@@ -27,11 +38,15 @@ class Config(Settings):
     noise: Noise
     materials: str
     heat_speed: HeatSpeed
+    learning_rate: Share
     fits: Annotated[int, between(0, 10_000)]
     faces: Annotated[int, between(16, 1 << 20)]
     unroll: Annotated[int, between(1, 256)]
     unroll_weight: Weight
     correction_weight: Weight
+    checkpoint_every: Steps
+    evaluate_every: Steps
+    evaluate_size: HeldOutSide
     evaluate_ticks: Ticks
     network: str
     update: Literal["flows", "cells"]

@@ -17,6 +17,7 @@ _FREE = ("steps", "device", "threads", "checkpoint_every", "evaluate_every", "ca
 Steps = Annotated[int, between(1, 10**8)]
 Ticks = Annotated[int, between(1, 10**6)]
 Side = Annotated[int, between(16, 1024)]  # of a scene, in cells
+HeldOutSide = Annotated[int, between(16, 2048)]
 Batch = Annotated[int, between(1, 1024)]
 Share = Annotated[float, between(0, 1)]
 Noise = Annotated[float, between(0, 0.1)]
@@ -34,10 +35,6 @@ class Settings:
     steps: Steps
     device: str
     threads: Annotated[int, between(1, 256)]
-    learning_rate: Share
-    checkpoint_every: Steps
-    evaluate_every: Steps
-    evaluate_size: Annotated[int, between(16, 2048)]
 
     @classmethod
     def of(cls, *tables: Mapping[str, Any], **settings: Any) -> Self:

@@ -7,7 +7,17 @@ from nca.far.message_passing import Layout
 from nca.far.model import LayoutTable
 from solvers.errors import Error
 from solvers.settings import between
-from training.settings import HeatSpeed, Noise, Settings, Side, Ticks, Weight
+from training.settings import (
+    HeatSpeed,
+    HeldOutSide,
+    Noise,
+    Settings,
+    Share,
+    Side,
+    Steps,
+    Ticks,
+    Weight,
+)
 
 _MAX_LABELLED = 1 << 32  # cells × coarse steps, at about a byte each
 Scenes = Annotated[int, between(0, 8192)]
@@ -32,6 +42,7 @@ class FarConfig(Settings):
     built_ticks: Ticks
     materials: str
     heat_speed: HeatSpeed
+    learning_rate: Share
     first_unroll: Unroll
     unroll: Unroll
     skip: Annotated[int, between(0, 10_000)]
@@ -39,6 +50,9 @@ class FarConfig(Settings):
     noise: Noise
     correction_weight: Weight
     blind: bool
+    checkpoint_every: Steps
+    evaluate_every: Steps
+    evaluate_size: HeldOutSide
     evaluate_ticks: Ticks
     layout: LayoutTable
 
