@@ -15,7 +15,7 @@ REFERENCE = pytest.param("reference", marks=pytest.mark.slow)
 WGPU = pytest.param("wgpu", marks=pytest.mark.wgpu)
 PER_CELL = [REFERENCE, "compiled", "nca", WGPU]
 # `hybrid` runs the same far field beyond its seam.
-FAR = pytest.param("far", marks=pytest.mark.slow)
+FAR = pytest.param("far", marks=pytest.mark.ci)
 
 # Every world on wgpu carries these, so that one set of shaders serves nearly all.
 CARRIED = ("sand", "oil", "air", "carbon_dioxide")

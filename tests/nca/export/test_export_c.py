@@ -413,7 +413,7 @@ def test_any_weights_at_the_limits_of_every_quantity(tmp_path, flags):
         assert_same(NativeWorld(own, c_save(world)), world, 12)
 
 
-@pytest.mark.slow
+@pytest.mark.ci
 def test_a_model_of_a_users_own_rule(tmp_path):
     world = own_rule()
     assert_same(

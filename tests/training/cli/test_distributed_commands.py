@@ -47,7 +47,7 @@ def valley(ticks):
     return world
 
 
-@pytest.mark.slow
+@pytest.mark.ci
 def test_two_ranks_print_once_what_one_process_gives_and_one_rank_resumes(tmp_path):
     run = ["strips", "valley", "--engine=compiled", "--checkpoint", tmp_path / "kept", "--every=4"]
     files = ["--out", tmp_path / "end.png", "--save", tmp_path / "end.save"]
@@ -150,7 +150,7 @@ def test_torchrun_trains(tmp_path):
     assert model.about["ranks"] == 2
 
 
-@pytest.mark.slow
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "source",
     [
