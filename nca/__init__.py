@@ -16,6 +16,7 @@ from nca.rules.worlds import frame_of, world_from
 from nca.world import World
 from solvers.errors import Error
 from solvers.materials import Materials
+from solvers.process import Plane, Process
 from solvers.rule import Constants
 
 __all__ = [
@@ -30,6 +31,8 @@ __all__ = [
     "Materials",
     "Model",
     "Parcel",
+    "Plane",
+    "Process",
     "Reading",
     "Room",
     "Snapshot",

@@ -10,6 +10,7 @@ from nca.game.core import Snapshot
 from nca.game.interrupts import Hold, uninterrupted
 from nca.world import World
 from solvers.errors import Error, whole_number
+from solvers.rule import Constants
 from solvers.state import stack
 
 
@@ -34,7 +35,8 @@ class Batch:
                 "device": world.setup.device,
                 "model": world.setup.model,
                 "collapse": world.setup.collapse,
-                "constants": world.setup.rule(),
+                "constants": world.setup.constants or Constants(),
+                "processes": world.setup.processes,
             }
             for world, state in zip(given, states, strict=True)
         ]

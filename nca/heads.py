@@ -1,71 +1,193 @@
-"""The layout of a model: its heads, as a config or a model file describes them, checked."""
+"""The layout of an NCA: one small network, a *head*, for each process and direction of face."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Annotated, Any
 
-from nca.perceive import DIFFERENCES, DRIVES, OWN, TRADES, VIEWS, Head
-from solvers.errors import Error, unknown, whole_number
+from nca.layers import MAX_WIDTH, OPERAND_TOP, Layer
+from solvers.errors import Error, shown, unknown, within
 from solvers.faces import DIRECTIONS
 from solvers.files import canonical
-from solvers.proposal import PROCESSES
+from solvers.perception.curves import INPUT_BITS, INPUT_TOP
+from solvers.perception.drives import MAX_VIEW
+from solvers.perception.features import DIFFERENCES, OWN, VIEWS
+from solvers.perception.sight import Drive, Perception, neighbours
+from solvers.process import Plane, Process
+from solvers.rule import classic
+from solvers.settings import between, checked
+from solvers.units import ONE, RATE_BITS
 
-MAX_LAYERS = 4
-MAX_WIDTH = 64  # the kernel unrolls every layer
-_LISTS = Head._fields[2:]
+MAX_LAYERS = 4  # hidden ones
+MAX_KINDS = 15
+MAX_HIDDEN = 32
+MAX_SUBSTEPS = 32
+_ACTIVATION_BITS = 9
+_NAMES = ("views", "differences", "own", "around", "drives", "trades")  # the fields that list names
 
 
-def heads_from(table: object) -> tuple[Head, ...]:
-    """The eight heads, from a table of their fields by name."""
-    names = {f"{p}_{d}": (p, d) for p in PROCESSES for d in DIRECTIONS}
-    if not isinstance(table, Mapping):
-        raise Error(f"heads must be a table, not {table!r}")
-    for name in table:
-        if name not in names:
-            raise unknown("head", name, names)
-    heads = []
-    for name, (process, direction) in names.items():
-        try:
-            heads.append(_head(process, direction, table.get(name)))
-        except Error as error:
-            raise Error(f"head {name}: {error}") from None
+@dataclass(frozen=True)
+class Head:
+    """What one network sees and gates, by the names in `solvers.perception`, and its size."""
+
+    process: str
+    direction: str
+    drives: tuple[str, ...]
+    trades: tuple[str, ...] = ()
+    widths: tuple[Annotated[int, between(1, MAX_WIDTH)], ...] = ()  # of its hidden layers
+    # Values that it keeps on each face. The first is added to the flow, as its momentum.
+    hidden: Annotated[int, between(0, MAX_HIDDEN)] = 0
+    views: tuple[str, ...] = ()  # of the face's two cells
+    differences: tuple[str, ...] = ()  # across the face
+    own: tuple[str, ...] = ()  # of the face itself; "hidden" is each of its hidden values
+    view: Annotated[int, between(0, MAX_VIEW)] = 0  # it sees this many steps past those two cells
+    around: tuple[str, ...] = ()  # of those others, which also show the first of the differences
+    # The densities that part its channels' materials, or else the conductivities that part cells.
+    kinds: tuple[Annotated[int, between(0, 2**31 - 1)], ...] = ()
+    lead: str = ""  # it sees a face from the cell with more of this field of `Cells`, or from `a`
+    mirrored: bool = True  # whether a mirrored map gives exactly the mirrored result
+
+    @property
+    def name(self) -> str:
+        """Such as `liquid_down`."""
+        return f"{self.process}_{self.direction}"
+
+    @property
+    def declared(self) -> Process:
+        """The process that it stands in for."""
+        return _PROCESSES[self.process]
+
+    @property
+    def perception(self) -> Perception:
+        """What that process offers a network."""
+        assert self.declared.perception
+        return self.declared.perception
+
+    @property
+    def per_channel(self) -> bool:
+        """Whether it runs once for each material, and not once for the whole phase."""
+        return self.perception.drives[self.drives[0]].per_channel
+
+    @property
+    def displaces(self) -> bool:
+        """Whether it also gates how much of a second phase the first pushes back."""
+        return len(self.declared.moves) > 1 and not self.per_channel
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether it must not be able to tell the face's two cells apart by their places."""
+        return self.mirrored and self.direction == "side"
+
+    @property
+    def planes(self) -> list[Plane]:
+        """Those of its hidden values, such as `liquid.down`, `liquid.down.1`."""
+        stem = f"{self.process}.{self.direction}"
+        return [
+            Plane(f"{stem}.{i}" if i else stem, face=self.direction) for i in range(self.hidden)
+        ]
+
+    @property
+    def inputs(self) -> int:
+        """How many features the network takes. `nca.perceive` makes them."""
+        own = sum([self.hidden if name == "hidden" else 1 for name in self.own])
+        around = len(neighbours(self.view)) * (len(self.around) + 1)
+        kinds = len(self.kinds) * (1 if self.per_channel else 2)
+        facing = bool(self.lead) and not self.symmetric
+        return 2 * len(self.views) + len(self.differences) + own + around + kinds + facing
+
+    @property
+    def outputs(self) -> int:
+        """How many gates it gives. `nca.update` says what each does."""
+        drives = len(self.drives)
+        return drives + self.displaces + self.hidden * (drives + 1) + len(self.trades)
+
+    def layers(self) -> Iterator[Layer]:
+        """Each rounds its sums down, and clamps them from 0 to its top."""
+        inputs, bits, top = self.inputs, INPUT_BITS, INPUT_TOP
+        for index, outputs in enumerate((*self.widths, self.outputs)):
+            last = index == len(self.widths)
+            scales = (RATE_BITS, ONE) if last else (_ACTIVATION_BITS, OPERAND_TOP)
+            name = f"{self.name}.{index}"
+            yield Layer(name, inputs, outputs, bits, top, 9 if index else 8, *scales)
+            inputs, (bits, top) = outputs, scales
+
+
+Heads = tuple[Head, ...]
+_PROCESSES = {process.name: process for process in classic().processes}
+
+
+def heads_from(table: object) -> Heads:
+    """Both heads of each process that a model runs, from a table of their fields by name."""
+    places = {f"{name}_{way}": (name, way) for name in _PROCESSES for way in DIRECTIONS}
+    if not isinstance(table, Mapping) or not table:
+        raise Error(f"heads must be a table of one or more, not {shown(table)}")
+    for name in table.keys() - places.keys():
+        raise unknown("head", name, places)
+    heads, processes = [], {places[name][0] for name in table}
+    for name, (process, direction) in places.items():
+        if process in processes:
+            with within(f"head {name}"):
+                heads.append(_head(_PROCESSES[process], direction, table.get(name)))
     return tuple(heads)
 
 
-def heads_table(heads: tuple[Head, ...]) -> dict[str, dict[str, list[Any]]]:
+def heads_table(heads: Heads) -> dict[str, dict[str, Any]]:
     """The reverse of `heads_from`."""
-    return {head.name: {key: list(getattr(head, key)) for key in _LISTS} for head in heads}
+    rows = {head.name: asdict(head) for head in heads}
+    for row in rows.values():
+        del row["process"], row["direction"]
+    return rows
 
 
-def _head(process: str, direction: str, row: object) -> Head:
+def _head(process: Process, direction: str, row: object) -> Head:
     if not isinstance(row, Mapping):
         raise Error("its table is missing")
-    for key, value in row.items():
-        if key not in _LISTS:
-            raise unknown("field", key, _LISTS)
-        if not isinstance(value, list):
-            raise Error(f"{key} must be a list, not {value!r}")
-    fluid, down = process in ("liquid", "gas"), direction == "down"
-    allowed = {
-        "views": list(VIEWS),
-        "differences": list(DIFFERENCES),
-        "own": [name for name in OWN if fluid or name != "hidden"],
-        "drives": [n for n, d in DRIVES.items() if d.process == process and (down or d.sideways)],
-        "trades": [name for name in TRADES if fluid and (down or name != "layering")],
+    assert process.perception
+    lead = process.perception.lead
+    defaults = {"hidden": len(process.planes_on(direction)), "lead": lead * (direction == "side")}
+    head = checked({**defaults, **row, "process": process.name, "direction": direction}, Head)
+    names: dict[str, Any] = {key: _renamed(getattr(head, key)) for key in _NAMES}
+    head = replace(head, **names)
+    _check(head, process.perception)
+    return head
+
+
+def _renamed(names: Iterable[str]) -> tuple[str, ...]:
+    """Version 1 of configs and models called the viscosity thickness."""
+    return tuple("viscosity" if name == "thickness" else name for name in map(canonical, names))
+
+
+def _check(head: Head, offered: Perception) -> None:
+    def usable(drives: Mapping[str, Drive]) -> list[str]:
+        return [name for name, x in drives.items() if x.sideways or head.direction == "down"]
+
+    allowed: dict[str, Collection[str]] = {
+        **{"views": VIEWS, "around": VIEWS, "differences": DIFFERENCES},
+        **{"drives": usable(offered.drives), "trades": usable(offered.trades)},
+        "own": [*OWN, *["hidden"] * bool(head.hidden)],
     }
-    lists = {
-        key: tuple(
-            canonical(str(name)).replace("thickness", "viscosity") for name in row.get(key, [])
-        )
-        for key in allowed
-    }
-    for key, chosen in lists.items():
-        for name in chosen:
-            if name not in allowed[key]:
-                raise unknown(f"entry in {key},", name, allowed[key] or ["none"])
+    for key, known in allowed.items():
+        for name in (chosen := getattr(head, key)):
+            if name not in known:
+                raise unknown(f"entry in {key},", name, known or ["none"])
             if chosen.count(name) > 1:
                 raise Error(f"{key} lists {name!r} twice")
-    widths = tuple(whole_number("a width", w, 1, MAX_WIDTH) for w in row.get("widths", []))
-    head = Head(process, direction, widths=widths, **lists)
-    if not head.inputs or not head.drives or len(widths) > MAX_LAYERS:
-        raise Error(f"it needs something to see, a drive, and at most {MAX_LAYERS} hidden layers")
-    return head
+    if head.lead not in (leads := {offered.lead, offered.amount, *[""] * (not head.symmetric)}):
+        raise unknown("lead", head.lead, sorted(leads))
+    if len({offered.drives[name].per_channel for name in head.drives}) != 1:
+        raise Error("it needs drives, either all on its whole phase or all on single channels")
+    seen = head.views + head.around
+    faults = {
+        "it needs something to see": not head.inputs,
+        f"it may have {MAX_LAYERS} hidden layers": len(head.widths) > MAX_LAYERS,
+        f"it may have {MAX_KINDS} kinds": len(head.kinds) > MAX_KINDS,
+        f"{head.process} keeps no hidden values": head.hidden and not offered.hidden_bits,
+        "a wider view needs a difference to show": head.view and not head.differences,
+        "trades need drives on the whole phase": head.trades and head.per_channel,
+        "share needs drives on single channels": "share" in seen and not head.per_channel,
+        "to tell materials apart, its views must include share": head.per_channel
+        and "share" not in head.views
+        and ("share" in seen or head.kinds),
+    }
+    for fault, holds in faults.items():
+        if holds:
+            raise Error(fault)

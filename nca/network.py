@@ -1,5 +1,6 @@
 """The NCA as a torch module: 1×1 convolutions over the whole map, and a differentiable tick."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,16 +10,18 @@ from einops import rearrange
 from torch import nn
 from torch.nn import functional
 
-from nca import model as files
-from nca.heads import heads_from, heads_table
-from nca.model import EXACT_SUM, OPERAND_TOP, Heads, Layer, Model, automaton, layers_of
-from nca.perceive import INPUT_TOP, Head
+from nca.empty_cells import one_sided_tick
+from nca.heads import Head, Heads, heads_table
+from nca.layers import EXACT_SUM, OPERAND_TOP, Layer
+from nca.model import Model, layout_in
 from nca.rules.description import Description
-from nca.rules.perceive import RuleHead
 from nca.torch_ops import IntegerOps, SmoothOps, tensors_of
-from solvers.archive import Target, read_archive, write_archive
+from nca.update import learned
+from solvers.archive import Target, write_archive
 from solvers.errors import Error
 from solvers.ops import Array, Ops
+from solvers.perception.curves import INPUT_TOP
+from solvers.process import Physics
 from solvers.properties import Properties
 from solvers.state import Fields, State, Terrain
 from solvers.tick import Tick, tick
@@ -80,19 +83,34 @@ class Network(nn.Module):
     ) -> None:
         """With a `factory`, the networks are the caller's own modules. See `Model` for the rest."""
         super().__init__()
-        self.heads: Any = heads
+        self.heads = heads
         self.custom, self.substeps, self.description = factory is not None, substeps, description
         self.nets = nn.ModuleDict(
             {h.name: factory(h.inputs, h.outputs) if factory else _perceptron(h) for h in heads}
         )
 
     def forward(self, terrain: Terrain, fields: Fields, properties: Properties) -> Tick:
-        """One tick, residual pass included: exact on integers, and differentiable on floats."""
+        """One tick of flows and the residual pass, without phase changes or reactions.
+
+        It is exact on integers. On floats it is differentiable, in the weights and in the state,
+        and where an amount is exactly zero, its gradient is that of adding some.
+        """
+        if torch.is_grad_enabled() and any(x.requires_grad for x in fields.amounts):
+            return one_sided_tick(self.physics(), terrain, fields, properties)
+        return self.tick(terrain, fields, properties)
+
+    def tick(self, terrain: Terrain, fields: Fields, properties: Properties) -> Tick:
+        """The same, more cheaply, for those who need no gradient in the amounts of empty cells."""
         ops = SmoothOps() if fields.energy.is_floating_point() else IntegerOps()
-        run = automaton(self.heads, self.gates)
-        for _ in range(self.substeps - 1):
-            fields = tick(ops, run, terrain, fields, properties).fields
-        return tick(ops, run, terrain, fields, properties)
+        return tick(ops, self.physics(), terrain, fields, properties)
+
+    def physics(self) -> Physics:
+        """The learned physics for torch's `Ops`."""
+        return learned(self.heads, self.gates, self.substeps)
+
+    def frozen(self, device: torch.device) -> "Network":
+        """A copy on a device, which learns nothing."""
+        return copy.deepcopy(self).to(device).eval().requires_grad_(False)
 
     @torch.no_grad()
     def preview(self, state: State) -> Tick:
@@ -100,7 +118,7 @@ class Network(nn.Module):
         device = next((x.device for x in self.parameters()), torch.device("cpu"))
         return self.forward(*tensors_of(state, device), state.properties())
 
-    def gates(self, ops: Ops, head: Head | RuleHead, features: Sequence[Array]) -> Sequence[Array]:
+    def gates(self, ops: Ops, head: Head, features: Sequence[Array]) -> Sequence[Array]:
         """A head's gates, from 0 to `ONE`, of the same type as the features."""
         x = torch.stack(list(features), dim=1)
         y = self.nets[head.name](x.float() * (1 / INPUT_TOP))
@@ -109,7 +127,7 @@ class Network(nn.Module):
                 f"the module for {head.name} must keep the map's size and give {head.outputs} "
                 f"channels, but turned {tuple(x.shape)} into {tuple(y.shape)}"
             )
-        y = Gate.apply(y) if y.requires_grad else y.nan_to_num(0.0).clamp(0, 1)
+        y = Clamp.apply(y, 0, 1) if y.requires_grad else y.nan_to_num(0.0).clamp(0, 1)
         return (y * ONE).to(x.dtype).unbind(1)
 
     def keep_exact(self) -> None:
@@ -141,19 +159,23 @@ class Network(nn.Module):
         """Write a model file. For the caller's own modules it holds arrays, and no code."""
         if not self.custom:
             return self.to_model(about).save(path)
-        header = {"heads": heads_table(self.heads), "network": "custom", "about": about or {}}
+        header: dict[str, Any] = {
+            "heads": heads_table(self.heads),
+            "substeps": self.substeps,
+            "network": "custom",
+        }
         arrays = {name: x.cpu().numpy() for name, x in self.state_dict().items()}
-        return write_archive(path, files.FORMAT, files.FORMAT_VERSION, header, arrays)
+        header["about"] = about or {}
+        return write_archive(path, Model.FORMAT, Model.FORMAT_VERSION, header, arrays)
 
     @classmethod
     def load(cls, path: Target, factory: Factory | None = None) -> "Network":
         """Read what `save` wrote, with the same `factory`."""
         if factory is None:
             return cls.from_model(Model.load(path))
-        header, arrays = read_archive(
-            path, files.FORMAT, files.FORMAT_VERSION, files.MAX_MODEL_BYTES
-        )
-        network = cls(heads_from(header.get("heads")), factory)
+        header, arrays = Model.read(path)
+        heads, substeps, description = layout_in(header)
+        network = cls(heads, factory, substeps, description)
         try:
             network.load_state_dict({name: torch.tensor(x) for name, x in arrays.items()})
         except (RuntimeError, TypeError):
@@ -169,8 +191,8 @@ class Network(nn.Module):
         ]
 
 
-def _perceptron(head: Head | RuleHead) -> nn.Module:
-    return nn.Sequential(*[Dense(x, i == len(head.widths)) for i, x in enumerate(layers_of(head))])
+def _perceptron(head: Head) -> nn.Module:
+    return nn.Sequential(*[Dense(x, i == len(head.widths)) for i, x in enumerate(head.layers())])
 
 
 def _on_grid(x: torch.Tensor, bits: int, rounding: Callable[..., torch.Tensor]) -> torch.Tensor:
@@ -179,16 +201,16 @@ def _on_grid(x: torch.Tensor, bits: int, rounding: Callable[..., torch.Tensor]) 
     return snapped + (x - x.detach()) if torch.is_grad_enabled() else snapped
 
 
-class Gate(torch.autograd.Function):
-    """Clamps from 0 to 1, but a shut gate still feels a pull to open, so it can never die."""
+class Clamp(torch.autograd.Function):
+    """Clamps, but what is past a limit still feels a pull back, so a shut gate can never die."""
 
     @staticmethod
-    def forward(ctx: Any, x: torch.Tensor) -> torch.Tensor:
-        gate = x.clamp(0, 1)
-        ctx.save_for_backward(x - gate)
-        return gate
+    def forward(ctx: Any, x: torch.Tensor, least: Any, most: Any) -> torch.Tensor:
+        held = x.clamp(least, most)
+        ctx.save_for_backward((x - held).sign_())
+        return held
 
     @staticmethod
-    def backward(ctx: Any, *gradients: torch.Tensor) -> torch.Tensor:
+    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None, None]:
         (overshoot,), (gradient,) = ctx.saved_tensors, gradients
-        return gradient * (overshoot * gradient >= 0)
+        return gradient * (overshoot * gradient >= 0), None, None

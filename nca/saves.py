@@ -13,15 +13,15 @@ from nca.model import Model
 from solvers import readings, units
 from solvers.archive import InMemory, read_archive, write_archive
 from solvers.circles import Circles, checked_circles
-from solvers.errors import Error, real_number, within
+from solvers.errors import Error, real_number, shown, within
 from solvers.files import PathLike
 from solvers.materials import Materials
 from solvers.rule import Constants
 from solvers.settings import checked
 from solvers.state import ARRAYS, State
-from solvers.stored import checked_state, converted
+from solvers.stored import FIRST_PLANES, checked_state, converted, fitted
 
-FORMAT, FORMAT_VERSION = "nca-world save", 1
+FORMAT, FORMAT_VERSION = "nca-world save", 2
 MAX_SAVE_BYTES = 24 << 30  # the largest map with every channel
 C_MAGIC = b"NCAW"  # how a save of the C export begins; its version follows in four bytes
 _MEMORY, _STRESS = "memory.", "stress."
@@ -36,6 +36,8 @@ class _Header:
     heat_speed: float
     materials: dict[str, dict[str, Any]]
     channels: list[str]
+    planes: tuple[str, ...] = FIRST_PLANES
+    processes: tuple[str, ...] = ()  # the names of the user's own, whose code a save never holds
     focus: Circles
     books: dict[str, Any]  # see `ledger_format`
 
@@ -70,6 +72,8 @@ def write_save(path: PathLike, world: Snapshot) -> None:
         heat_speed=state.heat_speed,
         materials=state.materials.rows,
         channels=[material.name for material in state.channels],
+        planes=state.plane_names,
+        processes=tuple(process.name for process in setup.processes),
         focus=world.circles,
         books=records_table(world.books),
     )
@@ -104,11 +108,16 @@ def read_save(
     engine = str(given.get("engine", header.engine)).lower()
     if header.own_module and engine == "nca" and "model" not in given:
         raise Error(f"{path} ran on your own module, which a save cannot hold: pass it as model=")
+    if header.processes and "processes" not in given:
+        names = ", ".join(map(shown, header.processes))
+        raise Error(f"{path} ran your own {names}, which a save cannot hold: pass processes=")
     saved = {name: getattr(header, name) for name in ("engine", "constants", "collapse")}
     if (engine in COARSE) == (header.engine in COARSE):
         saved["model"] = model
     setup = Setup.checked(**(saved | {"screen": screen} | given))
-    world = world._replace(setup=setup, circles=circles if engine == "hybrid" else ())
+    with within(f"{path} does not fit its processes"):
+        state = fitted(state, setup.physics())
+    world = world._replace(setup=setup, state=state, circles=circles if engine == "hybrid" else ())
     if heat_speed is not None:
         speed = real_number("heat_speed", heat_speed, 0, units.MAX_HEAT_SPEED)
         world = world._replace(state=replace(state, heat_speed=speed))
@@ -137,8 +146,10 @@ def _state_in(arrays: dict[str, np.ndarray], header: _Header) -> State:
         raise Error(f"its {name} is missing")
     table = Materials(header.materials, "its table")
     channels = tuple(table.named(name) for name in header.channels)
-    planes = (arrays[name][None] for name in ARRAYS)
-    return checked_state(State(table, header.heat_speed, channels, *planes))
+    cells = {name: arrays[name][None] for name in ARRAYS}
+    return checked_state(
+        State(table, header.heat_speed, channels, plane_names=header.planes, **cells)
+    )
 
 
 def _check_fixtures(world: Snapshot) -> None:

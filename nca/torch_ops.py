@@ -47,7 +47,7 @@ class _TensorOps:
 class IntegerOps(_TensorOps):
     """The same bits as `NumpyOps`, on any device."""
 
-    number = torch.int32
+    number, rounds = torch.int32, True
 
     def wide(self, x: Array) -> Array:
         return x.long()
@@ -72,7 +72,7 @@ class IntegerOps(_TensorOps):
 class SmoothOps(_TensorOps):
     """Floats that are never rounded to quanta, so gradients pass through a whole tick."""
 
-    number = torch.float32
+    number, rounds = torch.float32, False
 
     def wide(self, x: Array) -> Array:
         return x

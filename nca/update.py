@@ -1,68 +1,103 @@
 """From the network's gates to the flows that the NCA proposes, and its next hidden state."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from nca.perceive import DRIVES, TRADE_BITS, Head, Percept, perceive
-from solvers.faces import Face, Flows, added, stream
+from nca.heads import Head, Heads
+from nca.perceive import Percept, features, percept, sights
+from solvers.faces import Face, added, stream
 from solvers.ops import Array, Ops, clip, total
+from solvers.perception.curves import POWER_BITS, power_of_two
+from solvers.process import Changes, Physics
 from solvers.properties import Properties
-from solvers.proposal import HEAT, MEMORY
+from solvers.rule import classic
 from solvers.units import ONE, RATE_BITS
 
 # (ops, head, features) -> gates from 0 to ONE
 Gates = Callable[[Ops, Head, Sequence[Array]], Sequence[Array]]
 
+# An exponential gate spans this many doublings from shut to open,
+OCTAVES = 24
+# and this many of them lie below its drive's own value.
+_BELOW = 18
+NEUTRAL_GATE = _BELOW / OCTAVES
+_FEW_DRIVES = 3  # the sum of so many, and of a hidden value, fits in 32 bits
+
+
+def learned(heads: Heads, gates: Gates, substeps: int = 1) -> Physics:
+    """The declared processes with networks for their rules. One that has no heads does nothing."""
+    processes = []
+    for process in classic().processes:
+        own = tuple(head for head in heads if head.process == process.name)
+        planes = dict.fromkeys([*process.planes, *(x for head in own for x in head.planes)])
+        rule = Automaton(own, gates) if own else None
+        processes.append(replace(process, planes=tuple(planes), flows=rule))
+    return Physics(tuple(processes), substeps)
+
 
 @dataclass(frozen=True)
 class Automaton:
-    """The NCA as a `solvers.proposal.Process`: perceive, run the network, update."""
+    """One process's flows, as the NCA proposes them: perceive, run the network, update."""
 
-    heads: tuple[Head, ...]
+    heads: Heads
     gates: Gates
 
-    def __call__(
-        self, ops: Ops, process: str, face: Face, memory: Array, properties: Properties
-    ) -> Flows:
-        (head,) = [h for h in self.heads if h.process == process and h.direction == face.name]
-        percept = perceive(ops, head, face, memory, properties)
-        return update(ops, head, percept, self.gates(ops, head, percept.features))
+    def __call__(self, ops: Ops, face: Face, properties: Properties) -> Changes:
+        (head,) = [head for head in self.heads if head.direction == face.name]
+        changes: dict[Any, Array] = {}
+        gates: Sequence[Array] = ()
+        for sight in sights(ops, head, face, properties):
+            if not gates or "share" in head.views:  # or else all channels look the same
+                gates = self.gates(ops, head, features(head, sight))
+            changes = added(changes, update(ops, head, percept(head, sight), gates))
+        return changes
 
 
-def update(ops: Ops, head: Head, percept: Percept, gates: Sequence[Array]) -> Flows:
-    """One head's flows.
+def update(ops: Ops, head: Head, seen: Percept, gates: Sequence[Array]) -> dict[Any, Array]:
+    """The flows and hidden values from one run of a head.
 
-    The gates are, in order: one on each drive, for this tick's flow. Then, for a powder, the share
-    of its flow that pushes liquid back. For a fluid, one on each drive for the hidden state, the
-    share of that state which is forgotten, and one on each trade.
+    The gates are, in order: one on each drive, for this tick's flow. If it displaces another phase,
+    the share of the flow that pushes that back. For each hidden value, one on each drive, and the
+    share of it that is forgotten. Last, one on each trade.
     """
-    count = len(head.drives)
-    flow = _gated(ops, head, percept, gates[:count])
-    if head.process == "heat":
-        return {HEAT: flow}
+    unused = iter(gates)
+    flow = _gated(ops, head, seen, unused)
+    if not seen.held:
+        return {seen.key: flow}
 
     def possible(x: Array) -> Array:
-        return clip(ops, ops.narrow(x), -percept.held[1], percept.held[0])
+        x = ops.narrow(x) if len(head.drives) <= _FEW_DRIVES else x
+        return ops.narrow(clip(ops, x, -seen.held[1], seen.held[0]))
 
-    if head.process == "powder":
-        flow = possible(flow)
-        back = -ops.scale(flow, gates[count], RATE_BITS)
-        return {**stream(ops, flow, *percept.shares), **stream(ops, back, *percept.displaced)}
+    pushed = next(unused) if head.displaces else None
+    hidden = []
+    for old in seen.hidden:
+        gained = _gated(ops, head, seen, unused)
+        hidden.append(possible(ops.scale(old, ONE - next(unused), RATE_BITS) + gained))
+    flow = possible(hidden[0] + flow if hidden else flow)
+    flows: dict[Any, Array] = stream(ops, flow, *seen.shares) if seen.shares else {seen.key: flow}
+    if head.displaces:
+        flows.update(stream(ops, -ops.scale(flow, pushed, RATE_BITS), *seen.displaced))
+    for name, trade in zip(head.trades, seen.trades, strict=True):
+        gate, bits = next(unused), RATE_BITS + head.perception.trades[name].bits
+        flows = added(flows, {i: ops.scale(x, gate, bits) for i, x in trade.items()})
+    return {**flows, **{plane.name: x for plane, x in zip(head.planes, hidden, strict=True)}}
 
-    kept = ops.scale(percept.hidden, ONE - gates[2 * count], RATE_BITS)
-    hidden = possible(kept + _gated(ops, head, percept, gates[count : 2 * count]))
-    flows = stream(ops, possible(hidden + flow), *percept.shares)
-    for trade, gate in zip(percept.trades, gates[2 * count + 1 :], strict=True):
-        traded = {i: ops.scale(x, gate, RATE_BITS + TRADE_BITS) for i, x in trade.items()}
-        flows = added(flows, traded)
-    return {**flows, MEMORY: hidden}
 
-
-def _gated(ops: Ops, head: Head, percept: Percept, gates: Sequence[Array]) -> Array:
+def _gated(ops: Ops, head: Head, seen: Percept, gates: Iterator[Array]) -> Array:
     """The sum of the gated drives, rounded once. Wide."""
-    bits = [DRIVES[name].bits for name in head.drives]
-    terms = [
-        ops.wide(drive) * (gate * (1 << (max(bits) - own)))
-        for drive, gate, own in zip(percept.drives, gates, bits, strict=True)
-    ]
-    return ops.scale(total(terms, None), 1, RATE_BITS + max(bits))
+    drives = [head.perception.drives[name] for name in head.drives]
+    bits = max([drive.bits for drive in drives])
+    terms, powers = [], []
+    for drive, value in zip(drives, seen.drives, strict=True):
+        if drive.exponential:
+            exponent = ops.scale(next(gates), OCTAVES, RATE_BITS - POWER_BITS)
+            factor = power_of_two(ops, exponent) - (
+                1 << POWER_BITS
+            )  # so a shut gate passes nothing
+            powers.append(ops.portion(value, factor, 1 << (_BELOW + POWER_BITS)))
+        else:
+            terms.append(ops.wide(value) * (next(gates) * (1 << (bits - drive.bits))))
+    rounded = [ops.scale(total(terms, None), 1, RATE_BITS + bits)] if terms else []
+    return total(rounded + powers, None)

@@ -28,6 +28,7 @@ from nca.game.queries import Reading, Room
 from nca.game.stress import METHODS, StressReader, overlay_method
 from nca.game.tick import advance, after_first_ticks
 from nca.game.tiles import Canvas, Tile
+from nca.levels.choose import Choices
 from nca.model import table_for
 from solvers import readings, units
 from solvers.build import state_from_arrays
@@ -55,6 +56,7 @@ class World:
     collapse: whether overloaded and unsupported solids break. Default: False.
     screen: what picks the places where stress is solved finely: "coarse" (the default), or also
         the mesh network, as "network" or a model's file.
+    processes: a list of `nca.Process`, to run beside the built-in ones or in their place.
     backend, threads, constants: see `nca.engines.Setup`.
 
     Reading never changes what happens next, and each array that is returned is the caller's own.
@@ -124,15 +126,16 @@ class World:
         path: PathLike,
         engine: str | None = None,
         *,
-        layer: str | int | None = None,
+        layer: Choices = None,
         level: str | int | None = None,
         legend: levels.LegendLike = None,
         **options: Any,
     ) -> "World":
-        """A world from a save, a shipped scene such as "valley", or a map: text, an image, a .npy
-        array, or a Tiled or LDtk file. They are told apart by their content.
+        """A world from a save, a shipped scene such as "valley", or a map: text, CSV, an image, a
+        .npy array, or a Tiled or LDtk file. They are told apart by their content.
 
         layer, level: which one to read, where a file has several: a name, or a place from 0.
+            A list of layers lays the later ones over the earlier.
         legend: raw value -> material, or a TOML file of that. "*" stands for every other value.
 
         A save goes on bit for bit with its own engine, model and materials, unless others are
@@ -303,6 +306,12 @@ class World:
         """Add heat, or take it if negative, within 1 to 6,000 K. Returns the J really added."""
         return editing.add_heat(self._core, x, y, joules)
 
+    @takes_mask
+    @shared_input
+    def set_plane(self, x: Any, y: Any, name: str, value: Any) -> None:
+        """Write whole numbers into a plane that a process keeps, within its bounds."""
+        editing.set_plane(self._core, x, y, name, value)
+
     # Fixtures. Sources, drains, pumps and heaters act before each tick, and carry over what is less
     # than a quantum.
 
@@ -391,6 +400,11 @@ class World:
     def material(self) -> np.ndarray:
         """(H, W) names: the solid, else what fills most of the cell, else "vacuum"."""
         return readings.dominant(self._core.state())[0]
+
+    def plane(self, name: str) -> np.ndarray:
+        """(H, W) int32: a plane that a process keeps."""
+        name = editing.plane_named(self._core, name).name
+        return self._core.state().fields().hidden[name][0].copy()
 
     def exact(self) -> np.ndarray:
         """(H, W) bool: the cells that the next tick simulates one by one."""
@@ -542,7 +556,7 @@ class World:
         saves.write_save(path, self.snapshot())
 
     def save_map(self, path: PathLike) -> None:
-        """Write `material()` as a map that `load` reads: a .png, .bmp, .gif, .npy or .txt."""
+        """Write `material()` as a map that `load` reads: a .png, .bmp, .gif, .npy, .csv or .txt."""
         levels.write_map(path, self.material(), self.materials)
 
     @uninterrupted

@@ -11,7 +11,8 @@ from solvers.errors import Error, real_number
 from solvers.materials import ADMITS, Material, Materials
 from solvers.properties import channel_order
 from solvers.readings import heat_capacity
-from solvers.state import HIDDEN, State, solid_table
+from solvers.rule import classic
+from solvers.state import State, solid_table
 
 
 def check_size(height: int, width: int) -> None:
@@ -86,9 +87,9 @@ def assemble(
         solid[None],
         solid_mass[None],
         np.array([amounts[m] for m in channels], np.int32).reshape(1, len(channels), *solid.shape),
-        np.zeros((1, len(HIDDEN), *solid.shape), np.int32),
+        np.zeros((1, 0, *solid.shape), np.int32),
         np.zeros((1, *solid.shape), np.int64),
-    )
+    ).with_planes(classic().defaults)
     if temperature is None:
         joules = heat_capacity(state, lambda material: material.start_temperature)
     else:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers.readings import present
-from solvers.state import HIDDEN, State
+from solvers.state import State
 
 
 class Words(NamedTuple):
@@ -60,8 +60,8 @@ def _planes(state: State) -> Iterator[tuple[str, np.ndarray]]:
             yield f"mass:{material.name}", state.solid_mass[0] * here
         else:
             yield f"mass:{material.name}", state.amounts[0, state.channels.index(material)]
-    for index, name in enumerate(HIDDEN):
-        yield f"hidden:{name}", state.hidden[0, index]
+    for name, plane in state.fields().hidden.items():
+        yield f"hidden:{name}", plane[0]
     yield "energy", state.energy[0]
 
 

@@ -9,7 +9,7 @@ from solvers.conversion.plan import Outcome
 from solvers.conversion.report import Report
 from solvers.material import Material
 from solvers.ops import NumpyOps
-from solvers.proposal import Process, substeps_of
+from solvers.process import Physics
 from solvers.state import State, Worlds, stack
 from solvers.tick import tick
 
@@ -73,14 +73,14 @@ class FlowEngine(Holding, Protocol):
 class NumpyEngine(FlowEngine):
     """Whole-array numpy. With the hand-written rule, this is the definition of right."""
 
-    def __init__(self, state: State, run: Process) -> None:
-        self._state, self._run = stack([state]), run
+    def __init__(self, state: State, physics: Physics) -> None:
+        self._state, self._physics = stack([state.with_planes(physics.defaults)]), physics
         self._terrain, self._properties = self._state.terrain(), state.properties()
 
     def step(self, ticks: int) -> None:
         ops, fields = NumpyOps(), self._state.fields()
-        for _ in range(ticks * substeps_of(self._run)):
-            fields = tick(ops, self._run, self._terrain, fields, self._properties).fields
+        for _ in range(ticks):
+            fields = tick(ops, self._physics, self._terrain, fields, self._properties).fields
         self._state = self._state.with_fields(fields)
 
     def state(self) -> State:

@@ -5,9 +5,10 @@ into its neighbour, `b`. Nothing here says how much moves: that is each engine's
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from solvers.cells import Cells
+from solvers.material import ADMITS
 from solvers.ops import Array, Ops
 from solvers.properties import Pair
 from solvers.units import (
@@ -15,16 +16,15 @@ from solvers.units import (
     ENERGY_BITS,
     HEAT_SPEED_BITS,
     MAX_CONDUCTANCE,
-    MIN_GAS_ROOM,
     RATE_BITS,
     SHARE_BITS,
-    TRACE,
     WHOLE,
 )
 
 DIRECTIONS = {"down": (1, 0), "side": (0, 1)}  # (dy, dx) to the neighbour
 
 Flows = dict[int, Array]  # channel: quanta a tick
+Key = TypeVar("Key")
 
 
 class Face(NamedTuple):
@@ -33,24 +33,30 @@ class Face(NamedTuple):
     name: str
     a: Cells
     b: Cells
+    planes: Mapping[str, Array]  # every process's, by name, as `a` holds them
 
     @property
     def down(self) -> bool:
         """Whether `b` lies below `a`."""
         return self.name == "down"
 
+    def carries(self, phase: str) -> Array:
+        """Where some of a phase lies on either side, and may cross."""
+        passable = (self.a.admits >= ADMITS[phase]) & (self.b.admits >= ADMITS[phase])
+        return passable & (getattr(self.a, phase) + getattr(self.b, phase) > 0)
 
-def faces_of(ops: Ops, cells: Cells) -> list[Face]:
+
+def faces_of(ops: Ops, cells: Cells, planes: Mapping[str, Array]) -> list[Face]:
     """The lower and the right face."""
     faces = []
     for name, (dy, dx) in DIRECTIONS.items():
         amounts, shares = (tuple([ops.shift(x, dy, dx) for x in xs]) for xs in cells[:2])
         beyond = Cells(amounts, shares, *[ops.shift(x, dy, dx) for x in cells[2:]])
-        faces.append(Face(name, cells, beyond))
+        faces.append(Face(name, cells, beyond, planes))
     return faces
 
 
-def added(first: Mapping[int, Array], second: Mapping[int, Array]) -> Flows:
+def added(first: Mapping[Key, Array], second: Mapping[Key, Array]) -> dict[Key, Array]:
     """The sum of two sets of flows."""
     return {**first, **{i: first[i] + x if i in first else x for i, x in second.items()}}
 
@@ -61,7 +67,8 @@ def stream(ops: Ops, flow: Array, near: Mapping[int, Array], far: Mapping[int, A
     It rounds to the nearest quantum, or the last traces of a mixture could never leave.
     """
     forward = flow > 0
-    size, half = ops.wide(flow), ops.where(forward, WHOLE // 2, -WHOLE // 2)
+    size, half = ops.wide(flow), WHOLE // 2 * ops.rounds
+    half = ops.where(forward, half, -half)
     return {
         i: ops.narrow(ops.scale(size * ops.where(forward, near[i], far[i]) + half, 1, SHARE_BITS))
         for i in near
@@ -88,17 +95,6 @@ def layering(ops: Ops, face: Face, pairs: Sequence[Pair], parcel: Array) -> Flow
         swap = ops.scale(ops.scale(sinking, face.b.shares[light], SHARE_BITS), contrast, RATE_BITS)
         flows = added(flows, {heavy: swap, light: -swap})
     return flows
-
-
-def gas_imbalance(ops: Ops, face: Face) -> Array:
-    """The gas that would have to cross for the two pressures to be equal.
-
-    A flooded cell has no room at all for gas from above, so all that it holds is out of balance.
-    """
-    a, b = face.a, face.b
-    difference = ops.wide(a.gas) * b.compliance - ops.wide(b.gas) * a.compliance
-    transfer = ops.divide(difference, ops.maximum(a.compliance + b.compliance, 1))
-    return ops.where(b.gas_room < MIN_GAS_ROOM, -b.gas - TRACE, transfer) if face.down else transfer
 
 
 def conductance(ops: Ops, conductivity: Array, heat_speed: Array) -> Array:

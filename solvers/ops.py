@@ -19,6 +19,8 @@ Array = Any  # (batch, height, width), in whatever form the back end keeps it
 class Ops(Protocol):
     """What a back end supplies. A plain integer may stand for any argument but the first."""
 
+    rounds: bool  # False for floats that stand in for the integers
+
     def shift(self, x: Array, dy: int, dx: int) -> Array:
         """For each cell, the value at (y + dy, x + dx), or zero beyond the map's edge."""
 
@@ -81,6 +83,7 @@ def total(values: Sequence[Array], zero: Array) -> Array:
 class NumpyOps:
     """`Ops` on int32 and int64 arrays."""
 
+    rounds = True
     minimum = staticmethod(np.minimum)
     maximum = staticmethod(np.maximum)
 

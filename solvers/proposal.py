@@ -1,99 +1,86 @@
-"""What an engine hands to the residual pass, and the frame in which the four processes make it."""
+"""Run a physics' processes, and add up what they want for the residual pass."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 from solvers.cells import Cells
-from solvers.faces import Face, Flows, added, faces_of
-from solvers.materials import ADMITS
-from solvers.ops import Array, Ops
+from solvers.errors import Error, shown
+from solvers.faces import Face, added, faces_of
+from solvers.ops import Array, Ops, clip
+from solvers.process import HEAT, Changes, Physics, Plane, Process
 from solvers.properties import Properties
-from solvers.state import HIDDEN
-
-PROCESSES = ("powder", "liquid", "gas", "heat")
-HEAT = -1  # the key of a conductance among a process's flows
-MEMORY = -2  # the key of its next hidden value
 
 
 class Proposal(NamedTuple):
-    """Wishes for one tick, for the lower faces and then the right ones. They need not be legal."""
+    """Wishes for one step, for the lower faces and then the right ones. They need not be legal."""
 
     flows: tuple[tuple[Array, ...], ...]  # [face][channel], quanta
     conductances: tuple[Array, ...]  # [face], wide; heat runs from hot to cold in proportion
-    hidden: tuple[Array, ...]  # the next hidden channels
-
-
-# (ops, process, face, its hidden value, properties) -> a value for each of `outputs`
-# It may have `substeps`, and `processes` if it runs only some of them.
-Process = Callable[[Ops, str, Face, Array, Properties], Flows]
-
-
-def substeps_of(run: Process) -> int:
-    """How many times in a row a tick is computed, to make one tick of the world."""
-    return int(getattr(run, "substeps", 1))
-
-
-def outputs(process: str, properties: Properties) -> tuple[int, ...]:
-    """The keys that a process gives values for: none, if the world has nothing for it to move."""
-    if process == "heat":
-        return (HEAT,)
-    if process == "powder":
-        return properties.powders and (*properties.powders, *properties.liquids)
-    phase = properties.liquids if process == "liquid" else properties.gases
-    return phase and (*phase, MEMORY)
-
-
-def has_work(process: str, face: Face) -> Array:
-    """Where a process has anything to move."""
-    a, b = face.a, face.b
-    if process == "heat":
-        return abs(a.temperature - b.temperature) > 1
-    passable = (a.admits >= ADMITS[process]) & (b.admits >= ADMITS[process])
-    return passable & (getattr(a, process) + getattr(b, process) > 0)
-
-
-def hidden_of(process: str, face: Face, hidden: tuple[Array, ...]) -> Array:
-    """A process's hidden value on a face, or None if it keeps none."""
-    name = f"{process}.{face.name}"
-    return hidden[HIDDEN.index(name)] if name in HIDDEN else None
+    hidden: dict[str, Array]  # the next value of every plane
 
 
 def propose(
-    ops: Ops, run: Process, cells: Cells, hidden: tuple[Array, ...], properties: Properties
+    ops: Ops, physics: Physics, cells: Cells, hidden: Mapping[str, Array], properties: Properties
 ) -> Proposal:
-    """Run each process on the faces where it has work, and add up what they want."""
+    """All processes see the same state. A plane that `hidden` lacks has its default."""
     zero = cells.fill * 0
-    flows, conductances = [], []
-    memories = dict.fromkeys(HIDDEN, zero)
-    for face in faces_of(ops, cells):
-        wanted: Flows = {}
-        for process in getattr(run, "processes", PROCESSES):
-            wishes = _wishes(ops, run, process, face, hidden_of(process, face, hidden), properties)
-            if MEMORY in wishes:
-                memories[f"{process}.{face.name}"] = wishes.pop(MEMORY)
-            wanted = added(wanted, wishes)
+    planes = {
+        name: hidden[name] if name in hidden else zero + default
+        for name, default in physics.defaults.items()
+    }
+    flows, conductances, after = [], [], dict(planes)
+    for face in faces_of(ops, cells, planes):
+        wanted: dict[int, Array] = {}
+        for process in physics.processes:
+            changes = _on_faces(ops, process, face, properties)
+            after.update({key: x for key, x in changes.items() if isinstance(key, str)})
+            wanted = added(wanted, {key: x for key, x in changes.items() if isinstance(key, int)})
         flows.append(tuple([wanted.get(i, zero) for i in range(len(cells.amounts))]))
         conductances.append(wanted[HEAT] if HEAT in wanted else cells.capacity * 0)
-    return Proposal(tuple(flows), tuple(conductances), tuple(memories.values()))
+    for process in physics.processes:
+        if process.update:
+            own = process.planes_on("")
+            values = _declared(process.update(ops, cells, planes), own)
+            after.update({name: _stored(ops, x, own[name], zero) for name, x in values.items()})
+    return Proposal(tuple(flows), tuple(conductances), after)
 
 
-def _wishes(
-    ops: Ops, run: Process, process: str, face: Face, memory: Array, properties: Properties
-) -> Flows:
-    keys = outputs(process, properties)
-    if not keys:
-        return {}
+def _on_faces(ops: Ops, process: Process, face: Face, properties: Properties) -> Changes:
+    """One process's flows and planes, on all the faces of one direction."""
+    zero, own, moved = face.a.fill * 0, process.planes_on(face.name), process.moved(properties)
+    idle: dict[Any, Array] = {key: face.a.capacity * 0 if key == HEAT else zero for key in moved}
+    idle.update({name: zero + x.default if x.default else zero for name, x in own.items()})
+    rule, where = process.flows, process.where
+    if rule is None or not idle or (process.moves and not moved):
+        return {name: idle[name] for name in own}
 
     def compute() -> list[Array]:
-        values = run(ops, process, face, memory, properties)
-        return [values[key] for key in keys]
-
-    zero = (face.a.capacity if process == "heat" else face.a.fill) * 0
+        values = {**idle, **_declared(rule(ops, face, properties), idle)}
+        flows = [
+            (ops.wide if key == HEAT else ops.narrow)(_array(values[key], zero)) for key in moved
+        ]
+        return flows + [_stored(ops, values[name], plane, zero) for name, plane in own.items()]
 
     def where_there_is_work() -> list[Array]:
-        return ops.when(has_work(process, face), compute, [zero] * len(keys))
+        return ops.when(where(face), compute, list(idle.values())) if where else compute()
 
-    if process in ("gas", "heat"):  # any change of temperature stirs these
-        return dict(zip(keys, where_there_is_work(), strict=True))
-    resting = [memory if key == MEMORY else zero for key in keys]
-    return dict(zip(keys, ops.unless_resting(where_there_is_work, resting), strict=True))
+    if not process.settles:
+        return dict(zip(idle, where_there_is_work(), strict=True))
+    resting = [idle[key] for key in moved] + [face.planes[name] for name in own]
+    return dict(zip(idle, ops.unless_resting(where_there_is_work, resting), strict=True))
+
+
+def _declared(values: Mapping[Any, Array], keys: Collection[Any]) -> Any:
+    for key in values:
+        if key not in keys:
+            raise Error(f"it gives {shown(key)}, which is not among its planes or what it moves")
+    return values
+
+
+def _stored(ops: Ops, value: Array, plane: Plane, zero: Array) -> Array:
+    return ops.narrow(clip(ops, _array(value, zero), plane.low, plane.high))
+
+
+def _array(value: Array, zero: Array) -> Array:
+    """A rule may give a plain number for the whole map."""
+    return zero + value if isinstance(value, int) else value

@@ -1,6 +1,6 @@
 """The state of a batch of worlds: integer matter, integer energy and hidden channels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,8 +19,6 @@ from solvers.properties import (
 )
 from solvers.units import MAX_CHANNELS
 
-# One hidden value for each face of each fluid: the rule's flow memory, the NCA's hidden state.
-HIDDEN = ("liquid.down", "liquid.side", "gas.down", "gas.side")
 Worlds = int | np.ndarray  # one of a batch, or each cell's own
 
 
@@ -43,16 +41,17 @@ class Fields(NamedTuple):
     """The planes that a tick changes."""
 
     amounts: tuple[Array, ...]
-    hidden: tuple[Array, ...]
+    hidden: dict[str, Array]  # the processes' planes, by name
     energy: Array  # wide
 
     def planes(self) -> list[Array]:
         """All of them, in one fixed order."""
-        return [*self.amounts, *self.hidden, self.energy]
+        return [*self.amounts, *self.hidden.values(), self.energy]
 
     def mapped(self, change: Callable[[Array], Array]) -> "Fields":
         """The same fields with each plane changed."""
-        amounts, hidden = tuple(map(change, self.amounts)), tuple(map(change, self.hidden))
+        amounts = tuple(map(change, self.amounts))
+        hidden = {name: change(plane) for name, plane in self.hidden.items()}
         return Fields(amounts, hidden, change(self.energy))
 
 
@@ -66,8 +65,9 @@ class State:
     solid: np.ndarray  # (B, H, W) uint8: `materials.number`, or 0 where open
     solid_mass: np.ndarray  # (B, H, W) int32 quanta
     amounts: np.ndarray  # (B, channels, H, W) int32 quanta
-    hidden: np.ndarray  # (B, HIDDEN, H, W) int32
+    hidden: np.ndarray  # (B, planes, H, W) int32: what the processes keep
     energy: np.ndarray  # (B, H, W) int64
+    plane_names: tuple[str, ...] = ()  # of `hidden`
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -85,14 +85,31 @@ class State:
 
     def fields(self) -> Fields:
         """Views of the planes that change."""
-        amounts, hidden = self.amounts.swapaxes(0, 1), self.hidden.swapaxes(0, 1)
-        return Fields(tuple(amounts), tuple(hidden), self.energy)
+        hidden = dict(zip(self.plane_names, self.hidden.swapaxes(0, 1), strict=True))
+        return Fields(tuple(self.amounts.swapaxes(0, 1)), hidden, self.energy)
 
     def with_fields(self, fields: Fields) -> "State":
-        """The same terrain with other matter and energy."""
+        """The same terrain with other matter, planes and energy."""
         amounts = np.stack(fields.amounts, axis=1) if fields.amounts else self.amounts
-        hidden = np.stack(fields.hidden, axis=1)
-        return replace(self, amounts=amounts, hidden=hidden, energy=fields.energy)
+        names, planes = tuple(fields.hidden), list(fields.hidden.values())
+        hidden = np.stack(planes, axis=1) if planes else self.hidden[:, :0]
+        return replace(
+            self, amounts=amounts, hidden=hidden, plane_names=names, energy=fields.energy
+        )
+
+    def with_planes(self, defaults: Mapping[str, int]) -> "State":
+        """With just these planes, in this order. One that it lacks gets its default."""
+        if tuple(defaults) == self.plane_names:
+            return self
+        batch, height, width = self.shape
+        own, hidden = (
+            self.fields().hidden,
+            np.zeros((batch, len(defaults), height, width), np.int32),
+        )
+        for index, (name, default) in enumerate(defaults.items()):
+            if default or name in own:  # pages of zeros take no memory until they are written
+                hidden[:, index] = own.get(name, default)
+        return replace(self, hidden=hidden, plane_names=tuple(defaults))
 
     def world(self, index: int) -> "State":
         """A view of one world, as a batch of one."""

@@ -1,5 +1,6 @@
 """States that come from files: checking one, and moving one to another material table."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,12 @@ from solvers import readings, units
 from solvers.build import check_size
 from solvers.errors import Error, real_number
 from solvers.materials import ADMITS, Materials
+from solvers.process import Physics
 from solvers.properties import channel_order
-from solvers.state import HIDDEN, State, solid_table
+from solvers.state import State, solid_table
 
+# The planes of every save that does not name its own.
+FIRST_PLANES = ("liquid.down", "liquid.side", "gas.down", "gas.side")
 _MOST_CAPACITY = 8e6  # J/K in one solid; `materials` allows a full cell no more
 MOST_HELD = 4.5e7  # J/K in one cell: with more, its energy could overflow
 
@@ -26,13 +30,15 @@ def checked_state(state: State) -> State:
         "solid": (np.uint8, ()),
         "solid_mass": (np.int32, ()),
         "amounts": (np.int32, (len(state.channels),)),
-        "hidden": (np.int32, (len(HIDDEN),)),
+        "hidden": (np.int32, (len(state.plane_names),)),
         "energy": (np.int64, ()),
     }
     for name, (dtype, planes) in layout.items():
         array = getattr(state, name)
         if array.dtype != dtype or array.shape != (batch, *planes, height, width):
             raise Error(f"its {name} has the wrong shape or type")
+    if len(set(state.plane_names)) < len(state.plane_names):
+        raise Error("two of its planes have one name")
     mobile = {material for material in state.channels if material.phase != "solid"}
     if state.channels != tuple(sorted(mobile, key=channel_order)[: units.MAX_CHANNELS]):
         raise Error("its channels are out of order")
@@ -51,7 +57,7 @@ def checked_state(state: State) -> State:
         "the heat capacity": held > MOST_HELD,
         "the gas": readings.phase_total(state, "gas") > units.MAX_GAS,
         "the energy": (state.energy < 0) | (state.energy > hottest + units.MAX_CRUMBS),
-        "a flow": ((state.hidden > units.MAX_GAS) | (state.hidden < -units.MAX_GAS)).any(axis=1),
+        "a plane": (state.hidden.clip(-units.MAX_PLANE, units.MAX_PLANE) != state.hidden).any(1),
     }
     named = {name for conversion in state.materials.conversions for name, _ in conversion.lot}
     converts = np.array([False, *(name in named for name in state.materials)])
@@ -60,11 +66,23 @@ def checked_state(state: State) -> State:
         shut = (admits < ADMITS[material.phase]) & ~converts[state.solid]
         shut &= (admits == 0) | (material.name not in named)
         faults[f"the {material.name}"] = (amount < 0) | ((amount > 0) & shut)
+    _refuse(faults)
+    return state
+
+
+def fitted(state: State, physics: Physics) -> State:
+    """With just the planes that a physics declares. One that it lacks gets its default."""
+    state = state.with_planes(physics.defaults)
+    planes = zip(physics.planes, state.hidden.swapaxes(0, 1), strict=True)
+    _refuse({f"the plane {x.name}": (own < x.low) | (own > x.high) for x, own in planes})
+    return state
+
+
+def _refuse(faults: Mapping[str, np.ndarray]) -> None:
     for what, wrong in faults.items():
         if wrong.any():
             _, y, x = np.unravel_index(wrong.argmax(), wrong.shape)
             raise Error(f"{what} at x={x}, y={y} is past its limits")
-    return state
 
 
 def converted(state: State, table: Materials) -> State:

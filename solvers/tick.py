@@ -5,8 +5,9 @@ from typing import NamedTuple
 from solvers import residual
 from solvers.cells import describe
 from solvers.ops import Array, Ops
+from solvers.process import Physics
 from solvers.properties import Properties
-from solvers.proposal import Process, Proposal, propose
+from solvers.proposal import Proposal, propose
 from solvers.state import Fields, Terrain
 
 
@@ -27,10 +28,21 @@ class Tick(NamedTuple):
         return taken, wanted
 
 
-def tick(ops: Ops, run: Process, terrain: Terrain, fields: Fields, properties: Properties) -> Tick:
-    """Advance `fields` by one tick, with the flows that `run` proposes."""
+def tick(
+    ops: Ops, physics: Physics, terrain: Terrain, fields: Fields, properties: Properties
+) -> Tick:
+    """Advance `fields` by one tick. The proposal and the flows are those of its last substep."""
+    for _ in range(physics.substeps - 1):
+        fields = substep(ops, physics, terrain, fields, properties).fields
+    return substep(ops, physics, terrain, fields, properties)
+
+
+def substep(
+    ops: Ops, physics: Physics, terrain: Terrain, fields: Fields, properties: Properties
+) -> Tick:
+    """Run every process once."""
     cells = describe(ops, terrain, fields, properties)
-    proposal = propose(ops, run, cells, fields.hidden, properties)
+    proposal = propose(ops, physics, cells, fields.hidden, properties)
     flows = residual.limit(ops, cells, proposal.flows, properties)
     after = residual.apply(ops, cells, fields.energy, proposal, flows, properties)
     return Tick(after, proposal, flows)

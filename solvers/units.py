@@ -13,6 +13,7 @@ GAS_BITS = 18
 GAS_FULL = 1 << GAS_BITS  # quanta in a cell at one atmosphere and room temperature
 MAX_FILL = 4 * FULL  # liquid and powder in one cell: the bottom of a lake 1,200 deep
 MAX_GAS = 1024 * GAS_FULL
+MAX_PLANE = 1 << 28  # the size of any value in a process's plane, so that several can be summed
 # Gas in a flooded cell has this much room, so that its pressure is finite.
 MIN_GAS_ROOM = FULL >> 10
 # Added to what falls or bubbles up. Rounding down would leave the last quanta hanging for ever.

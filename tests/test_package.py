@@ -1,6 +1,7 @@
 """The package as a user gets it: its layers, its wheel and its docs."""
 
 import ast
+import graphlib
 import os
 import re
 import subprocess
@@ -25,6 +26,26 @@ def test_imports_run_from_training_to_nca_to_solvers(package, forbidden):
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module.split(".")[0])
     assert "numpy" in imported and not imported & forbidden
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    """Late imports and those for typing count too."""
+    paths = [x for name in ("nca", "solvers", "training") for x in (ROOT / name).rglob("*.py")]
+    modules = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in paths
+    }
+    imports = {name: set() for name in modules}
+    for name, path in modules.items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                imports[name] |= {alias.name for alias in node.names} & modules.keys()
+            elif isinstance(node, ast.ImportFrom):
+                assert not node.level, f"{name} has a relative import"
+                named = (f"{node.module}.{alias.name}" for alias in node.names)
+                imports[name] |= {x if x in modules else node.module for x in named}
+    assert "nca.engines" in imports["nca.world"]
+    graphlib.TopologicalSorter(imports).prepare()
 
 
 def test_a_wheel_runs_in_a_folder_with_the_users_own_training_and_assets(tmp_path):

@@ -10,7 +10,6 @@ from torch import nn
 
 from nca.network import Network
 from nca.torch_ops import SmoothOps, tensors_of
-from nca.update import Automaton
 from solvers import units
 from solvers.cells import Cells, describe
 from solvers.faces import DIRECTIONS, stirring
@@ -33,9 +32,10 @@ class Ablated(nn.Module):
     def __init__(self, networks: Sequence[Network], rescale: bool) -> None:
         super().__init__()
         self.networks, self.rescale = nn.ModuleList(networks), rescale
-        self._automata = [Automaton(network.heads, network.gates) for network in networks]
+        self._automata = [network.physics() for network in networks]
 
-    def forward(self, terrain: Terrain, fields: Fields, properties: Properties) -> Tick:
+    def tick(self, terrain: Terrain, fields: Fields, properties: Properties) -> Tick:
+        """As `Network.tick`, on floats."""
         cells = describe(_OPS, terrain, fields, properties)
         proposals = [propose(_OPS, run, cells, fields.hidden, properties) for run in self._automata]
         transfers = [_transfers(cells, proposal, properties) for proposal in proposals]
@@ -65,7 +65,7 @@ class AblatedEngine:
     def step(self, ticks: int) -> None:
         properties = self._start.properties()
         for _ in range(ticks):
-            self._fields = self._stepper(self._terrain, self._fields, properties).fields
+            self._fields = self._stepper.tick(self._terrain, self._fields, properties).fields
 
     def state(self) -> State:
         fields = self._fields.mapped(lambda x: x.nan_to_num(0.0).round().cpu())

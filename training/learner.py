@@ -6,9 +6,8 @@ import torch
 
 from nca.engines import Setup
 from nca.engines.torch_engine import TorchEngine, usable_device
-from nca.heads import heads_from
+from nca.heads import Head, heads_from
 from nca.network import Dense, Factory, Network
-from nca.perceive import Head
 from solvers.engine import Stepping
 from solvers.errors import Error
 from solvers.state import State, stack
@@ -28,6 +27,8 @@ class Learner:
         self._config = config
         self.device = usable_device(config.device)
         self.heads = heads_from(config.heads)
+        if any(head.per_channel for head in self.heads):
+            raise Error("drives on single channels are for a rule of your own: see --rule")
         count = 2 if config.update == "cells" else 1
         self.networks = [Network(self.heads, factory).to(self.device) for _ in range(count)]
         self.stepper: Network | Ablated = self.networks[0]
@@ -65,7 +66,8 @@ class Learner:
         if isinstance(self.stepper, Ablated):
             return AblatedEngine(state, self.stepper, self.device)
         if self.stepper.custom:
-            return TorchEngine(state, self.stepper, self.device, compiled=False)
+            physics = self.stepper.frozen(self.device).physics()
+            return TorchEngine(state, physics, self.device, compiled=False, cudnn=True)
         return Setup.checked(model=self.stepper, threads=self._config.threads).start(state)
 
     def advance(self, state: State, ticks: int) -> State:
@@ -77,4 +79,4 @@ class Learner:
                 engine = start(state)
                 engine.step(count)
                 state = stack([engine.state()])
-        return state
+        return state.with_planes(self.networks[0].physics().defaults)

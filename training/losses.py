@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping
 
 import torch
 
+from nca.heads import Head
 from nca.network import Network
-from nca.perceive import Head
 from nca.torch_ops import SmoothOps, tensors_of
 from nca.update import update
 from solvers import units
 from solvers.engine import NumpyEngine
+from solvers.process import Physics
 from solvers.properties import Properties
 from solvers.readings import heat_capacity
-from solvers.rule import Rule
 from solvers.state import Fields, State, Terrain
 from solvers.tick import Tick
 from training.samples import Labelled
@@ -28,15 +28,15 @@ _LEAST_CAPACITY = 1e4  # J/K; the temperature of a wisp of gas matters little, a
 def face_losses(network: Network, faces: Mapping[Head, Labelled]) -> dict[str, torch.Tensor]:
     """For each head, how far its flows and hidden state are from the reference's."""
     ops, losses = SmoothOps(), {}
-    for head, (percept, wanted, weight) in faces.items():
-        found = update(ops, head, percept, network.gates(ops, head, percept.features))
-        errors = torch.stack([found[key] - wanted[key] for key in wanted]) * weight
+    for head, (features, percept, wanted, weight) in faces.items():
+        found = update(ops, head, percept, network.gates(ops, head, features))
+        errors = torch.stack([found[key] - wanted[key] for key in wanted if key in found]) * weight
         losses[head.name] = _gentle(errors).sum() / (weight > 0).sum().clamp(min=1)
     return losses
 
 
 def unrolled_losses(
-    stepper: Stepper, start: State, rule: Rule, ticks: int, device: torch.device
+    stepper: Stepper, start: State, rule: Physics, ticks: int, device: torch.device
 ) -> dict[str, torch.Tensor]:
     """How far the model is from the reference after each of several ticks from one state."""
     reference, properties = NumpyEngine(start, rule), start.properties()

@@ -58,14 +58,15 @@ class Pool:
             arrays |= {f"{slot}.{name}": getattr(group.state, name) for name in _STORED}
         return arrays
 
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """Go on from a checkpoint."""
+    def restore(self, arrays: Mapping[str, np.ndarray], planes: tuple[str, ...]) -> None:
+        """Go on from a checkpoint of a model with these planes."""
         for slot in range(self._config.pool):
             if f"{slot}.clock" in arrays:
                 born, age = arrays[f"{slot}.clock"].tolist()
                 group = self._born(born)
                 stored: dict[str, Any] = {name: arrays[f"{slot}.{name}"] for name in _STORED}
-                self._groups[slot] = replace(group, age=age, state=replace(group.state, **stored))
+                state = replace(group.state, plane_names=planes, **stored)
+                self._groups[slot] = replace(group, age=age, state=state)
 
     def _born(self, step: int) -> _Group:
         config = self._config

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from nca.perceive import DRIVES, TRADE_BITS, Head, Percept, perceive
+from nca.heads import Head
+from nca.perceive import Percept, features, percept, sights
 from solvers.cells import describe
-from solvers.faces import Flows, faces_of
+from solvers.faces import faces_of
 from solvers.ops import Array, NumpyOps
-from solvers.proposal import has_work, hidden_of
-from solvers.rule import Rule
+from solvers.process import Changes, Physics
 from solvers.state import State
 
 _KEPT = 32_768  # faces for each head
@@ -23,25 +23,27 @@ _LEAST_SCALE = 300.0
 class Labelled(NamedTuple):
     """Faces of one head."""
 
+    features: list[Array]
     percept: Percept
-    wanted: Flows  # what the reference does there
+    wanted: Changes  # what the reference does there
     weight: Array  # turns an error in the flows into roughly an error in the gates; 0 where idle
 
 
-def label(state: State, heads: tuple[Head, ...], rule: Rule) -> dict[Head, Labelled]:
+def label(state: State, heads: tuple[Head, ...], rule: Physics) -> dict[Head, Labelled]:
     """Every face of a state, as numpy arrays."""
     ops, fields, properties = NumpyOps(), state.fields(), state.properties()
-    faces = {f.name: f for f in faces_of(ops, describe(ops, state.terrain(), fields, properties))}
+    cells = describe(ops, state.terrain(), fields, properties)
+    faces = {face.name: face for face in faces_of(ops, cells, fields.hidden)}
     labelled = {}
     for head in heads:
-        face = faces[head.direction]
-        hidden = hidden_of(head.process, face, fields.hidden)
-        percept = perceive(ops, head, face, hidden, properties)
-        scale = _scale(head, percept)
-        weight = (has_work(head.process, face) & (scale > 0)) / (scale + _LEAST_SCALE)
-        labelled[head] = Labelled(
-            percept, rule(ops, head.process, face, hidden, properties), weight
-        )
+        face, teacher = faces[head.direction], rule.named(head.process)
+        assert teacher.flows and teacher.where
+        (sight,) = sights(ops, head, face, properties)
+        seen = percept(head, sight)
+        scale = _scale(head, seen)
+        weight = (teacher.where(face) & (scale > 0)) / (scale + _LEAST_SCALE)
+        wanted = teacher.flows(ops, face, properties)
+        labelled[head] = Labelled(features(head, sight), seen, wanted, weight)
     return labelled
 
 
@@ -94,11 +96,15 @@ def whole_maps(labelled: Mapping[Head, Labelled], device: torch.device) -> dict[
     return _mapped(lambda x: torch.tensor(x, dtype=torch.float32, device=device), labelled)
 
 
-def _scale(head: Head, percept: Percept) -> np.ndarray:
+def _scale(head: Head, seen: Percept) -> np.ndarray:
     """How much would move with every gate open."""
-    parts = [x * 2.0 ** -DRIVES[n].bits for n, x in zip(head.drives, percept.drives, strict=True)]
-    parts += [x * 2.0**-TRADE_BITS for trade in percept.trades for x in trade.values()]
-    parts += [] if percept.hidden is None else [percept.hidden]
+    drives, trades = head.perception.drives, head.perception.trades
+    parts = [
+        x * 2.0 ** -drives[name].bits for name, x in zip(head.drives, seen.drives, strict=True)
+    ]
+    for name, trade in zip(head.trades, seen.trades, strict=True):
+        parts += [x * 2.0 ** -trades[name].bits for x in trade.values()]
+    parts += seen.hidden[:1]
     return np.abs(parts).sum(axis=0)
 
 

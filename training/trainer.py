@@ -64,7 +64,9 @@ class _Run(Run):
         for _ in range(config.fits):
             learner.descend(torch.stack(list(on_faces().values())).sum())
         faces = on_faces()
-        unrolled = unrolled_losses(learner.stepper, state, self.rule, config.unroll, learner.device)
+        unrolled = unrolled_losses(
+            learner.stepper.tick, state, self.rule, config.unroll, learner.device
+        )
         loss = config.unroll_weight * (unrolled["matter"] + unrolled["heat"])
         loss = loss + config.correction_weight * unrolled["correction"]
         if config.fits:
@@ -87,7 +89,7 @@ class _Run(Run):
 
     def restore(self, parts: Mapping[str, Arrays]) -> None:
         super().restore(parts)
-        self.pool.restore(parts.get("pool", {}))
+        self.pool.restore(parts.get("pool", {}), tuple(self.learner.networks[0].physics().defaults))
         self.replay.restore(parts.get("replay", {}))
 
     def write_model(self, path: Path, about: Mapping[str, Any]) -> None:

@@ -23,6 +23,7 @@ from solvers import readings
 from solvers.checksum import checksum, combined
 from solvers.errors import Error
 from solvers.material import Material
+from solvers.rule.constants import DEFAULT
 from solvers.state import State
 
 
@@ -41,7 +42,9 @@ class StripCore(Core):
         if setup.threads is None and ranks.size > 1:
             setup = replace(setup, threads=_fair_threads())
         self.layout = Layout(height, ranks.size, halo_for(setup, own.materials))
-        self._holder = self.strip = Strip(own, setup, self.layout, ranks, records.tick)
+        self._holder = self.strip = Strip(
+            own.with_planes(setup.physics().defaults), setup, self.layout, ranks, records.tick
+        )
         self.started, self._settled = True, -1  # the tick at which it was last settled
         self.settle()
         self.records.start = self.records.start or self.totals()
@@ -97,7 +100,12 @@ class StripCore(Core):
 def _identity(core: StripCore, own: State) -> bytes:
     """What must be alike on every rank, such as a model that each reads from its own disk."""
     setup = core.setup
-    facts = [core.shape, core.records.tick, setup.engine, repr(setup.rule()), own.heat_speed]
+    facts = [core.shape, core.records.tick, setup.engine, own.heat_speed]
+    facts += [
+        repr(setup.constants or DEFAULT),
+        repr(core.planes),
+        [x.name for x in setup.processes],
+    ]
     weights = setup.model.on_kernel()[1].tobytes() if isinstance(setup.model, Model) else b""
     return json.dumps([*facts, own.materials.rows]).encode() + weights
 

@@ -8,12 +8,9 @@ from nca.engines import Setup
 from nca.model import Model
 from solvers.errors import Error
 from solvers.materials import Materials
-from solvers.properties import channel_order, properties_of
-from solvers.proposal import Process, substeps_of
-from solvers.state import HIDDEN, Fields, Terrain
-from solvers.tick import tick
-from solvers.trace.nodes import NARROW, WIDE, Node, Tracer
-from solvers.units import DEFAULT_HEAT_SPEED
+from solvers.process import Physics
+from solvers.trace.nodes import Node
+from solvers.trace.step import trace_any
 
 CONVERSION_REACH = 1  # a converting cell trades with its four neighbours, and looks no further
 
@@ -78,33 +75,13 @@ def check_local(setup: Setup) -> None:
 
 def halo_for(setup: Setup, materials: Materials) -> Halo:
     """Read off the traced tick, so that it fits any model's view and substeps."""
-    run: Process = setup.rule()
-    if setup.engine == "nca" and isinstance(setup.model, Model):
-        run = setup.model.on_kernel()[0]
-    extra = CONVERSION_REACH if materials.conversions else 0
-    return Halo(*(rows * substeps_of(run) + extra for rows in _tick_reach(run, materials)))
+    physics, extra = setup.physics(), CONVERSION_REACH if materials.conversions else 0
+    return Halo(*(rows * physics.substeps + extra for rows in _substep_reach(physics, materials)))
 
 
 @cache
-def _tick_reach(run: Process, materials: Materials) -> Halo:
-    """For any channels that the world may come to have: two of a phase do all that more would."""
-    from solvers.properties import mapped
-
-    mobile = sorted(materials.values(), key=channel_order)
-    phases = ([m for m in mobile if m.phase == phase] for phase in ("powder", "liquid", "gas"))
-    channels = [m for own in phases for m in own[:1] + own[1:][-1:]]
-    tracer, static = Tracer(), len(Terrain._fields)
-    planes = [tracer.plane(i, NARROW) for i in range(static + len(channels) + len(HIDDEN))]
-    amounts, hidden = planes[static : -len(HIDDEN)], planes[-len(HIDDEN) :]
-    fields = Fields(tuple(amounts), tuple(hidden), tracer.plane(len(planes), WIDE))
-    # As parameters, so that no property that happens to be zero folds a neighbour away.
-    slots = iter(range(1 << 30))
-    properties = mapped(
-        lambda _: tracer.parameter(next(slots)), properties_of(channels, DEFAULT_HEAT_SPEED)
-    )
-    return reach_of(
-        tick(tracer, run, Terrain(*planes[:static]), fields, properties).fields.planes()
-    )
+def _substep_reach(physics: Physics, materials: Materials) -> Halo:
+    return reach_of(trace_any(physics, materials))
 
 
 def reach_of(outputs: Sequence[Node]) -> Halo:

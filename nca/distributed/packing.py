@@ -8,38 +8,40 @@ from typing import Any
 import numpy as np
 
 from solvers.material import Material
-from solvers.state import ARRAYS, HIDDEN, State, stack
+from solvers.state import ARRAYS, State, stack
 
 
-def _planes(channels: int) -> dict[str, tuple[str, tuple[int, ...]]]:
+def _planes(like: State, channels: int) -> dict[str, tuple[str, tuple[int, ...]]]:
     """The widest first, so that each is aligned."""
     return {
         "energy": ("<i8", ()),
-        "hidden": ("<i4", (len(HIDDEN),)),
+        "hidden": ("<i4", (len(like.plane_names),)),
         "amounts": ("<i4", (channels,)),
         "solid_mass": ("<i4", ()),
         "solid": ("u1", ()),
     }
 
 
-def cell_bytes(channels: int) -> int:
-    """The bytes of one cell."""
-    return sum(np.dtype(kind).itemsize * math.prod(n) for kind, n in _planes(channels).values())
+def cell_bytes(like: State, channels: int) -> int:
+    """The bytes of one cell, with the planes of another state."""
+    return sum(
+        np.dtype(kind).itemsize * math.prod(n) for kind, n in _planes(like, channels).values()
+    )
 
 
 def packed(cells: State) -> np.ndarray:
     """uint8."""
-    planes = _planes(len(cells.channels)).items()
+    planes = _planes(cells, len(cells.channels)).items()
     parts = [np.ascontiguousarray(getattr(cells, name), kind) for name, (kind, _) in planes]
     return np.concatenate([part.reshape(-1).view(np.uint8) for part in parts])
 
 
 def unpacked(data: Any, like: State, channels: Sequence[Material], width: int = 0) -> State:
     """The reverse of `packed`, as a view: rows of this width, or else one row."""
-    count, offset = len(data) // cell_bytes(len(channels)), 0
+    count, offset = len(data) // cell_bytes(like, len(channels)), 0
     shape = (count // width, width) if width else (1, count)
     arrays: dict[str, Any] = {}
-    for name, (kind, leading) in _planes(len(channels)).items():
+    for name, (kind, leading) in _planes(like, len(channels)).items():
         array = np.frombuffer(data, kind, count * math.prod(leading), offset)
         arrays[name], offset = array.reshape(1, *leading, *shape), offset + array.nbytes
     return replace(like, channels=tuple(channels), **arrays)

@@ -128,7 +128,7 @@ class Strip(Engine):
             if rows := layout.passed(ranks.rank, peer):
                 sent[peer] = packed(self._rows(rows))
             if rows := layout.passed(peer, ranks.rank):
-                due[peer] = len(rows) * self._width * cell_bytes(len(channels[peer]))
+                due[peer] = len(rows) * self._width * cell_bytes(self._like, len(channels[peer]))
         self.bytes_sent = sum(x.nbytes for x in sent.values()) + flags.nbytes * len(self._peers)
         for peer, data in ranks.swap(doing, sent, due, on_device=True).items():
             self.widen(channels[peer])

@@ -1,19 +1,22 @@
 """Choosing an engine, and where it runs."""
 
 import os
+import warnings
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from nca.model import Model, shipped_model
 from solvers.conversion.engine import Converting
 from solvers.engine import Engine, FlowEngine, NumpyEngine
-from solvers.errors import Error, unknown, whole_number
+from solvers.errors import Error, shown, unknown, whole_number
 from solvers.files import PathLike
+from solvers.materials import shipped_materials
 from solvers.ops import NumpyOps
-from solvers.proposal import Process
-from solvers.rule import Constants, Rule
+from solvers.process import Physics, Process
+from solvers.rule import Constants, classic
 from solvers.state import State
 from solvers.tick import tick
+from solvers.trace.step import check_process
 
 if TYPE_CHECKING:
     from nca.far.engine import FarEngine
@@ -43,6 +46,7 @@ class Setup:
     collapse: bool = False  # whether solids break and fall
     # What picks the tiles whose stress is solved finely: "coarse", "network", or a mesh network.
     screen: "StressModel | PathLike | None" = None
+    processes: tuple[Process, ...] = ()  # your own, beside the built-in ones or in their place
 
     @classmethod
     def checked(cls, **options: Any) -> "Setup":
@@ -58,7 +62,7 @@ class Setup:
         if given.backend not in (None, *BACKENDS):
             raise unknown("backend", given.backend, BACKENDS)
         if given.threads is not None:
-            whole_number("threads", given.threads, 1, MAX_THREADS)
+            given = replace(given, threads=whole_number("threads", given.threads, 1, MAX_THREADS))
         if not isinstance(given.constants, Constants | None):
             raise Error(f"constants must be nca.Constants, not {type(given.constants).__name__}")
         if not isinstance(given.collapse, bool):
@@ -67,6 +71,13 @@ class Setup:
             from nca.stress.model import screen_from
 
             given = replace(given, screen=screen_from(given.screen))
+        given = replace(given, processes=_checked_processes(given.processes))
+        if engine == "nca" and given.constants not in (None, Constants()):
+            warnings.warn(
+                "constants have no effect on the nca engine, whose network learned the reference's "
+                'rates: choose engine="compiled", or train a model on them',
+                stacklevel=3,
+            )
         if device == WGPU and engine != "nca":
             raise Error(f"only the nca engine runs on device {WGPU!r}, and not {engine}")
         if engine in COARSE:
@@ -118,6 +129,10 @@ class Setup:
                 f"the {self.engine} engine's model must be a path or a FarModel, "
                 f"not {type(model).__name__}"
             )
+        if self.processes:
+            raise Error(
+                f"the {self.engine} engine runs none of your own processes: choose compiled"
+            )
         if self.constants not in (None, Constants()):
             raise Error(f"the {self.engine} engine runs the reference's constants only")
         if self.device != "cpu":
@@ -134,9 +149,23 @@ class Setup:
         """Whether the engine runs the far field."""
         return self.engine in COARSE
 
-    def rule(self) -> Rule:
-        """The hand-written rule with these constants."""
-        return Rule(self.constants or Constants())
+    @property
+    def integer_model(self) -> Model | None:
+        """The NCA that the engine runs, unless it runs none, or a user's own module."""
+        model = self.model or shipped_model() if self.engine == "nca" else None
+        return model if isinstance(model, Model) else None
+
+    def rule(self) -> Physics:
+        """The hand-written physics, with these constants and processes."""
+        return classic(self.constants).including(self.processes)
+
+    def physics(self) -> Physics:
+        """The physics of the cells. Unless it holds a user's own module, it can be traced."""
+        if self.engine != "nca":
+            return self.rule()
+        model = self.integer_model
+        own = model.on_kernel()[0] if model else self.network().physics()
+        return own.including(self.processes)
 
     def start(self, state: State) -> Engine:
         """An engine that holds `state`. numba and torch are imported only when they are needed."""
@@ -148,23 +177,26 @@ class Setup:
         if self.device == WGPU:
             from nca.engines.wgpu_engine import WgpuEngine
 
-            return WgpuEngine(state, self)
+            return WgpuEngine(state, self.physics(), self.integer_model)
         return Converting(self.start_flows, state)
 
     def start_flows(self, state: State) -> FlowEngine:
         """The part of a per-cell engine that moves matter and heat."""
         if self.engine == "reference":
             return NumpyEngine(state, self.rule())
-        if self.engine == "nca" and self.backend == "torch":
+        if self.backend == "torch":
             from nca.engines.torch_engine import TorchEngine, usable_device
 
-            return TorchEngine(state, self.network(), usable_device(self.device), self.threads)
+            device = usable_device(self.device)
+            if self.engine != "nca":
+                return TorchEngine(state, self.rule(), device, self.threads)
+            network = self.network().frozen(device)
+            physics = network.physics().including(self.processes)
+            return TorchEngine(state, physics, device, self.threads, cudnn=network.custom)
         from solvers.fused.engine import FusedEngine
 
-        if self.engine == "compiled":
-            return FusedEngine(state, self.rule(), threads=self.threads)
-        assert isinstance(self.model, Model)
-        return FusedEngine(state, *self.model.on_kernel(), threads=self.threads)
+        weights = self.integer_model.on_kernel()[1] if self.integer_model else None
+        return FusedEngine(state, self.physics(), weights, self.threads)
 
     def start_coarse(
         self, state: State, circles: "Circles" = (), memory: "Arrays | None" = None
@@ -179,6 +211,7 @@ class Setup:
         assert isinstance(model, FarModel)
         on_torch = self.backend == "torch"
         backend = torch_backend(model, self.device) if on_torch else fused_backend(model, threads)
+        state = state.with_planes(self.rule().defaults)
         return FarEngine(state, model, backend, self.rule(), threads, circles, memory)
 
     def network(self) -> "Network":
@@ -192,12 +225,20 @@ class Setup:
 
     def correction(self, state: State) -> float:
         """The share of the next tick's proposed matter that the residual pass takes back."""
-        if self.engine == "nca" and not isinstance(self.model, Model):
+        if self.engine == "nca" and not self.integer_model:
             result = self.network().preview(state)
         else:
-            run: Process = self.rule()
-            if self.engine == "nca" and isinstance(self.model, Model):
-                run = self.model.on_numpy()
-            result = tick(NumpyOps(), run, state.terrain(), state.fields(), state.properties())
+            physics = self.integer_model.on_numpy() if self.integer_model else self.rule()
+            planes = state.terrain(), state.fields(), state.properties()
+            result = tick(NumpyOps(), physics.including(self.processes), *planes)
         taken, wanted = result.correction()
         return float(taken) / max(float(wanted), 1.0)
+
+
+def _checked_processes(given: object) -> tuple[Process, ...]:
+    if not isinstance(given, list | tuple) or not all(isinstance(x, Process) for x in given):
+        raise Error(f"processes must be a list of nca.Process, not {shown(given)}")
+    physics = classic().including(Physics(tuple(given)).processes)
+    for process in given:
+        check_process(process, physics, shipped_materials())
+    return tuple(given)

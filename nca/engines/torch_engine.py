@@ -1,22 +1,23 @@
 """The NCA on a torch device. The state stays there between steps."""
 
-import copy
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from types import FunctionType
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from nca.model import EXACT_SUM, OPERAND_TOP
-from nca.network import Network
+from nca.layers import EXACT_SUM, OPERAND_TOP
 from nca.torch_ops import IntegerOps, tensors_of
 from solvers.conversion.candidates import candidates
 from solvers.engine import FlowEngine
 from solvers.errors import Error
+from solvers.process import Physics
 from solvers.state import Fields, State, Worlds, stack
+from solvers.tick import tick
 
 
 def usable_device(name: str) -> torch.device:
@@ -38,14 +39,17 @@ class TorchEngine(FlowEngine):
     def __init__(
         self,
         state: State,
-        network: Network,
+        physics: Physics,
         device: torch.device,
         threads: int | None = None,
         compiled: bool | None = None,
+        cudnn: bool = False,
     ) -> None:
+        """The physics' network must be on the device. Only a user's own module may use `cudnn`."""
+        state = state.with_planes(physics.defaults)
         self._state, self._stale = stack([state]), False
         self._device, self._threads = device, threads
-        self._network = copy.deepcopy(network).to(device).eval().requires_grad_(False)
+        self._physics, self._cudnn = physics, cudnn
         self._properties = state.properties()
         self._terrain, self.fields = tensors_of(state, device)
         self._advance: Callable[[Fields], Fields] = self.tick
@@ -57,7 +61,10 @@ class TorchEngine(FlowEngine):
 
     def tick(self, fields: Fields) -> Fields:
         """One tick, as a pure function of tensors."""
-        return self._network(self._terrain, fields, self._properties).fields
+        after = tick(IntegerOps(), self._physics, self._terrain, fields, self._properties).fields
+        # Planes left at zero would be one tensor. Edits would write to all of them at once, and a
+        # compiled tick would take that for a new kind of input.
+        return after._replace(hidden={name: x.clone() for name, x in after.hidden.items()})
 
     def step(self, ticks: int) -> None:
         with self._pinned():
@@ -86,8 +93,6 @@ class TorchEngine(FlowEngine):
     def write(self, ys: np.ndarray, xs: np.ndarray, cells: State, worlds: Worlds = 0) -> None:
         self._state.overwrite(ys, xs, cells, worlds)
         terrain, fields = tensors_of(cells, self._device)
-        # Planes that a tick left at zero may be one and the same tensor.
-        self.fields = self.fields._replace(hidden=tuple(x.clone() for x in self.fields.hidden))
         index, planes = self._index(worlds, ys, xs), [*self._terrain, *self.fields.planes()]
         for plane, values in zip(planes, [*terrain, *fields.planes()], strict=True):
             plane[index] = values[0, 0]
@@ -101,7 +106,9 @@ class TorchEngine(FlowEngine):
 
     def _compile(self) -> None:
         """Use the compiled tick only if it builds here and agrees with the plain one."""
-        graph = torch.compile(self.tick, fullgraph=True, dynamic=False)
+        # torch keeps eight graphs for each code object, so each engine compiles a copy of its own.
+        own = FunctionType(TorchEngine.tick.__code__.replace(), globals())
+        graph = partial(torch.compile(own, fullgraph=True, dynamic=False), self)
         try:
             pairs = zip(graph(self.fields).planes(), self.tick(self.fields).planes(), strict=True)
             problem = "" if all(torch.equal(x, y) for x, y in pairs) else "it changed the result"
@@ -121,7 +128,7 @@ class TorchEngine(FlowEngine):
         threads, cudnn = torch.get_num_threads(), torch.backends.cudnn.enabled
         kind = "cuda" if self._device.type == "cuda" else "cpu"
         torch.set_num_threads(self._threads or threads)
-        torch.backends.cudnn.enabled = cudnn and self._network.custom
+        torch.backends.cudnn.enabled = cudnn and self._cudnn
         try:
             with torch.no_grad(), torch.autocast(kind, enabled=False):
                 yield

@@ -4,20 +4,19 @@ import logging
 import math
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from nca.printers.graph import Physics
+from nca.model import Model
 from nca.printers.shaders.buffers import FIRST_LOT, RESHAPED, state_of, tally_words, words_of
 from nca.printers.shaders.program import Program
-from solvers.conversion.engine import Report
+from nca.printers.simulation import Simulation
+from solvers.conversion.report import Report
 from solvers.engine import Holding
 from solvers.errors import Error
+from solvers.process import Physics
 from solvers.state import State, stack
-
-if TYPE_CHECKING:
-    from nca.engines import Setup
 
 
 @cache
@@ -45,13 +44,14 @@ class WgpuEngine(Holding):
     It has a channel for all that its materials can become, so only an edit makes it start again.
     """
 
-    def __init__(self, state: State, setup: "Setup") -> None:
+    def __init__(self, state: State, physics: Physics, model: Model | None) -> None:
         device = usable_device()
-        from nca.printers.shaders.host import Host
+        from nca.printers.shaders.host import Host, is_direct3d
 
-        self._physics = physics = Physics.of(setup, state)
-        self.channels, self._shape = physics.channels, state.shape
-        program = Program.of(physics)
+        state = state.with_planes(physics.defaults)
+        self._simulation = simulation = Simulation.of(physics, model, state)
+        self.channels, self._shape = simulation.channels, state.shape
+        program = Program.of(simulation, sharing=not is_direct3d(device.adapter))
         layout = program.layout("wgsl", state.shape)
         _check_size(device, layout)
         self._state: State | None = stack([state], self.channels)  # None once it is out of date
@@ -65,7 +65,7 @@ class WgpuEngine(Holding):
 
     def step(self, ticks: int) -> None:
         if ticks:
-            self._state, self._unreported = None, self._physics.converts
+            self._state, self._unreported = None, self._simulation.converts
             self.host.step(ticks)
 
     def state(self) -> State:
@@ -103,12 +103,12 @@ class WgpuEngine(Holding):
     def _collect(self) -> None:
         """Read the tally, and set it to zero."""
         worlds, host = self._shape[0], self.host
-        size = 4 * worlds * tally_words(self._physics)
+        size = 4 * worlds * tally_words(self._simulation)
         tally = np.frombuffer(host.read("tally", 0, size), "<u4").reshape(worlds, -1)
         lots = np.ascontiguousarray(tally[:, FIRST_LOT:]).view("<u8")
         for world in np.flatnonzero(lots.any(axis=1)).tolist():
             report = self._reports.setdefault(world, Report({}, set()))
-            report.add(self._physics.plan, lots[world].tolist())
+            report.add(self._simulation.plan, lots[world].tolist())
         if tally[:, RESHAPED].any():
             marks = np.frombuffer(host.read("tally", size), np.uint8)
             cells = np.unpackbits(marks, count=math.prod(self._shape), bitorder="little")

@@ -9,8 +9,7 @@ from nca.export.c.save import packed
 from nca.export.text import Files, Vectors
 from nca.game.core import Snapshot
 from nca.game.editing import mobile_named
-from nca.model import Model
-from nca.printers.graph import Physics
+from nca.printers.simulation import Simulation
 from nca.world import World
 from solvers.errors import Error, unknown, whole_number
 from solvers.files import PathLike, canonical, replacing
@@ -41,27 +40,30 @@ def export(
     name = canonical(str(target))
     if name not in TARGETS:
         raise unknown("target", target, TARGETS)
-    whole_number("ticks", ticks, 0, 2**31 - 1)
+    ticks = whole_number("ticks", ticks, 0, 2**31 - 1)
     start = _exportable(world)
     out = _checked_folder(folder)
     if name == "onnx":
         from nca.export import onnx
 
         return _written(out, onnx.files(start.setup))
-    physics = Physics.of(start.setup, start.state, _carried(start.state.materials, carry, name))
-    if len(physics.channels) > MAX_CHANNELS:
-        count = len(physics.channels)
+    carried = _carried(start.state.materials, carry, name)
+    simulation = Simulation.of(
+        start.setup.physics(), start.setup.integer_model, start.state, carried
+    )
+    if len(simulation.channels) > MAX_CHANNELS:
+        count = len(simulation.channels)
         raise Error(f"an export may carry {MAX_CHANNELS} mobile materials, not {count}")
     if name == "c":
         vectors = Vectors.of(start, ticks, progress)
-        files = c.files(physics, start, vectors)
+        files = c.files(simulation, start, vectors)
     else:
         from nca.export import gpu
 
         if any(True for _ in start.books.words()):
             raise Error(f"{name} has no doors, standing flows or open edges: remove them, or use c")
         vectors = Vectors.of(start, ticks, progress)
-        files = gpu.files(name, physics, stack([start.state], physics.channels), vectors)
+        files = gpu.files(name, simulation, stack([start.state], simulation.channels), vectors)
     return _written(out, files | {"vectors.json": vectors.as_json()})
 
 
@@ -82,7 +84,7 @@ def _exportable(world: World) -> Snapshot:
         )
     if setup.collapse:
         raise Error("exports leave out structural collapse: turn it off, as with --no-collapse")
-    if setup.engine == "nca" and not isinstance(setup.model, Model):
+    if setup.engine == "nca" and not setup.integer_model:
         raise Error("your own module has no integer form, so it cannot be exported")
     engine = "nca" if setup.engine == "nca" else "compiled"
     quick = replace(setup, engine=engine, device="cpu", backend="fused")

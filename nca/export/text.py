@@ -1,19 +1,16 @@
-"""What every target's folder has in common: filled templates and test vectors."""
+"""What every target's folder has in common: its test vectors."""
 
 import json
 from collections.abc import Callable
-from pathlib import Path
-from string import Template
 from typing import NamedTuple
 
 from nca.game.core import Snapshot
-from nca.printers.graph import Physics
+from nca.printers.simulation import Simulation
+from nca.printers.template import FORMAT_VERSION
 from nca.world import World
 from solvers.materials import Material
 
 Files = dict[str, str | bytes]  # by name
-
-FORMAT_VERSION = 1  # of vectors.json and layout.json
 
 
 class Vectors(NamedTuple):
@@ -33,12 +30,12 @@ class Vectors(NamedTuple):
             checksums[stop] = world.checksum()
         return cls(checksums, world.state().channels)
 
-    def summary(self, physics: Physics) -> dict[str, object]:
+    def summary(self, simulation: Simulation) -> dict[str, object]:
         """What a README says of the export. It holds none of the user's text."""
         ticks, checksum = max(self.checksums.items())
         rule = "a trained neural cellular automaton"
         return {
-            "engine": rule if physics.setup.engine == "nca" else "the hand-written rule",
+            "engine": rule if simulation.model else "the hand-written rule",
             "ticks": f"{ticks:,}",
             "checksum": checksum,
         }
@@ -47,8 +44,3 @@ class Vectors(NamedTuple):
         """vectors.json."""
         rows = [{"ticks": ticks, "checksum": found} for ticks, found in self.checksums.items()]
         return json.dumps({"version": FORMAT_VERSION, "vectors": rows}, indent=1) + "\n"
-
-
-def filled(template: Path, **values: object) -> str:
-    """A file's text, with each $name replaced."""
-    return Template(template.read_text(encoding="utf-8")).substitute(values)

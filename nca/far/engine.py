@@ -19,7 +19,7 @@ from solvers.graph.conversions import Change, Converter
 from solvers.graph.ground import Ground
 from solvers.graph.slots import Crowded, blocks_of, keys_of
 from solvers.material import Material
-from solvers.proposal import Process
+from solvers.process import Physics
 from solvers.state import State, stack
 
 _BLOCKS_AT_ONCE = 256  # in one patch of the graph, which cuts out 25 for each
@@ -33,7 +33,7 @@ class FarEngine(Holding):
         state: State,
         model: FarModel,
         backend: Backend,
-        rule: Process,
+        rule: Physics,
         threads: int,
         circles: Circles = (),
         memory: Memory | None = None,

@@ -11,7 +11,7 @@ from nca.far.perceive import (
     REGION_FEATURES,
     Percept,
 )
-from nca.model import Layer
+from nca.layers import Layer
 from solvers.graph.ops import GraphOps
 from solvers.ops import Array
 from solvers.units import ONE, RATE_BITS

@@ -12,8 +12,8 @@ from torch.nn import functional
 from nca.far.message_passing import Layout
 from nca.far.model import FarModel
 from nca.far.update import Proposer
-from nca.model import Layer
-from nca.network import Dense, Gate
+from nca.layers import Layer
+from nca.network import Clamp, Dense
 from nca.torch_ops import IntegerOps, SmoothOps
 from solvers.graph.geometry import PADDING, Arrays
 from solvers.graph.ops import Data, GraphOps, NumpyJob, Program
@@ -142,7 +142,9 @@ class FarNetwork(nn.Module):
             if not x.is_floating_point():
                 return y.clamp(0, top).long().unbind()
             last = self.layers[layer.name].last
-            return (Gate.apply(y / top) * top if last else functional.hardtanh(y, 0, top)).unbind()
+            return (
+                Clamp.apply(y / top, 0, 1) * top if last else functional.hardtanh(y, 0, top)
+            ).unbind()
 
         return Proposer(self.layout, dense)
 

@@ -70,12 +70,14 @@ class Core:
         self.shape, self.materials = start.state.shape[1:], start.state.materials
         self.inspector = start.inspector.copy() if start.inspector and self.setup.collapse else None
         self.started = False  # whether it has ever had an engine
-        self._holder: State | Engine = start.state
+        self.planes = {plane.name: plane for plane in self.setup.physics().planes}
+        state = start.state.with_planes({name: x.default for name, x in self.planes.items()})
+        self._holder: State | Engine = state
         self._far: FarEngine | None = None  # the holder, if it is the far field
         self._borrowed = True  # whether the holder is a state that others may have too
         self._unseen: dict[str, np.ndarray | None] = {}  # touched tiles, by reader
         if start.memory is not None:
-            self._start(start.state, start.memory)
+            self._start(state, start.memory)
 
     def engine(self) -> Engine:
         """The engine, which starts now if it has not yet."""

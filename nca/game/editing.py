@@ -11,9 +11,11 @@ from nca.game.draft import MOBILE, Draft
 from nca.game.parcel import MOST, Parcel, checked_parcel, quanta_of
 from nca.game.places import Places, ends_in, places_in
 from solvers import units
-from solvers.errors import Error
+from solvers.errors import Error, unknown, whole_number
 from solvers.material import Material
 from solvers.materials import Materials
+from solvers.process import Plane
+from solvers.state import stack
 
 
 def dig(core: Core, x: Any, y: Any) -> Any:
@@ -112,6 +114,26 @@ def add_heat(core: Core, x: Any, y: Any, joules: Any) -> Any:
     ]
     draft.commit("add_heat", given=given)
     return places.shaped(np.array([parcel.energy for parcel in given]) * quantum)
+
+
+def set_plane(core: Core, x: Any, y: Any, name: str, value: Any) -> None:
+    plane, places = plane_named(core, name), places_in(core.shape, x, y)
+    if core.setup.coarse:
+        raise Error(f"the {core.setup.engine} engine keeps no planes outside its zones")
+    given = places.values(plane.name, value, plane.low, plane.high)
+    values = [whole_number(plane.name, number, plane.low, plane.high) for number in given]
+    if last := dict(zip(places.each(), values, strict=True)):
+        xs, ys = np.array(list(last)).T
+        cells = stack([core.read(ys, xs)])
+        cells.fields().hidden[plane.name][:] = list(last.values())
+        core.write(ys, xs, cells)
+
+
+def plane_named(core: Core, name: str) -> Plane:
+    """A plane that one of the world's processes declares."""
+    if not isinstance(name, str) or name not in core.planes:
+        raise unknown("plane", name, core.planes)
+    return core.planes[name]
 
 
 def solid_named(materials: Materials, name: str) -> Material:

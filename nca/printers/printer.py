@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
-from nca.printers.graph import Physics, Step, is_magnitude, never_negative
+from nca.printers.simulation import Simulation, Step
 from solvers.trace.nodes import NARROW, WIDE, Node
 from solvers.trace.schedule import LEAVES, schedule
 
@@ -18,12 +18,12 @@ class Printer(ABC):
     A value is printed where it is first needed, so what only a branch needs lies inside it.
     """
 
-    def __init__(self, physics: Physics, step: Step) -> None:
+    def __init__(self, simulation: Simulation, step: Step) -> None:
         plan = schedule(step.outputs())
-        self.physics, self.step, self.plan = physics, step, plan
+        self.simulation, self.step, self.plan = simulation, step, plan
         self.lines: list[str] = []
         self.stage = 0
-        self.unsigned = never_negative(plan.outputs[0].tracer.nodes, physics.hidden)
+        self.unsigned = never_negative(plan.outputs[0].tracer.nodes, simulation.hidden)
         self._names: ChainMap[int, str] = ChainMap()
         self._results: ChainMap[int, dict[int, str]] = ChainMap()  # of groups, by position
         self._picks: dict[int, list[Node]] = {}
@@ -166,6 +166,46 @@ class Printer(ABC):
 
     def _wide(self, number: int) -> str:
         return self.leaf(self.plan.outputs[0].tracer.wide(number))
+
+
+def never_negative(nodes: Sequence[Node], signed_planes: Collection[int]) -> set[int]:
+    """The numbers of the nodes that are sure to be zero or more. They round by a plain shift."""
+    sure: set[int] = set()
+    for node in nodes:
+        args = [arg.number in sure for arg in node.args]
+        match node.op:
+            case "constant":
+                holds = node.detail >= 0
+            case "plane":
+                holds = node.detail not in signed_planes
+            case "portion" | "parameter":
+                holds = True
+            case "maximum":
+                holds = any(args) or is_magnitude(node)
+            case "where" | "stir":
+                holds = all(args[1:])
+            case "shrink":
+                holds = args[0] and node.detail[0] >= 0
+            case "pick" if node.args[0].op == "when":
+                values = node.args[0].args[1:]
+                holds = all(x.number in sure for x in values[node.detail :: len(values) // 2])
+            case "pick":
+                holds = node.args[0].op == "perceptron"
+            case "add" | "mul" | "minimum" | "scale" | "divide" | "cast" | "shift":
+                holds = all(args)
+            case _:
+                holds = False
+        if holds:
+            sure.add(node.number)
+    return sure
+
+
+def is_magnitude(node: Node) -> bool:
+    """Whether this is what `abs` traces to: the larger of x and 0 − x."""
+    if node.op != "maximum" or node.args[1].op != "sub":
+        return False
+    zero, value = node.args[1].args
+    return zero.is_zero and value is node.args[0]
 
 
 def _exponent(node: Node) -> int:

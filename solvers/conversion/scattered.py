@@ -59,7 +59,7 @@ def converted(ops: NumpyOps, cells: State) -> Converted:
     plan = plan_for(cells.materials, frozenset(present))
     terrain = Terrain(*(plane[0, 0] for plane in cells.terrain()))
     zero, energy = terrain.mass * 0, cells.energy[0, 0]
-    before = Fields(tuple(amounts.get(material, zero) for material in plan.channels), (), energy)
+    before = Fields(tuple(amounts.get(material, zero) for material in plan.channels), {}, energy)
     after, lots = step(ops, solid.astype(np.int32), terrain, before, plan)
 
     changed = (after.energy != energy) | (after.mass != terrain.mass)

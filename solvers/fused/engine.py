@@ -15,8 +15,8 @@ from solvers.fused.kernel import Kernel, build
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
 from solvers.fused.occupancy import FEW_CHANNELS, Occupancy
 from solvers.fused.windows import find_lively, find_windows, sweep
+from solvers.process import Physics
 from solvers.properties import properties_of
-from solvers.proposal import Process, substeps_of
 from solvers.state import State, Terrain, Worlds
 from solvers.thread_pool import share
 
@@ -43,20 +43,20 @@ class FusedEngine(FlowEngine):
     def __init__(
         self,
         state: State,
-        run: Process,
+        physics: Physics,
         weights: np.ndarray | None = None,
         threads: int | None = None,
         skip: bool = True,
     ) -> None:
-        """`weights` are for a process that traces perceptrons. They may be changed in place."""
+        """`weights` are for a physics that traces perceptrons. They may be changed in place."""
         batch, height, width = state.shape
-        self._run = run
+        self._physics = physics
         self._weights = np.zeros(1, np.float32) if weights is None else weights
         self._threads, self._skip = threads or default_threads(), skip
         self._pitch = -(-width // LANES) * LANES
         self._planes = 0
         self._terrain = Terrain(*map(self._padded, state.terrain()))
-        state = replace(state, solid=state.solid.copy())
+        state = replace(state.with_planes(physics.defaults), solid=state.solid.copy())
         # A tick reads one of these and writes the other. Where a tile sleeps, they are equal.
         self._states = [self._copy(state), self._copy(state)]
         tiles = (batch, -(-height // TILE_HEIGHT), -(-width // TILE_WIDTH))
@@ -76,7 +76,7 @@ class FusedEngine(FlowEngine):
 
     def step(self, ticks: int) -> None:
         height = self._states[0].shape[1]
-        for _ in range(ticks * substeps_of(self._run)):
+        for _ in range(ticks * self._physics.substeps):
             if not self._skip:
                 self.wake()
             try:
@@ -175,7 +175,7 @@ class FusedEngine(FlowEngine):
             first, second = self._states
             used = [i for i in range(len(first.channels)) if mask >> i & 1]
             properties = properties_of([first.channels[i] for i in used], first.heat_speed)
-            kernel = build(self._run, properties)
+            kernel = build(self._physics, properties)
             if not self._scratch or len(self._scratch[0]) < kernel.scratch_bytes:
                 self._scratch = [aligned(kernel.scratch_bytes) for _ in range(self._threads)]
             ways = (first, second), (second, first)

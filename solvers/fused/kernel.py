@@ -10,16 +10,14 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from solvers.conversion.candidates import candidates
-from solvers.fused.instructions import LANES
+from solvers.errors import Error
 from solvers.fused.loops import KernelWriter, ring_layout
 from solvers.jit import cached
+from solvers.process import Physics
 from solvers.properties import Properties, mapped
-from solvers.proposal import Process
-from solvers.state import HIDDEN, Fields, Terrain
-from solvers.tick import tick
-from solvers.trace.nodes import NARROW, WIDE, Tracer
+from solvers.trace.nodes import WIDE
 from solvers.trace.schedule import Schedule, schedule
+from solvers.trace.step import MAX_REACH, parameters_of, trace
 
 _PLANS: dict[str, tuple[Schedule, int]] = {}  # by key, while they compile
 _COMPILED: dict[str, Any] = {}
@@ -34,43 +32,25 @@ class Kernel(NamedTuple):
     parameters: np.ndarray  # int32
 
 
-def build(run: Process, properties: Properties) -> Kernel:
-    """The kernel for one process, which must be hashable, and these materials.
+def build(physics: Physics, properties: Properties) -> Kernel:
+    """The kernel for one substep of a physics, with these materials.
 
     Material properties and a network's weights are read at run time, so there is one kernel for
     each count of powders, liquids and gases.
     """
-    numbers: list[int] = []
-
-    def slot(value: int) -> int:
-        numbers.append(value)
-        return len(numbers) - 1
-
-    layout = mapped(slot, properties)
-    return Kernel(*_traced(run, layout), np.array(numbers, np.int32))
+    parameters = np.array(parameters_of(properties), np.int32)
+    return Kernel(*_built(physics, mapped(lambda _: 0, properties)), parameters)
 
 
 @cache
-def _traced(run: Process, layout: Properties) -> tuple[int, int]:
-    """A kernel's address and scratch bytes. `layout` holds each property's parameter slot."""
-    tracer = Tracer()
-    channels, static = len(layout.channels), len(Terrain._fields)
-    planes = [tracer.plane(i, NARROW) for i in range(static + channels + len(HIDDEN))]
-    amounts, hidden = planes[static : static + channels], planes[static + channels :]
-    fields = Fields(tuple(amounts), tuple(hidden), tracer.plane(len(planes), WIDE))
-    airy = [x for name, x in zip(HIDDEN, hidden, strict=True) if name.startswith("gas")]
-    tracer.restless = {
-        x.detail for x in (*(amounts[i] for i in layout.gases), *airy, fields.energy)
-    }
-    terrain, properties = Terrain(*planes[:static]), mapped(tracer.parameter, layout)
-    after = tick(tracer, run, terrain, fields, properties).fields
-    flagged = tracer.node(
-        "flag", WIDE, candidates(tracer, terrain, after, properties), after.energy
-    )
-    plan = schedule(after._replace(energy=flagged).planes())
-    if plan.reach > LANES:
-        raise NotImplementedError(f"a tick may reach {LANES} cells, not {plan.reach}")
-    return _compiled(plan, len(planes) + 1).address, ring_layout(plan)[2]
+def _built(physics: Physics, layout: Properties) -> tuple[int, int]:
+    """A kernel's address and scratch bytes."""
+    planes, candidates = trace(physics, layout)
+    *narrow, energy = planes.values()
+    plan = schedule([*narrow, energy.tracer.node("flag", WIDE, candidates, energy)])
+    if plan.reach > MAX_REACH:
+        raise Error(f"a substep may reach {MAX_REACH} cells, not {plan.reach}")
+    return _compiled(plan, max(planes) + 1).address, ring_layout(plan)[2]
 
 
 @cache

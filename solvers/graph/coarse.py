@@ -10,7 +10,7 @@ from solvers.graph.geometry import graph_of
 from solvers.graph.heaps import COLUMNS
 from solvers.graph.patches import with_spare
 from solvers.graph.refinement import Regions
-from solvers.state import HIDDEN, State
+from solvers.state import State
 
 LANE = "region.lane"  # where across its block a region's liquid falls
 SHAPE = (LANE, *COLUMNS)  # how matter lies in a region, which is no part of the accounts
@@ -73,6 +73,6 @@ class Coarse:
         """
         sums = np.zeros((3, 2 * self._pairs.shape[1]), np.int64)
         for row, fluid in zip(sums, ("liquid", "liquid", "gas"), strict=True):
-            planes = (state.hidden[0, HIDDEN.index(f"{fluid}.{x}")] for x in ("down", "side"))
+            planes = (state.fields().hidden[f"{fluid}.{x}"][0] for x in ("down", "side"))
             cells.face_sums(*map(np.ascontiguousarray, planes), self._pairs, ticks, row)
         return sums

@@ -14,8 +14,8 @@ from solvers.graph.patches import Patch, Patcher
 from solvers.graph.scan import BLOCK
 from solvers.graph.slots import EMPTY, blocks_of, keys_of
 from solvers.graph.zone import Zones
-from solvers.proposal import Process
-from solvers.state import HIDDEN, State, solid_table
+from solvers.process import Physics
+from solvers.state import State, solid_table
 
 _NONE = np.zeros(0, np.int64)
 _Plans = tuple[Patch, list[Change]]
@@ -24,7 +24,7 @@ _Plans = tuple[Patch, list[Change]]
 class Ground:
     """It starts with its solids alone, and `fill` puts the matter in."""
 
-    def __init__(self, state: State, rule: Process, threads: int, spare: int) -> None:
+    def __init__(self, state: State, rule: Physics, threads: int, spare: int) -> None:
         """`spare` scales the room that the graph's lists keep for edits."""
         self._rule, self._threads, self.shape = rule, threads, state.shape[1:]
         solids = {name: getattr(state, name).copy() for name in ("solid", "solid_mass")}
@@ -95,7 +95,7 @@ class Ground:
             planes.energy[:] += self.aside
         if self.stowed is not None:
             planes.amounts[:] += self.stowed
-        hidden = np.zeros((1, len(HIDDEN), height, width), np.int32)
+        hidden = np.zeros((1, len(self.frame.plane_names), height, width), np.int32)
         if self.zones is not None:
             hidden[0] = self.zones.hidden[:, :height, :width]
         amounts, energy = (x[None, ..., :height, :width] for x in planes)
@@ -111,7 +111,7 @@ class Ground:
             "amounts": planes.amounts[:, ys, xs],
             "hidden": self.zones.hidden[:, ys, xs]
             if self.zones
-            else np.zeros((len(HIDDEN), len(ys)), np.int32),
+            else np.zeros((len(self.frame.plane_names), len(ys)), np.int32),
             "energy": planes.energy[ys, xs] + self.aside[ys, xs],
         }
         if self.stowed is not None:

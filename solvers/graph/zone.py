@@ -14,8 +14,8 @@ from solvers.graph import focus
 from solvers.graph.cells import Planes
 from solvers.graph.jit import compiled
 from solvers.graph.scan import BLOCK
-from solvers.proposal import Process
-from solvers.state import HIDDEN, State, Terrain
+from solvers.process import Physics
+from solvers.state import State, Terrain
 from solvers.thread_pool import share
 
 _BLOCKS_PER_THREAD = 48  # with fewer, waking a thread costs more than it saves
@@ -24,7 +24,7 @@ _BLOCKS_PER_THREAD = 48  # with fewer, waking a thread costs more than it saves
 class Zones:
     """Planes as large as the map, so that a zone moves by changing only its rim."""
 
-    def __init__(self, state: State, planes: Planes, rule: Process, threads: int) -> None:
+    def __init__(self, state: State, planes: Planes, rule: Physics, threads: int) -> None:
         """`planes` has no matter in it yet. Its energy stays the true one after every tick."""
         _, height, width = state.shape
         self._shape, self._threads = (height, width), threads
@@ -35,7 +35,7 @@ class Zones:
         self._walls[0] = 1
         # A tick reads one of each pair and writes the other.
         self._amounts = [planes.amounts, np.zeros(planes.amounts.shape, np.int32)]
-        self._hidden = [np.zeros((len(HIDDEN), rows, pitch), np.int32) for _ in range(2)]
+        self._hidden = [np.zeros((len(rule.planes), rows, pitch), np.int32) for _ in range(2)]
         self._energy = [planes.energy, np.zeros((rows, pitch), np.int64)]
         self._now = 0
         self.blocks = np.zeros(0, np.int64)

@@ -1,29 +1,25 @@
-"""The reference automaton: the hand-written rule, one process a file."""
+"""The classic physics: one process a file, each with its hand-written rule."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
+from functools import cache, partial
 
-from solvers.faces import Face, Flows
-from solvers.ops import Array, Ops
-from solvers.properties import Properties
+from solvers.process import Physics
 from solvers.rule import gas, heat, liquid, powder
-from solvers.rule.constants import Constants
+from solvers.rule.constants import DEFAULT, Constants
 
-__all__ = ["Constants", "Rule"]
+__all__ = ["Constants", "classic"]
 
 
-@dataclass(frozen=True)
-class Rule:
-    """The rule with one set of constants, as a `solvers.proposal.Process`."""
+def classic(constants: Constants | None = None) -> Physics:
+    """The reference automaton, or with other constants a different one to learn from."""
+    return _with(constants or DEFAULT)
 
-    constants: Constants = field(default_factory=Constants)
 
-    def __call__(
-        self, ops: Ops, process: str, face: Face, memory: Array, properties: Properties
-    ) -> Flows:
-        if process == "powder":
-            return powder.flows(ops, face, properties, self.constants)
-        if process == "liquid":
-            return liquid.flows(ops, face, memory, properties, self.constants)
-        if process == "gas":
-            return gas.flows(ops, face, memory, properties, self.constants)
-        return heat.flows(ops, face, properties, self.constants)
+@cache
+def _with(constants: Constants) -> Physics:
+    """Equal constants give the very same physics, and so share a kernel."""
+    processes = [
+        replace(module.PROCESS, flows=partial(module.flows, constants=constants))
+        for module in (powder, liquid, gas, heat)
+    ]
+    return Physics(tuple(processes))

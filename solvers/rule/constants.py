@@ -46,7 +46,10 @@ class Constants:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            real_number(field.name, getattr(self, field.name), 0, 1)
+            self.__dict__[field.name] = real_number(field.name, getattr(self, field.name), 0, 1)
+
+
+DEFAULT = Constants()
 
 
 def times(ops: Ops, x: Array, constant: float) -> Array:

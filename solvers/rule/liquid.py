@@ -4,19 +4,20 @@ A liquid is slightly compressible, and its overfill is its pressure. Each face r
 which is the liquid's momentum.
 """
 
-from solvers.faces import Face, Flows, added, layering, mixing, shares, stream
+from solvers.faces import Face, added, layering, mixing, shares, stream
+from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip
+from solvers.perception.drives import channel_drives, trades
+from solvers.perception.sight import Drive, Perception
+from solvers.process import Changes, Process, face_planes
 from solvers.properties import Properties
-from solvers.proposal import MEMORY
-from solvers.rule.constants import Constants, times
+from solvers.rule.constants import DEFAULT, Constants, times
 from solvers.units import FULL, FULL_BITS, ONE, RATE_BITS, TRACE
 
 
-def flows(
-    ops: Ops, face: Face, memory: Array, properties: Properties, constants: Constants
-) -> Flows:
+def flows(ops: Ops, face: Face, properties: Properties, constants: Constants = DEFAULT) -> Changes:
     """Each liquid's flow, and the face's next memory."""
-    a, b = face.a, face.b
+    a, b, plane = face.a, face.b, f"liquid.{face.name}"
     mobility = _mobility(ops, face)
 
     def slowed(x: Array) -> Array:
@@ -28,7 +29,7 @@ def flows(
         pressure = pressure + times(ops, a.weight, constants.gravity)
         push = times(ops, pressure, constants.pressure_gain)
         # Falling stays out of the memory, or a dam break would churn for ever.
-        direct = times(ops, ops.minimum(a.liquid + TRACE, b.room), constants.fall)
+        direct = times(ops, _room(ops, face), constants.fall)
         parcel = times(ops, parcel, constants.liquid_layering)
         trade = layering(ops, face, properties.liquid_pairs, parcel)
     else:
@@ -39,10 +40,10 @@ def flows(
         parcel = slowed(times(ops, parcel, constants.liquid_mixing))
         trade = mixing(ops, face, properties.liquids, parcel)
 
-    memory = slowed(times(ops, memory, constants.retention) + push)
+    memory = slowed(times(ops, face.planes[plane], constants.retention) + push)
     memory = clip(ops, memory, -b.liquid, a.liquid)
     flow = memory + direct + slowed(times(ops, pressure, constants.pressure_damping))
-    return {**added(stream(ops, flow, *shares(face, properties.liquids)), trade), MEMORY: memory}
+    return added(stream(ops, flow, *shares(face, properties.liquids)), trade) | {plane: memory}
 
 
 def _mobility(ops: Ops, face: Face) -> Array:
@@ -55,6 +56,41 @@ def _mobility(ops: Ops, face: Face) -> Array:
 def _surface_step(ops: Ops, face: Face) -> Array:
     """The difference in fill. Falling liquid does not spread: it fades out as the support goes."""
     a, b = face.a, face.b
-    step = clip(ops, a.fill - b.fill, -b.liquid, a.liquid)
+    step = _level(ops, face)
     support = ops.maximum(FULL - 2 * ops.where(step > 0, a.room_below, b.room_below), 0)
     return ops.scale(step, support, FULL_BITS)
+
+
+def _level(ops: Ops, face: Face) -> Array:
+    """The difference in fill, as far as liquid could even it out."""
+    return clip(ops, face.a.fill - face.b.fill, -face.b.liquid, face.a.liquid)
+
+
+def _room(ops: Ops, face: Face) -> Array:
+    """As much as fits below."""
+    return ops.minimum(face.a.liquid + TRACE, face.b.room)
+
+
+PROCESS = Process(
+    "liquid",
+    planes=face_planes("liquid"),
+    flows=flows,
+    moves=("liquid",),
+    where=lambda face: face.carries("liquid"),
+    settles=True,
+    perception=Perception(
+        amount="liquid",
+        bits=FULL_BITS,
+        lead="fill",
+        enters=lambda cells: cells.admits >= ADMITS["liquid"],
+        drives={
+            "excess": Drive(lambda s: s.difference("excess"), bits=1),
+            "level": Drive(lambda s: _level(s.ops, s.face), bits=1),
+            "weight": Drive(lambda s: s.face.a.weight, bits=9, sideways=False),
+            "room": Drive(lambda s: _room(s.ops, s.face), sideways=False),
+            **channel_drives(level="fill", room="room", full=FULL),
+        },
+        trades=trades("liquid", lambda properties: properties.liquid_pairs),
+        hidden_bits=FULL_BITS - 1,
+    ),
+)

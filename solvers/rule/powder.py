@@ -1,13 +1,17 @@
 """Powders fall, sink through liquids, and slide until they stand at their angle of repose."""
 
-from solvers.faces import Face, Flows, shares, stream
+from solvers.faces import Face, shares, stream
+from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip
+from solvers.perception.drives import channel_drives
+from solvers.perception.sight import Drive, Perception
+from solvers.process import Changes, Process
 from solvers.properties import Properties
-from solvers.rule.constants import Constants, times
+from solvers.rule.constants import DEFAULT, Constants, times
 from solvers.units import FULL, FULL_BITS, ONE, RATE_BITS, TRACE, rate
 
 
-def flows(ops: Ops, face: Face, properties: Properties, constants: Constants) -> Flows:
+def flows(ops: Ops, face: Face, properties: Properties, constants: Constants = DEFAULT) -> Changes:
     """Each powder's flow, and that of the liquid which it pushes back."""
     flow = _fall(ops, face, constants) if face.down else _slide(ops, face, constants)
     displaced = ops.scale(flow, ops.where(flow > 0, face.b.wetness, face.a.wetness), RATE_BITS)
@@ -18,10 +22,8 @@ def flows(ops: Ops, face: Face, properties: Properties, constants: Constants) ->
 
 
 def _fall(ops: Ops, face: Face, constants: Constants) -> Array:
-    a, b = face.a, face.b
-    fits = ops.where(a.powder > 0, ops.minimum(a.powder + TRACE, b.pore), 0)
-    drag = times(ops, b.wetness, constants.powder_fall - constants.powder_sink)
-    return ops.scale(fits, rate(constants.powder_fall) - drag, RATE_BITS)
+    drag = times(ops, face.b.wetness, constants.powder_fall - constants.powder_sink)
+    return ops.scale(_fits(ops, face), rate(constants.powder_fall) - drag, RATE_BITS)
 
 
 def _slide(ops: Ops, face: Face, constants: Constants) -> Array:
@@ -37,3 +39,32 @@ def _slide(ops: Ops, face: Face, constants: Constants) -> Array:
     fits = donor(ops.minimum(a.powder, b.pore), -ops.minimum(b.powder, a.pore))
     loose = ops.scale(ops.scale(fits, too_steep, FULL_BITS), support, FULL_BITS)
     return times(ops, loose, constants.slide)
+
+
+def _fits(ops: Ops, face: Face) -> Array:
+    """As much as the lower cell has room for, or the one with the lower heap."""
+    a, b = face.a, face.b
+    if face.down:
+        return ops.where(a.powder > 0, ops.minimum(a.powder + TRACE, b.pore), 0)
+    back = ops.where(a.heap < b.heap, -ops.minimum(b.powder, a.pore), 0)
+    return ops.where(a.heap > b.heap, ops.minimum(a.powder, b.pore), back)
+
+
+PROCESS = Process(
+    "powder",
+    flows=flows,
+    moves=("powder", "liquid"),
+    where=lambda face: face.carries("powder"),
+    settles=True,
+    perception=Perception(
+        amount="powder",
+        bits=FULL_BITS,
+        lead="heap",
+        enters=lambda cells: cells.admits >= ADMITS["powder"],
+        drives={
+            "fits": Drive(lambda s: _fits(s.ops, s.face)),
+            **channel_drives(level="fill", room="pore", full=FULL),
+        },
+        hidden_bits=FULL_BITS - 1,
+    ),
+)

@@ -72,6 +72,8 @@ Value = Node | int
 class Tracer:
     """`Ops` on nodes."""
 
+    rounds = True
+
     def __init__(self) -> None:
         self.nodes: list[Node] = []  # each comes after its arguments
         self.restless: set[int] = set()  # planes that change while liquid and powder lie still
@@ -188,6 +190,8 @@ class Tracer:
 
     def _as(self, kind: str, x: Value) -> Node:
         if not isinstance(x, Node):
+            if isinstance(x, float):
+                raise TypeError(f"{x} is no integer: use ops.scale for a fraction")
             return self.node("constant", kind, detail=int(x))
         if x.kind == kind:
             return x

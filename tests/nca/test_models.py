@@ -8,10 +8,11 @@ import pytest
 
 import nca
 from nca.engines import Setup
+from nca.heads import heads_from
 from nca.model import shipped_model
 from nca.network import Network
 from solvers.files import ASSETS
-from solvers.rule import Rule
+from solvers.rule import classic
 from tests.support.layouts import FIXTURES, random_model, random_state
 from training import evaluate
 from training.config import Config
@@ -69,16 +70,16 @@ def test_damage_anywhere_in_a_model_file_is_refused_or_harmless(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"header": {"version": 2}}, "version 2, newer"),
+        ({"header": {"version": 3}}, "version 3, newer"),
         ({"header": {"format": "nca-world checkpoint"}}, "holds a 'nca-world checkpoint'"),
-        ({"header": {"heads": {}}}, "head powder_down: its table is missing"),
+        ({"header": {"heads": {"powder_side": {}}}}, "head powder_down: its table is missing"),
         ({"header": {"heads": 3}}, "heads must be a table"),
         ({"drop": "gas_side.0.bias.npy"}, r"gas_side\.0\.bias must be integers"),
         ({"extra": {"x.npy": bytes(2 << 20)}}, "unpacks to more than"),
     ],
 )
 def test_a_mismatched_model_file_is_refused(tmp_path, monkeypatch, change, cause):
-    monkeypatch.setattr("nca.model.MAX_MODEL_BYTES", 1 << 20)
+    monkeypatch.setattr("nca.model_file.MAX_MODEL_BYTES", 1 << 20)
     with pytest.raises(nca.Error, match=cause):
         nca.World.from_text("~", model=rewritten(tmp_path, **change))
 
@@ -98,11 +99,16 @@ def test_weights_too_large_for_exact_sums_are_refused():
 
 def test_the_shipped_model_is_small_and_comes_from_the_shipped_config():
     assert (ASSETS / "models" / "nca.npz").stat().st_size < 1_000_000
-    assert Config.of(shipped_model().about["config"]) == Config.of()
+    trained, shipped = Config.of(shipped_model().about["config"]), Config.of()
+    assert heads_from(trained.heads) == heads_from(shipped.heads) == shipped_model().heads
+    assert Config.of(shipped_model().about["config"], heads=shipped.heads) == shipped
 
 
 def test_the_nca_never_calls_the_rule(monkeypatch):
-    monkeypatch.delattr(Rule, "__call__")
+    for process in classic().processes:
+        monkeypatch.setattr(process.flows.func, "__code__", (lambda *_, **__: 1 / 0).__code__)
+    with pytest.raises(ZeroDivisionError):
+        nca.World.from_text("~.", "reference").step()
     world = nca.World.from_state(random_state(np.random.default_rng(0), 6, 6), backend="torch")
     start = world.checksum()
     world.step(2)

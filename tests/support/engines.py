@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 from nca.engines import Setup, wgpu_engine
-from nca.printers.graph import Physics
+from nca.printers.simulation import Simulation
 from tests.support.exports import require_adapter
 from tests.support.seams import Worlds, seam_required
 
@@ -49,18 +49,18 @@ def worlds(request, monkeypatch):
 def nca_on_wgpu(monkeypatch):
     """Every `nca` world that the test makes runs on `device="wgpu"`."""
     require_adapter()
-    checked, physics_of, steps = Setup.checked, Physics.of, []
+    checked, simulation_of, steps = Setup.checked, Simulation.of, []
     step = wgpu_engine.WgpuEngine.step
 
     def on_device(**options):
         learned = options.get("engine") in (None, "nca")
         return checked(**options | ({"device": "wgpu"} if learned else {}))
 
-    def carrying(setup, state):
-        return physics_of(setup, state, [state.materials[name] for name in CARRIED])
+    def carrying(physics, model, state):
+        return simulation_of(physics, model, state, [state.materials[name] for name in CARRIED])
 
     monkeypatch.setattr(Setup, "checked", on_device)
-    monkeypatch.setattr(Physics, "of", carrying)
+    monkeypatch.setattr(Simulation, "of", carrying)
     monkeypatch.setattr(wgpu_engine.WgpuEngine, "step", lambda *x: steps.append(step(*x)))
     yield "nca"
     assert steps, "the scenario never ran on the device"

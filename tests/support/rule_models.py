@@ -23,7 +23,7 @@ def random_rule_model(seed, table=EVERYTHING, view=1, substeps=2, mirrored=False
     processes += ["heat"] * bool(description.temperature)
     findings = Findings(description, [], processes, True, {}, 0, 1, True, 1, mirrored, view, 1)
     heads, arrays = heads_for(findings, [3]), {}
-    for layer in (layer for head in heads for layer in nca.model.layers_of(head)):
+    for layer in (layer for head in heads for layer in head.layers()):
         one, shape = 1 << layer.weight_bits, (layer.outputs, layer.inputs)
         size = int(1.5 * one / layer.inputs**0.5)
         arrays[f"{layer.name}.weight"] = random.integers(-size, size, shape, np.int32)

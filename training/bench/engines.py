@@ -104,7 +104,8 @@ def _finish(engine: Engine, ticks: int) -> None:
 def _peak_bytes(setup: Setup, state: State) -> float:
     """All that an engine holds and makes in a tick, with its copy of the state. NaN if unknown."""
     if setup.device == WGPU:
-        return sum(x.size for x in WgpuEngine(state, setup).host.buffers.values())
+        host = WgpuEngine(state, setup.physics(), setup.integer_model).host
+        return sum(buffer.size for buffer in host.buffers.values())
     if setup.engine != "nca" or setup.backend != "torch":
         return common.peak_bytes(lambda: setup.start(stack([state])).step(1))
     if setup.device == "cpu":

@@ -11,7 +11,7 @@ from nca.engines import WGPU, Setup
 from nca.engines.wgpu_engine import WgpuEngine, usable_device
 from nca.export import c, c_save
 from nca.export.c.native import FASTEST, NativeWorld, built, compiler
-from nca.printers.graph import Physics
+from nca.printers.simulation import Simulation
 from training.bench import common
 from training.bench.common import START_TICKS, Report, Request, Row
 
@@ -63,9 +63,12 @@ def _time_c(request: Request, engine: str, size: int) -> Iterator[Row]:
     """Busy and at rest. One build serves both scenes."""
     worlds = {scene: _started(request, engine, scene, size) for scene in START_TICKS}
     busy = worlds["busy"].state()
-    physics = Physics.of(worlds["busy"].setup, busy, worlds["at rest"].state().channels)
+    setup = worlds["busy"].setup
+    simulation = Simulation.of(
+        setup.physics(), setup.integer_model, busy, worlds["at rest"].state().channels
+    )
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        for name, text in c.library(physics, busy.channels).items():
+        for name, text in c.library(simulation, busy.channels).items():
             Path(folder, name).write_text(text, encoding="utf-8")
         library = built(Path(folder))
     for scene, world in worlds.items():
@@ -77,7 +80,8 @@ def _time_shaders(request: Request, size: int) -> Row:
     """On a busy world: a small one, if the adapter is a software driver."""
     size, ticks = (min(size, _SOFTWARE_SIDE), 4) if on_software() else (size, 100)
     world = _started(request, "nca", "busy", size)
-    engine, adapter = WgpuEngine(world.state(), world.setup), usable_device().adapter.info
+    engine = WgpuEngine(world.state(), world.setup.physics(), world.setup.integer_model)
+    adapter = usable_device().adapter.info
 
     def step(ticks: int) -> None:
         engine.step(ticks)

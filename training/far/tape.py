@@ -7,7 +7,7 @@ between such operations, and a compiled loop over a list of them spends none.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from nca.model import Layer
+from nca.layers import Layer
 from solvers.graph.trace import domain_of
 
 # Each makes one array from x and y, times the numbers a and b. z is a mask, a link or a layer.

@@ -7,41 +7,27 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from nca.network import Network
-from nca.perceive import INPUT_TOP
+from nca.heads import Head
+from nca.network import Clamp, Network
+from nca.perceive import features, percept, sights
 from nca.rules.frames import state_of
-from nca.rules.perceive import RuleHead, Sight, drives, features
-from nca.rules.update import NEUTRAL_HEAT_GATE, OCTAVES, channels_of
+from nca.update import NEUTRAL_GATE, OCTAVES
 from solvers import units
-from solvers.cells import Cells, describe
+from solvers.cells import describe
 from solvers.faces import DIRECTIONS, faces_of, stirring
 from solvers.ops import NumpyOps
-from solvers.proposal import has_work
+from solvers.perception.curves import INPUT_TOP
+from solvers.perception.sight import Sight
 from training.rules.dataset import Lesson
 
 _KEPT = 49_152  # cells for each process
 _ADDED = 256  # of them, from each lesson
-_GAUGES = ("level", "excess", "room", "own")  # the drives that say how much could move
+_GAUGES = ("level_share", "excess_share", "room_share", "own")  # these say how much could move
 _LEAST_MATTER = 0.003  # of a full cell: errors are not magnified past this scale
 _LEAST_KELVIN = 3e-4  # the same for heat; float32 rounds at a tenth of it
 _KNEE = 0.01  # errors above this share of the scale count in proportion, not squared
 # The cost of a gated drive that adds nothing, so that none is opened only for another to cancel.
 _THRIFT = 0.01
-
-
-class Held(torch.autograd.Function):
-    """Clamps, but what is past a limit still feels a pull back, as in `nca.network.Gate`."""
-
-    @staticmethod
-    def forward(ctx: Any, x: torch.Tensor, least: Any, most: Any) -> torch.Tensor:
-        held = x.clamp(least, most)
-        ctx.save_for_backward((x - held).sign_())
-        return held
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None, None]:
-        (overshoot,), (gradient,) = ctx.saved_tensors, gradients
-        return gradient * (overshoot * gradient >= 0), None, None
 
 
 class Replay:
@@ -53,7 +39,7 @@ class Replay:
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._heads: dict[str, list[RuleHead]] = {}
+        self._heads: dict[str, list[Head]] = {}
         for head in network.heads:
             self._heads.setdefault(head.process, []).append(head)
         self._tables = {
@@ -69,28 +55,27 @@ class Replay:
         state = state_of(self._network.description, lesson.before, strict=False)
         ops, properties = NumpyOps(), state.properties()
         cells = describe(ops, state.terrain(), state.fields(), properties)
-        faces = faces_of(ops, cells)
+        faces = faces_of(ops, cells, {})
         for process, heads in self._heads.items():
-            channels = channels_of(process, properties)
-            for channel in channels:
+            both = [sights(ops, *pair, properties) for pair in zip(heads, faces, strict=True)]
+            for pair in zip(*both, strict=True):
                 planes, usable = [], np.zeros(state.shape, bool)
-                for head, face in zip(heads, faces, strict=True):
-                    sight = Sight(ops, head, face, channel, properties)
-                    flows = [x * has_work(process, face) for x in _flows(sight, face.b)]
-                    planes.append([*(x / INPUT_TOP for x in features(sight)), *flows])
+                for head, sight in zip(heads, pair, strict=True):
+                    flows = _flows(head, sight)
+                    planes.append([*(x / INPUT_TOP for x in features(head, sight)), *flows])
                     free = flows[-1] > flows[-2]
-                    usable |= free | ops.shift(free, *_back(face.name))
+                    usable |= free | ops.shift(free, *_back(head.direction))
                 if process == "heat":
                     lost, scale, still = _heat_lost(lesson, cells.capacity[0])
                     usable &= still
                 else:
-                    material = state.channels[channel]
+                    material = state.channels[sight.channel]
                     before, after = (x.kilograms[material] for x in lesson[:2])
                     lost = (before - after) / material.quantum
                     gauges = np.concatenate(list(map(_gauge, heads, planes)))
                     scale = gauges.sum(axis=0) + _LEAST_MATTER * material.full
                 lost /= self._network.substeps
-                chosen = _picked(usable[0] & lesson.whole, lost, _ADDED // len(channels), random)
+                chosen = _picked(usable[0] & lesson.whole, lost, _ADDED // len(both[0]), random)
                 self._keep(process, _rows(planes, lost, scale, *chosen))
 
     def loss(self, count: int, random: np.random.Generator) -> dict[str, torch.Tensor]:
@@ -127,20 +112,20 @@ class Replay:
         self._tables[process][places] = torch.from_numpy(rows)
         self._counts[process] += len(rows)
 
-    def _flow(self, head: RuleHead, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def _flow(self, head: Head, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """(cells, 2) flows through the far face and the near one, and what was gated in vain."""
         seen, values, limits = rows.reshape(-1, _width(head)).split(
             [head.inputs, head.outputs, 2], 1
         )
-        gates = Held.apply(self._outputs(head, seen), 0, 1)
+        gates = Clamp.apply(self._outputs(head, seen), 0, 1)
         if head.process == "heat":
-            gates = torch.exp2((gates - NEUTRAL_HEAT_GATE) * OCTAVES)
+            gates = torch.exp2((gates - NEUTRAL_GATE) * OCTAVES)
         terms = values * gates
-        flow = Held.apply(terms.sum(1), *limits.unbind(1))
+        flow = Clamp.apply(terms.sum(1), *limits.unbind(1))
         wasted = terms.abs().sum(1) - flow.abs()
         return flow.view(-1, 2), wasted.view(-1, 2).sum(1)
 
-    def _outputs(self, head: RuleHead, x: torch.Tensor) -> torch.Tensor:
+    def _outputs(self, head: Head, x: torch.Tensor) -> torch.Tensor:
         net: Any = self._network.nets[head.name]
         if self.exact:
             return net(x.T[None, :, None])[0, :, 0].T
@@ -152,7 +137,7 @@ class Replay:
         return x
 
 
-def _width(head: RuleHead) -> int:
+def _width(head: Head) -> int:
     return head.inputs + head.outputs + 2
 
 
@@ -161,16 +146,19 @@ def _back(direction: str) -> tuple[int, int]:
     return -dy, -dx
 
 
-def _flows(sight: Sight, beyond: Cells) -> list[np.ndarray]:
+def _flows(head: Head, sight: Sight) -> list[np.ndarray]:
     """The drives as flows, and then the least and the most that can flow."""
-    if sight.head.process != "heat":
-        return [*drives(sight), -beyond.amounts[sight.channel], sight.own]
-    kelvin = (sight.cells.temperature - beyond.temperature) / units.KELVIN
-    most = stirring(sight.ops, sight.cells.capacity, beyond.capacity) * np.abs(kelvin)
-    return [drives(sight)[0] * kelvin, -most, most]
+    seen, (_, a, b, _), where = percept(head, sight), sight.face, head.declared.where
+    if seen.held:
+        flows = [*seen.drives, -seen.held[1], seen.held[0]]
+    else:
+        kelvin = (a.temperature - b.temperature) / units.KELVIN
+        most = stirring(sight.ops, a.capacity, b.capacity) * np.abs(kelvin)
+        flows = [seen.drives[0] * kelvin, -most, most]
+    return [x * where(sight.face) for x in flows] if where else flows
 
 
-def _gauge(head: RuleHead, planes: list[np.ndarray]) -> np.ndarray:
+def _gauge(head: Head, planes: list[np.ndarray]) -> np.ndarray:
     values = zip(head.drives, planes[head.inputs :], strict=False)
     size = sum(np.abs(x) for name, x in values if name in _GAUGES) / 4
     return np.asarray(size + NumpyOps().shift(size, *_back(head.direction)))

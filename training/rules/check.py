@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from nca.heads import MAX_SUBSTEPS
 from nca.rules.description import Description
 from nca.rules.frames import Contents, Frame, read_frame, state_of
-from nca.rules.heads import MAX_SUBSTEPS
-from nca.rules.perceive import MAX_VIEW
 from solvers.errors import Error
-from solvers.proposal import PROCESSES
+from solvers.perception.drives import MAX_VIEW
+from solvers.rule import classic
 from training.rules import calibrate, reach
 from training.rules.config import RuleConfig
 from training.rules.function import Function, fresh_frame
@@ -121,7 +121,8 @@ def check(teacher: Teacher, config: RuleConfig) -> Findings:
         for m in description.mobile
         if any((x.kilograms[m] != y.kilograms[m]).any() for x, y in pairs)
     ]
-    processes = [p for p in PROCESSES if p in [m.phase for m in moving] + ["heat"] * warms]
+    moved = [material.phase for material in moving] + ["heat"] * warms
+    processes = [process.name for process in classic().processes if process.moves[0] in moved]
     if not processes:
         raise Error(f"{teacher.name} changes none of the masses or temperatures that are described")
 

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from nca.heads import MAX_LAYERS, MAX_WIDTH
+from nca.heads import MAX_LAYERS, MAX_SUBSTEPS
+from nca.layers import MAX_WIDTH
 from nca.rules.description import KEYS, Description
-from nca.rules.heads import MAX_SUBSTEPS
-from nca.rules.perceive import MAX_VIEW
 from solvers.errors import unknown
+from solvers.perception.drives import MAX_VIEW
 from solvers.settings import between, checked
 from training.settings import HeldOutSide, Noise, Settings, Share, Steps, Ticks, merged
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
-from nca.rules.heads import MAX_KINDS
-from nca.rules.perceive import RuleHead
+from nca.heads import MAX_KINDS, Heads, heads_from
 from solvers.faces import DIRECTIONS
 from solvers.properties import conductivity_of, properties_of
 from training.rules.check import Findings
@@ -13,49 +13,57 @@ from training.rules.check import Findings
 _WIDTHS = {"powder": (24, 16), "liquid": (24, 16), "gas": (8,), "heat": (24, 12)}
 
 
-def heads_for(findings: Findings, widths: Sequence[int] | None = None) -> tuple[RuleHead, ...]:
+def heads_for(findings: Findings, widths: Sequence[int] | None = None) -> Heads:
     """Both heads of each process."""
-    heads = []
+    table = {}
     for process in findings.processes:
         for direction in DIRECTIONS:
-            views, around, kinds, drives = (
-                _heat(findings) if process == "heat" else _matter(findings, process, direction)
-            )
-            sizes = _WIDTHS[process] if widths is None else tuple(widths)
-            lists = tuple(views), tuple(around), tuple(kinds), tuple(drives), sizes
-            heads.append(RuleHead(process, direction, findings.view, findings.mirrored, *lists))
-    return tuple(heads)
+            own = _heat(findings) if process == "heat" else _matter(findings, process, direction)
+            sizes = _WIDTHS[process] if widths is None else widths
+            common = {"view": findings.view, "mirrored": findings.mirrored, "hidden": 0}
+            table[f"{process}_{direction}"] = own | common | {"widths": sizes}
+    return heads_from(table)
 
 
-_Parts = tuple[list[str], list[str], list[int], list[str]]
-
-
-def _heat(findings: Findings) -> _Parts:
+def _heat(findings: Findings) -> dict[str, Any]:
     materials = (*findings.description.masses, *findings.description.fillers)
-    kinds = _edges([conductivity_of(material) for material in materials])
-    return ["conductance", "capacity", "warmth"], ["conductance", "capacity"], kinds, ["stronger"]
+    return {
+        "views": ["conductance", "capacity", "warmth"],
+        "differences": ["temperature_coarse", "temperature_fine"],
+        "around": ["conductance", "capacity"],
+        "kinds": _edges([conductivity_of(material) for material in materials]),
+        "drives": ["stronger"],
+        "lead": "temperature",
+    }
 
 
-def _matter(findings: Findings, process: str, direction: str) -> _Parts:
+def _matter(findings: Findings, process: str, direction: str) -> dict[str, Any]:
     mobile = findings.description.mobile
     own = [material for material in mobile if material.phase == process]
     others = {material.phase for material in mobile} - {process, "gas"}
     if process == "gas":
         views, around = ["amount", "trace", *["fill"] * bool(others)], ["open", "amount"]
-        drives = ["level", "push", "pull", *["held", "drawn"] * bool(others)]
+        drives = ["level_share", "push", "pull", *["held", "drawn"] * bool(others)]
     else:
         views, around = ["fill", "brim", "trace"], ["open", "fill"]
-        # The first three never overfill a cell, so they are all that an incompressible rule gets.
-        drives = ["level", "excess", "room", *["held", "push", "pull"] * findings.compresses]
+        # These three never overfill a cell, so they are all that an incompressible rule gets.
+        drives = ["level_share", "excess_share", "room_share"]
+        drives += ["held", "push", "pull"] * findings.compresses
         if others:
             views, around, drives = [*views, "powder"], [*around, "powder"], [*drives, "drawn"]
     if findings.view > (process != "gas"):
         drives += [f"{way}_{k + 1}" for way in ("along", "beside") for k in range(findings.view)]
-    if len(own) < 2:
-        return views, around, [], drives
-    densities = [channel.density for channel in properties_of(own, 0).channels]
-    drives += ["own", "mixing", *["sink", "rise"] * (direction == "down")]
-    return [*views, "share"], around, _edges(densities), drives
+    if len(own) > 1:
+        views += ["share"]
+        drives += ["own", "blend", *["sink", "rise"] * (direction == "down")]
+    return {
+        "views": views,
+        "differences": ["amount", "trace"],
+        "around": around,
+        "kinds": _edges([channel.density for channel in properties_of(own, 0).channels]),
+        "drives": drives,
+        "lead": process if direction == "side" else "",
+    }
 
 
 def _edges(values: Sequence[int]) -> list[int]:

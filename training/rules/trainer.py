@@ -10,7 +10,7 @@ import torch
 
 from nca.engines import Setup
 from nca.network import Network
-from nca.rules.update import NEUTRAL_HEAT_GATE
+from nca.update import NEUTRAL_GATE
 from solvers.engine import Stepping
 from solvers.errors import Error
 from solvers.files import PathLike
@@ -69,10 +69,10 @@ class _Run(Run):
         for head in self.network.heads:
             net: Any = self.network.nets[head.name]
             heat = head.process == "heat"
-            net[-1].bias.data.fill_(NEUTRAL_HEAT_GATE if heat else 0.02)
+            net[-1].bias.data.fill_(NEUTRAL_GATE if heat else 0.02)
             net[-1].weight.data.mul_(0.2)
-            if "excess" in head.drives:  # an incompressible rule has nothing to teach it
-                net[-1].bias.data[head.drives.index("excess")] = _RELIEF
+            if "excess_share" in head.drives:  # an incompressible rule has nothing to teach it
+                net[-1].bias.data[head.drives.index("excess_share")] = _RELIEF
             groups += [{"params": [dense.weight, dense.bias], "joined": True} for dense in net]
         self.optimiser = Whitened(groups)
         self.replay = Replay(self.network)

@@ -27,7 +27,7 @@ def tick_loss(network: Network, lesson: Lesson) -> dict[str, torch.Tensor]:
     properties = state.properties()
     found = fields
     for _ in range(ticks):
-        found = network(terrain, found, properties).fields
+        found = network.tick(terrain, found, properties).fields
     losses: dict[str, torch.Tensor] = {}
 
     def add(process: str, change: torch.Tensor, wanted: np.ndarray, least: np.ndarray) -> None:

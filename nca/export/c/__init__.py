@@ -6,10 +6,11 @@ from pathlib import Path
 from nca.export.c import tables
 from nca.export.c.kernels import conversion_kernel, tick_kernel
 from nca.export.c.save import packed
-from nca.export.text import Files, Vectors, filled
+from nca.export.text import Files, Vectors
 from nca.game.core import Snapshot
 from nca.game.ledger import CAUSES
-from nca.printers.graph import Physics
+from nca.printers.simulation import Simulation
+from nca.printers.template import filled
 from solvers.materials import Material
 
 _HERE = Path(__file__).parent
@@ -19,22 +20,22 @@ _RUNTIME = (
 )
 
 
-def library(physics: Physics, common: Collection[Material]) -> dict[str, str]:
+def library(simulation: Simulation, common: Collection[Material]) -> dict[str, str]:
     """nca.c and nca.h. Tiles that hold only the `common` channels run a kernel of their own."""
-    lean = [channel for channel in physics.channels if channel in common]
-    rare = [channel for channel in physics.channels if channel not in common]
-    slots = [lean.index(c) if c in lean else ~rare.index(c) for c in physics.channels]
-    kernels = {"common": tick_kernel("common", physics, lean, slots)}
+    lean = [channel for channel in simulation.channels if channel in common]
+    rare = [channel for channel in simulation.channels if channel not in common]
+    slots = [lean.index(c) if c in lean else ~rare.index(c) for c in simulation.channels]
+    kernels = {"common": tick_kernel("common", simulation, lean, slots)}
     if rare:
-        kernels["full"] = tick_kernel("full", physics, physics.channels, slots)
-    if physics.converts:
-        kernels["conversion"] = conversion_kernel("conversion", physics, slots)
+        kernels["full"] = tick_kernel("full", simulation, simulation.channels, slots)
+    if simulation.converts:
+        kernels["conversion"] = conversion_kernel("conversion", simulation, slots)
     jobs = {name: number for number, name in enumerate(kernels, 1)}
     listed = ", ".join(f"{name.upper()}_KERNEL" for name in kernels)
     parts = [
         _part("prelude"),
-        tables.constants(physics, len(lean)),
-        tables.arrays(physics, slots),
+        tables.constants(simulation, len(lean)),
+        tables.arrays(simulation, slots),
         f"#ifdef WITH_AVX2\n{_part('lanes_avx2')}\n#else\n{_part('lanes_plain')}\n#endif",
         _part("kernel"),
         *kernels.values(),
@@ -46,18 +47,18 @@ def library(physics: Physics, common: Collection[Material]) -> dict[str, str]:
         *map(_part, _RUNTIME),
     ]
     causes = "\n".join(f"    NCA_BY_{cause.upper()}," for cause in CAUSES)
-    header = filled(_HERE / "nca.h", materials=len(physics.materials), causes=causes)
+    header = filled(_HERE / "nca.h", materials=len(simulation.materials), causes=causes)
     return {"nca.c": "\n\n".join(parts) + "\n", "nca.h": header}
 
 
-def files(physics: Physics, start: Snapshot, vectors: Vectors) -> Files:
+def files(simulation: Simulation, start: Snapshot, vectors: Vectors) -> Files:
     """The library, a world, and the self-test that runs it."""
     rows = [f"    {{{ticks}, UINT64_C(0x{found})}}," for ticks, found in vectors.checksums.items()]
     return {
-        **library(physics, vectors.channels),
+        **library(simulation, vectors.channels),
         "selftest.c": filled(_HERE / "selftest.c", vectors="\n".join(rows)),
         "world.bin": packed(start),
-        "README.md": filled(_HERE / "README.md", **vectors.summary(physics)),
+        "README.md": filled(_HERE / "README.md", **vectors.summary(simulation)),
     }
 
 

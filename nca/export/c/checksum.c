@@ -59,7 +59,7 @@ static void sum_cells(uint32_t *sums, const nca_world *w) {
                 sum_word(sums, masses[channel_materials[c]], x, y,
                          amounts_in(w, w->now, block, c)[lane]);
             for (int h = 0; h < HIDDEN; h++)
-                sum_word(sums, hidden_keys[h], x, y, common->plane[h][lane]);
+                sum_word(sums, planes[h].key, x, y, common->plane[h][lane]);
             sum_word(sums, low, x, y, (uint32_t)energy);
             sum_word(sums, high, x, y, (uint32_t)(energy >> 32));
         }

@@ -49,7 +49,7 @@ INLINE void last_layer(narrow *y, int count, const pair *x, int pairs, const int
 typedef struct { int32_t solid[LANES], mass[LANES], property[SOLID_ROWS][LANES]; } solid_block;
 typedef struct {
     wide_word energy[LANES];
-    int32_t plane[HIDDEN + COMMON][LANES];
+    int32_t plane[HIDDEN + COMMON > 0 ? HIDDEN + COMMON : 1][LANES];
 } common_block;
 typedef struct { int32_t plane[RARE ? RARE : 1][LANES]; } rare_block;
 typedef struct { int32_t solid[LANES], mass[LANES]; } converted_block;

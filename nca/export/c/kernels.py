@@ -5,15 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nca.printers.graph import Physics, Step, traced_conversions, traced_tick
 from nca.printers.printer import Printer
+from nca.printers.simulation import Simulation, Step, traced_conversions, traced_tick
 from solvers.errors import Error
 from solvers.materials import Material
-from solvers.state import HIDDEN
 from solvers.trace.nodes import BOOL, NARROW, WIDE, Node
 from solvers.trace.schedule import Stage
-
-MAX_REACH = 8  # cells in one tick: what a ring's margin allows for
+from solvers.trace.step import MAX_REACH
 
 _TYPES = {BOOL: "mask", NARROW: "narrow", WIDE: "wide"}
 _ROW = "(const window *at, int y, int from, int to)"
@@ -30,11 +28,11 @@ _BLOCKS = {
 class Weights:
     """The network as two flat tables. Inputs and hidden units are padded to whole pairs."""
 
-    def __init__(self, physics: Physics) -> None:
+    def __init__(self, simulation: Simulation) -> None:
         self.weights: list[int] = []
         self.biases: list[int] = []
         self.starts: dict[int, tuple[int, int]] = {}
-        for offset, layer in physics.layers.items():
+        for offset, layer in simulation.layers.items():
             self.starts[offset] = len(self.weights), len(self.biases)
             padding = [(0, side % 2) for side in layer.weight.shape]
             self.weights += np.pad(layer.weight, padding).ravel().tolist()
@@ -42,33 +40,35 @@ class Weights:
 
 
 def tick_kernel(
-    name: str, physics: Physics, channels: Sequence[Material], slots: Sequence[int]
+    name: str, simulation: Simulation, channels: Sequence[Material], slots: Sequence[int]
 ) -> str:
     """A tick of these channels. `slots` says where each of the physics' channels lies."""
-    return _Kernel(name, physics, slots, traced_tick(physics, channels)).text()
+    return _Kernel(name, simulation, slots, traced_tick(simulation, channels, fixed=True)).text()
 
 
-def conversion_kernel(name: str, physics: Physics, slots: Sequence[int]) -> str:
+def conversion_kernel(name: str, simulation: Simulation, slots: Sequence[int]) -> str:
     """The phase changes and the reactions."""
-    return _Kernel(name, physics, slots, traced_conversions(physics)).text()
+    return _Kernel(name, simulation, slots, traced_conversions(simulation)).text()
 
 
 class _Kernel(Printer):
-    def __init__(self, name: str, physics: Physics, slots: Sequence[int], step: Step) -> None:
-        super().__init__(physics, step)
+    def __init__(self, name: str, simulation: Simulation, slots: Sequence[int], step: Step) -> None:
+        super().__init__(simulation, step)
         if self.plan.reach > MAX_REACH:
             raise Error(f"a tick in C may reach {MAX_REACH} cells, not {self.plan.reach}")
-        self._name, self._weights = name, Weights(physics)
+        self._name, self._weights = name, Weights(simulation)
         self._rows: dict[str, str] = {}  # the rows of rings that the present stage uses
         self._places = [  # of each plane, in a block
             *("solids->solid", "solids->mass"),
             *(
-                f"common->plane[{len(HIDDEN) + slot}]" if slot >= 0 else f"rare->plane[{~slot}]"
+                f"common->plane[{len(simulation.hidden) + slot}]"
+                if slot >= 0
+                else f"rare->plane[{~slot}]"
                 for slot in slots
             ),
-            *(f"common->plane[{index}]" for index in range(len(HIDDEN))),
+            *(f"common->plane[{index}]" for index in range(len(simulation.hidden))),
             "common->energy",
-            *(f"solids->property[{row}]" for row in range(len(physics.solid_table))),
+            *(f"solids->property[{row}]" for row in range(len(simulation.solid_table))),
         ]
 
     def text(self) -> str:
@@ -224,7 +224,7 @@ class _Kernel(Printer):
         self.say(f"stir(at, (int)x, y, {self.value(mask)});")
 
     def perceptron(self, node: Node, inputs: list[str]) -> list[str]:
-        layers, name = self.physics.layers_in(node), f"net{node.number}"
+        layers, name = self.simulation.layers_in(node), f"net{node.number}"
         pairs = zip(inputs[::2], [*inputs[1::2], "narrow_of(0)"], strict=False)
         self.say(f"const pair {name}_0[] = {{{', '.join(f'paired({a}, {b})' for a, b in pairs)}}};")
         for depth, (offset, layer) in enumerate(layers, 1):

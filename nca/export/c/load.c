@@ -4,6 +4,7 @@ typedef struct {
     const uint8_t *bytes;
     size_t words, next;
     nca_status status; /* the first fault */
+    int version;
     uint32_t material_count;
     int own[MAX_MATERIALS]; /* what each of the save's materials is here, or NCA_NONE */
 } reader;
@@ -71,6 +72,22 @@ static int is_possible(const nca_parcel *cell) {
            cell->energy <= energy_at(cell, MOST_STORED) + MAX_CRUMBS + 1;
 }
 
+/* A plane that the save lacks keeps its default. One that this export lacks must be empty. */
+static void get_planes(reader *in, nca_world *w) {
+    const int count = in->version > 1 ? get_between(in, 0, MAX_SIDE) : COUNT(first_plane_keys);
+    reader keys = *in;
+    for (int i = 0; in->version > 1 && i < count; i++) get_word(in);
+    for (int i = 0; i < count && !in->status; i++) {
+        const uint32_t key = in->version > 1 ? get_word(&keys) : first_plane_keys[i];
+        int h = 0;
+        while (h < HIDDEN && planes[h].key != key) h++;
+        EACH_CELL(w) {
+            if (h < HIDDEN) *plane_at(w, x, y, h) = get_between(in, planes[h].low, planes[h].high);
+            else require(in, !get_word(in), NCA_OTHER_TABLE);
+        }
+    }
+}
+
 static void get_cells(reader *in, nca_world *w) {
     EACH_CELL(w) {
         const int solid = get_material(in);
@@ -85,12 +102,7 @@ static void get_cells(reader *in, nca_world *w) {
         if (!require(in, !check_carried(m), is_solid(m) ? NCA_BAD_SAVE : NCA_NOT_CARRIED)) return;
         EACH_CELL(w) set_amount(w, x, y, materials[m].channel, get_between(in, 0, MAX_GAS));
     }
-    for (int h = 0; h < HIDDEN; h++) {
-        EACH_CELL(w) {
-            common_block *block = w->common[w->now] + block_at(w, x, y);
-            block->plane[h][x % LANES] = get_between(in, -MAX_GAS, MAX_GAS);
-        }
-    }
+    get_planes(in, w);
     EACH_CELL(w) {
         set_energy(w, x, y, get_count(in));
         const nca_parcel cell = cell_at(w, x, y);
@@ -159,13 +171,14 @@ static int is_whole(reader in) {
 }
 
 nca_status nca_load(const void *bytes, size_t size, nca_world **world) {
-    reader in = {(const uint8_t *)bytes, bytes ? size / 4 : 0, 0, NCA_OK, 0, {0}};
+    reader in = {(const uint8_t *)bytes, bytes ? size / 4 : 0, 0, NCA_OK, 0, 0, {0}};
     const reader start = in;
     if (world) *world = NULL;
     require(&in, get_word(&in) == SAVE_MAGIC, NCA_BAD_SAVE);
-    require(&in, get_between(&in, 1, INT32_MAX) <= SAVE_VERSION, NCA_NEWER_SAVE);
+    in.version = get_between(&in, 1, INT32_MAX);
+    require(&in, in.version <= NEWEST_SAVE, NCA_NEWER_SAVE);
     const int width = get_between(&in, 1, MAX_SIDE), height = get_between(&in, 1, MAX_SIDE);
-    const int fits = (uint64_t)width * (uint64_t)height * (4 + HIDDEN) <= in.words;
+    const int fits = (uint64_t)width * (uint64_t)height * 4 <= in.words;
     if (!require(&in, fits && size % 4 == 0 && is_whole(start), NCA_BAD_SAVE)) return in.status;
     const nca_status made = nca_create(width, height, world);
     if (made) return made;

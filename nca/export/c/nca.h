@@ -35,11 +35,11 @@ typedef enum {
     NCA_NOT_CARRIED,  /* this export has no channel for the material */
     NCA_OCCUPIED,     /* a solid or a door is there already */
     NCA_NO_ROOM,      /* what is in the cell has nowhere to go */
-    NCA_NOT_FOUND,    /* there is no such door or standing flow */
+    NCA_NOT_FOUND,    /* there is no such door, standing flow or plane */
     NCA_BAD_MAP,      /* the text is empty, is ragged, or has an unknown character */
     NCA_BAD_SAVE,     /* the bytes are no save, or a damaged one */
     NCA_NEWER_SAVE,
-    NCA_OTHER_TABLE /* the save holds a material that is missing here, or differs */
+    NCA_OTHER_TABLE /* the save holds a material or a plane that is missing here, or differs */
 } nca_status;
 
 typedef enum { NCA_SOLID, NCA_POWDER, NCA_LIQUID, NCA_GAS } nca_phase;
@@ -136,6 +136,11 @@ NCA_API int nca_solid(const nca_world *world, int x, int y);
 NCA_API int nca_material_at(const nca_world *world, int x, int y);
 /* Red, green, blue and alpha for each cell, row by row: 4 * width * height bytes. */
 NCA_API void nca_paint(const nca_world *world, uint8_t *pixels);
+
+/* The planes that processes keep, such as one of your own. */
+NCA_API int nca_plane(const char *name); /* or NCA_NONE */
+NCA_API int32_t nca_plane_value(const nca_world *world, int x, int y, int plane);
+NCA_API nca_status nca_set_plane(nca_world *world, int x, int y, int plane, int32_t value);
 
 /* Each fills NCA_MATERIALS + 1 totals. Totals now == totals at the start + the ledger, exactly. */
 NCA_API void nca_totals(const nca_world *world, nca_total *totals);

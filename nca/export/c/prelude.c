@@ -57,5 +57,11 @@ typedef struct {
     int rank;         /* the order in which a parcel's solids are tried */
 } material_row;
 
+typedef struct {
+    const char *name;
+    uint32_t key; /* in the checksum and in saves */
+    int32_t low, high, start;
+} plane_row;
+
 /* What one lot of a conversion adds to the books. */
 typedef struct { int move, cause, material; int64_t each; } booking;

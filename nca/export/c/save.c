@@ -52,6 +52,8 @@ static void put_cells(writer *out, const nca_world *w) {
         EACH_CELL(w) put_word(out, amounts_in(w, w->now, block_at(w, x, y), c)[x % LANES]);
     }
     put_word(out, 0);
+    if (SAVE_VERSION > 1) put_word(out, HIDDEN);
+    for (int h = 0; SAVE_VERSION > 1 && h < HIDDEN; h++) put_word(out, planes[h].key);
     for (int h = 0; h < HIDDEN; h++) {
         EACH_CELL(w) put_word(out, common[block_at(w, x, y)].plane[h][x % LANES]);
     }

@@ -14,8 +14,9 @@ from nca.saves import C_MAGIC
 from solvers.material import PHASES, Material, capacity_of
 from solvers.materials import Materials
 from solvers.state import State
+from solvers.stored import FIRST_PLANES
 
-MAGIC, FORMAT_VERSION = int.from_bytes(C_MAGIC, "little"), 1
+MAGIC, FORMAT_VERSION = int.from_bytes(C_MAGIC, "little"), 2
 # Causes and materials go by a hash of their names, so a save outlives changes to either list.
 CAUSE_KEYS = {cause: zlib.crc32(cause.encode()) for cause in (*CAUSES, "start")}
 
@@ -24,14 +25,25 @@ def packed(snapshot: Snapshot) -> bytes:
     """What `nca_load` reads: the cells, the ledger, doors, sources and edges."""
     state, table = snapshot.state, snapshot.state.materials
     _, height, width = state.shape
+    version = version_for(state.plane_names)
     parts = [
-        struct.pack("<4IqI", MAGIC, FORMAT_VERSION, width, height, snapshot.tick, len(table)),
+        struct.pack("<4IqI", MAGIC, version, width, height, snapshot.tick, len(table)),
         *(_words(zlib.crc32(m.name.encode()), _traits(m)) for m in table.values()),
         *_cells(state),
         *_ledger(snapshot.books, table),
         *_fixtures(snapshot.books, table),
     ]
     return sealed(b"".join(parts))
+
+
+def version_for(planes: tuple[str, ...]) -> int:
+    """The oldest that can hold these planes, so that older exports go on reading new levels."""
+    return 1 if planes == FIRST_PLANES else 2
+
+
+def plane_key(name: str) -> int:
+    """What a plane goes by, here and in the checksum."""
+    return zlib.crc32(f"hidden:{name}".encode())
 
 
 def sealed(body: bytes) -> bytes:
@@ -51,7 +63,10 @@ def _cells(state: State) -> Iterator[bytes]:
     for material, amounts in zip(state.channels, state.amounts[0], strict=True):
         if amounts.any():
             yield _words(state.materials.number(material.name)) + amounts.astype("<i4").tobytes()
-    yield _words(0) + state.hidden.astype("<i4").tobytes() + state.energy.astype("<i8").tobytes()
+    yield _words(0)
+    if version_for(state.plane_names) > 1:
+        yield _words(len(state.plane_names), *map(plane_key, state.plane_names))
+    yield state.hidden.astype("<i4").tobytes() + state.energy.astype("<i8").tobytes()
 
 
 def _ledger(records: Records, table: Materials) -> Iterator[bytes]:

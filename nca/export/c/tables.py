@@ -1,7 +1,6 @@
 """The numbers of the C export: its units, its materials and its weights."""
 
 import textwrap
-import zlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -12,11 +11,11 @@ from nca.game import displace
 from nca.game.ledger import CAUSES
 from nca.game.parcel import HEAT_SHIFT, MOST
 from nca.maps import state_from_grid
-from nca.printers.graph import Physics
+from nca.printers.simulation import Simulation
 from solvers import stored, units
 from solvers.material import ADMITS, INERT, PHASES, Material, capacity_of
 from solvers.materials import MAX_MATERIALS
-from solvers.state import HIDDEN, Terrain
+from solvers.state import Terrain
 
 _UNITS = (
     *("FULL", "GAS_FULL", "MAX_FILL", "MAX_GAS", "MIN_GAS_ROOM", "MAX_CRUMBS", "MAX_CELLS"),
@@ -25,7 +24,7 @@ _UNITS = (
 )
 
 
-def constants(physics: Physics, common: int) -> str:
+def constants(simulation: Simulation, common: int) -> str:
     """Python's own constants, as macros."""
     values = {name: getattr(units, name) for name in _UNITS} | {
         "LEAST_STORED": units.STORED_TEMPERATURES[0],
@@ -39,35 +38,42 @@ def constants(physics: Physics, common: int) -> str:
         "SQUEEZED": displace.SQUEEZED,
         "FARTHEST": displace.FARTHEST,
         "SAVE_MAGIC": save.MAGIC,
-        "SAVE_VERSION": save.FORMAT_VERSION,
-        "HIDDEN": len(HIDDEN),
-        "CHANNELS": len(physics.channels),
+        "NEWEST_SAVE": save.FORMAT_VERSION,
+        "SAVE_VERSION": save.version_for(tuple(simulation.physics.defaults)),
+        "HIDDEN": len(simulation.hidden),
+        "CHANNELS": len(simulation.channels),
         "COMMON": common,
-        "RARE": len(physics.channels) - common,
-        "SOLID_ROWS": len(physics.solid_table),
+        "RARE": len(simulation.channels) - common,
+        "SOLID_ROWS": len(simulation.solid_table),
         "ADMITS_ROW": Terrain._fields.index("admits") - 1,
-        "MOVES": len(physics.plan.moves),
-        "SUBSTEPS": physics.substeps,
+        "MOVES": len(simulation.plan.moves),
+        "SUBSTEPS": simulation.physics.substeps,
     }
     return "\n".join(f"#define {name} {value!r}" for name, value in values.items())
 
 
-def arrays(physics: Physics, slots: Sequence[int]) -> str:
+def arrays(simulation: Simulation, slots: Sequence[int]) -> str:
     """The tables. C has no empty arrays, so one that has no entries gets a zero."""
-    names, weights = list(physics.materials), Weights(physics)
-    rows = ",\n".join(f"    {{{_row(physics, m)}}}" for m in physics.materials.values())
-    solids = ",\n".join(f"    {{\n{_wrapped(row, 2)}\n    }}" for row in physics.solid_table)
-    hidden = (zlib.crc32(f"hidden:{name}".encode()) for name in HIDDEN)
+    names, weights = list(simulation.materials), Weights(simulation)
+    rows = ",\n".join(f"    {{{_row(simulation, m)}}}" for m in simulation.materials.values())
+    solids = ",\n".join(f"    {{\n{_wrapped(row, 2)}\n    }}" for row in simulation.solid_table)
+    planes = [
+        f'{{"{x.name}",{save.plane_key(x.name)}u,{x.low},{x.high},{x.default}}}'
+        for x in simulation.physics.planes
+    ]
     return "\n".join(
         [
             f"static const material_row materials[] = {{\n{rows}\n}};",
             f"static const int32_t solid_table[][NCA_MATERIALS + 1] = {{\n{solids}\n}};",
             _array("int phase_levels", (ADMITS.get(phase, 0) for phase in PHASES)),
-            _array("int channel_materials", (names.index(c.name) for c in physics.channels)),
+            _array("int channel_materials", (names.index(c.name) for c in simulation.channels)),
             _array("int channel_slots", slots),
-            _array("uint32_t hidden_keys", (f"{key}u" for key in hidden)),
+            _array("plane_row planes", planes or ["{0,0,0,0,0}"]),
+            _array(
+                "uint32_t first_plane_keys", (f"{save.plane_key(x)}u" for x in stored.FIRST_PLANES)
+            ),
             _array("uint32_t cause_keys", (f"{key}u" for key in save.CAUSE_KEYS.values())),
-            _array("booking bookings", _bookings(physics) or ["{0,0,0,0}"]),
+            _array("booking bookings", _bookings(simulation) or ["{0,0,0,0}"]),
             _array("int16_t network_weights", weights.weights),
             _array("int32_t network_biases", weights.biases),
         ]
@@ -82,15 +88,15 @@ def literal(text: str) -> str:
     return f'"{"".join(safe)}"'
 
 
-def _row(physics: Physics, material: Material) -> str:
-    table, names = physics.materials, list(physics.materials)
+def _row(simulation: Simulation, material: Material) -> str:
+    table, names = simulation.materials, list(simulation.materials)
     grid = np.array([[table.number(material.name)]], np.uint8)
     melt = table.get(material.heated_becomes)
     fields = (
         literal(material.name),
         len(material.name.encode()),
         f"NCA_{material.phase.upper()}",
-        physics.channels.index(material) if material in physics.channels else "NCA_NONE",
+        simulation.channels.index(material) if material in simulation.channels else "NCA_NONE",
         material.full,
         capacity_of(material),
         material.latent,
@@ -105,11 +111,11 @@ def _row(physics: Physics, material: Material) -> str:
     return ", ".join(map(str, fields))
 
 
-def _bookings(physics: Physics) -> list[str]:
-    columns = [*physics.materials, "energy"]
+def _bookings(simulation: Simulation) -> list[str]:
+    columns = [*simulation.materials, "energy"]
     return [
         f"{{{index},{CAUSES.index(move.conversion.cause)},{columns.index(name)},{each}}}"
-        for index, move in enumerate(physics.plan.moves)
+        for index, move in enumerate(simulation.plan.moves)
         for name, each in (*move.conversion.lot, ("energy", move.conversion.booked))
     ]
 

@@ -58,6 +58,10 @@ static int32_t *amounts_in(const nca_world *w, int copy, size_t block, int chann
                      : w->rare[copy][block].plane[~slot];
 }
 
+static int32_t *plane_at(const nca_world *w, int x, int y, int plane) {
+    return w->common[w->now][block_at(w, x, y)].plane[plane] + x % LANES;
+}
+
 static nca_parcel nothing(void) {
     nca_parcel empty;
     memset(&empty, 0, sizeof empty);
@@ -182,6 +186,8 @@ nca_status nca_create(int width, int height, nca_world **world) {
     for (int y = 0; y < height; y++) {
         for (int x = 0; x < width; x++) {
             set_solid(w, x, y, NCA_NONE, 0);
+            for (int h = 0; h < HIDDEN; h++)
+                if (planes[h].start) *plane_at(w, x, y, h) = planes[h].start;
             wake(w, x, y);
         }
     }
@@ -195,6 +201,25 @@ void nca_destroy(nca_world *w) {
     free(w->doors);
     free(w->flows);
     free(w);
+}
+
+int nca_plane(const char *name) {
+    for (int h = 0; name && h < HIDDEN; h++)
+        if (!strcmp(planes[h].name, name)) return h;
+    return NCA_NONE;
+}
+
+int32_t nca_plane_value(const nca_world *w, int x, int y, int plane) {
+    return on_map(w, x, y) && plane >= 0 && plane < HIDDEN ? *plane_at(w, x, y, plane) : 0;
+}
+
+nca_status nca_set_plane(nca_world *w, int x, int y, int plane, int32_t value) {
+    if (!on_map(w, x, y)) return NCA_OUTSIDE;
+    if (plane < 0 || plane >= HIDDEN) return NCA_NOT_FOUND;
+    if (value < planes[plane].low || value > planes[plane].high) return NCA_BAD_NUMBER;
+    *plane_at(w, x, y, plane) = value;
+    wake(w, x, y);
+    return NCA_OK;
 }
 
 int64_t nca_tick(const nca_world *w) { return w->tick; }
@@ -212,11 +237,11 @@ const char *nca_explain(nca_status status) {
     case NCA_NOT_CARRIED: return "this export has no channel for the material: see --carry";
     case NCA_OCCUPIED: return "a solid or a door is there already";
     case NCA_NO_ROOM: return "what is in the cell has nowhere to go";
-    case NCA_NOT_FOUND: return "there is no such door or standing flow";
+    case NCA_NOT_FOUND: return "there is no such door, standing flow or plane";
     case NCA_BAD_MAP: return "the map is empty, is ragged, or has an unknown character";
     case NCA_BAD_SAVE: return "that is no save, or a damaged one";
     case NCA_NEWER_SAVE: return "the save has a newer format: export again";
-    case NCA_OTHER_TABLE: return "the save holds a material that is missing here, or differs";
+    case NCA_OTHER_TABLE: return "the save holds a material or a plane that is missing here, or differs";
     }
     return "unknown status";
 }

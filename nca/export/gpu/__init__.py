@@ -4,18 +4,19 @@ import base64
 import json
 from pathlib import Path
 
-from nca.export.text import Files, Vectors, filled
-from nca.printers.graph import Physics
+from nca.export.text import Files, Vectors
 from nca.printers.shaders import buffers
 from nca.printers.shaders.program import Program
+from nca.printers.simulation import Simulation
+from nca.printers.template import filled
 from solvers.state import State
 
 _HERE = Path(__file__).parent
 
 
-def files(language: str, physics: Physics, state: State, vectors: Vectors) -> Files:
+def files(language: str, simulation: Simulation, state: State, vectors: Vectors) -> Files:
     """`state` has the physics' channels."""
-    program = Program.of(physics)
+    program = Program.of(simulation)
     sources, layout = program.sources(language), program.layout(language, state.shape)
     contents = {"numbers": program.numbers(state.shape), "state": buffers.words_of(state)}
     own = (_HERE / f"{language}.md").read_text(encoding="utf-8").strip()
@@ -24,7 +25,7 @@ def files(language: str, physics: Physics, state: State, vectors: Vectors) -> Fi
         **{f"{name}.bin": words.tobytes() for name, words in contents.items()},
         "layout.json": _json(layout),
         "selftest.py": (Path(buffers.__file__).parent / "host.py").read_text(encoding="utf-8"),
-        "README.md": filled(_HERE / "README.md", **vectors.summary(physics), language=own),
+        "README.md": filled(_HERE / "README.md", **vectors.summary(simulation), language=own),
     }
     if language == "wgsl":
         # A page that is opened as a file may not fetch, so all that it needs is in one script.

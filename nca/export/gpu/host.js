@@ -95,7 +95,7 @@ class Host {
 
   /** Fills each [x, y] with one of `layout.materials`, or with null empties it. */
   fill(places, material) {
-    const words = new Array(this.layout.planes.length).fill(0);
+    const words = this.layout.planes.map((name) => this.layout.defaults[name] ?? 0);
     if (material) {
       const energy = Math.round(material.full * material.capacity * material.start_temperature / 1024);
       if (material.phase === "solid") words.splice(0, 2, material.number, material.full);

@@ -5,18 +5,20 @@ A model is a few nested Protocol Buffers messages, so they are written here, wit
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from nca.engines import Setup
-from nca.export.text import FORMAT_VERSION, Files
-from nca.model import Layer, Model, layers_of
-from nca.perceive import INPUT_TOP, Head
-from nca.rules.perceive import RuleHead
+from nca.export.text import Files
+from nca.heads import Head
+from nca.layers import Layer
+from nca.model import Model
+from nca.printers.template import FORMAT_VERSION
 from solvers.errors import Error
 from solvers.ops import NumpyOps
+from solvers.perception.curves import INPUT_TOP
 from solvers.units import ONE
 
 OPSET, _IR_VERSION = 15, 8
@@ -29,10 +31,9 @@ Field = tuple[int, int | str | bytes]  # its number in the message, and its valu
 
 def files(setup: Setup) -> Files:
     """The model, with test vectors and a self-test."""
-    model = setup.model
-    if setup.engine != "nca" or not isinstance(model, Model):
+    model = setup.integer_model
+    if model is None:
         raise Error("the hand-written rule has no network to export as onnx: choose the nca engine")
-    automaton: Any = model.on_numpy()
     random = np.random.default_rng(0)
     vectors = {
         "version": FORMAT_VERSION,
@@ -41,10 +42,10 @@ def files(setup: Setup) -> Files:
     }
     for head in model.heads:
         features = random.integers(-INPUT_TOP, INPUT_TOP + 1, (head.inputs, *_SAMPLES))
-        gates = np.array(automaton.gates(NumpyOps(), head, list(features)))
+        gates = np.array(model.gates(NumpyOps(), head, list(features)))
         inputs[f"{head.name}_features"] = (features.swapaxes(0, 1) / INPUT_TOP).tolist()
         outputs[f"{head.name}_gates"] = (gates.swapaxes(0, 1) / ONE).tolist()
-    layout = {"version": FORMAT_VERSION, "heads": {h.name: h._asdict() for h in model.heads}}
+    layout = {"version": FORMAT_VERSION, "heads": {h.name: asdict(h) for h in model.heads}}
     return {
         "nca.onnx": encoded(model),
         "layout.json": json.dumps(layout, indent=1) + "\n",
@@ -67,8 +68,8 @@ def encoded(model: Model) -> bytes:
     )
 
 
-def _head(model: Model, head: Head | RuleHead) -> Iterator[Field]:
-    value, layers = f"{head.name}_features", list(layers_of(head))
+def _head(model: Model, head: Head) -> Iterator[Field]:
+    value, layers = f"{head.name}_features", list(head.layers())
     yield 11, _port(value, head.inputs)
     for layer in layers:
         result = f"{head.name}_gates" if layer is layers[-1] else f"{layer.name}.out"

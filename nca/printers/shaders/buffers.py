@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from nca.printers.graph import FIRST_CHANNEL, Physics
+from nca.printers.simulation import FIRST_CHANNEL, Simulation
 from solvers.materials import MAX_MATERIALS, Material
-from solvers.state import HIDDEN, State
+from solvers.state import State
 
 SIDE = 16  # of a workgroup: 256 threads, which is all that WebGPU promises
 
@@ -21,22 +21,24 @@ PLANE_LOOKS = SOLID_LOOKS + MAX_MATERIALS + 1
 RESHAPED, FIRST_LOT = 2, 4
 
 
-def plane_names(physics: Physics) -> list[str]:
+def plane_names(simulation: Simulation) -> list[str]:
     """The planes of `state`. All but the first two are named as the checksum keys them."""
     return [
         *("solid", "solid_mass"),
-        *(f"mass:{channel.name}" for channel in physics.channels),
-        *(f"hidden:{name}" for name in HIDDEN),
+        *(f"mass:{channel.name}" for channel in simulation.channels),
+        *(f"hidden:{name}" for name in simulation.physics.defaults),
         *("energy:low", "energy:high"),
     ]
 
 
-def tally_words(physics: Physics) -> int:
+def tally_words(simulation: Simulation) -> int:
     """For each world."""
-    return FIRST_LOT + 2 * len(physics.plan.moves)
+    return FIRST_LOT + 2 * len(simulation.plan.moves)
 
 
-def numbers_of(physics: Physics, shape: tuple[int, int, int], properties: list[int]) -> np.ndarray:
+def numbers_of(
+    simulation: Simulation, shape: tuple[int, int, int], properties: list[int]
+) -> np.ndarray:
     """The uniform buffer, as (rows, 4) words."""
 
     def look(name: str, material: Material | None) -> list[int]:
@@ -45,12 +47,12 @@ def numbers_of(physics: Physics, shape: tuple[int, int, int], properties: list[i
         )
         return [zlib.crc32(name.encode()), colour, gas, 0]
 
-    names, solids = plane_names(physics), physics.solid_table.T
-    channels = dict(enumerate(physics.channels, FIRST_CHANNEL))
+    names, solids = plane_names(simulation), simulation.solid_table.T
+    channels = dict(enumerate(simulation.channels, FIRST_CHANNEL))
     rows = np.zeros((PLANE_LOOKS + len(names), 4), np.int64)
     rows[0, :3] = shape[::-1]
     rows[SOLID_PROPERTIES:][: len(solids)] = solids
-    for number, material in enumerate(physics.materials.values(), 1):
+    for number, material in enumerate(simulation.materials.values(), 1):
         rows[SOLID_LOOKS + number] = look(f"mass:{material.name}", material)
     rows[PLANE_LOOKS:] = [look(name, channels.get(plane)) for plane, name in enumerate(names)]
     rest = np.array(properties + [0] * (-len(properties) % 4)).reshape(-1, 4)

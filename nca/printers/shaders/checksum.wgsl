@@ -1,5 +1,4 @@
 // Adds each world's checksum to the first two of its words in `tally`. Set them to zero first.
-var<workgroup> sums: array<vec2u, 256>;
 
 fn mixed(word: u32) -> u32 {
     let a: u32 = (word ^ (word >> 16u)) * 2246822507u;
@@ -7,14 +6,15 @@ fn mixed(word: u32) -> u32 {
     return b ^ (b >> 16u);
 }
 
+// The first row of a workgroup's threads each sum one column of its cells.
 fn run(group: vec3u, local: vec3u) {
     let x: i32 = i32(group.x * SIDE + local.x);
-    let y: i32 = i32(group.y * SIDE + local.y);
-    let cell: u32 = cell_at(x, y, group.z);
     var sum: vec2u = vec2u(0u, 0u);
-    if (on_map(x, y)) {
-        let solid: i32 = numbers[SOLID_LOOKS + state[cell]].x;
-        for (var plane: u32 = 1u; plane < PLANES; plane++) {
+    for (var row: u32 = 0u; row < SIDE && local.y == 0u; row++) {
+        let y: i32 = i32(group.y * SIDE + row);
+        let cell: u32 = cell_at(x, y, group.z);
+        for (var plane: u32 = 1u; plane < PLANES && on_map(x, y); plane++) {
+            let solid: i32 = numbers[SOLID_LOOKS + state[cell]].x;
             let name: u32 = u32(select(numbers[PLANE_LOOKS + plane].x, solid, plane == 1u));
             let key: u32 = mixed(((u32(y) << 16u) | u32(x)) ^ name);
             let word: u32 = state[word_at(plane, cell)];
@@ -22,12 +22,7 @@ fn run(group: vec3u, local: vec3u) {
             sum += select(vec2u(0u, 0u), vec2u(hash, mixed(hash ^ key)), word != 0u);
         }
     }
-    sums[local.y * SIDE + local.x] = sum;
-    workgroupBarrier();
     if (local.y == 0u) {
-        for (var row: u32 = 1u; row < SIDE; row++) {
-            sum += sums[row * SIDE + local.x];
-        }
         tally_add(group.z * TALLY_WORDS, sum.x);
         tally_add(group.z * TALLY_WORDS + 1u, sum.y);
     }

@@ -26,8 +26,20 @@ def best_device() -> Any:
         adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
     except RuntimeError:
         return None
+    if is_direct3d(adapter):  # most such cards have a Vulkan driver too
+        same = [x for x in wgpu.gpu.enumerate_adapters_sync() if _card(x) == _card(adapter)]
+        adapter = next((x for x in same if x.info["backend_type"] == "Vulkan"), adapter)
     sizes = ("max-buffer-size", "max-storage-buffer-binding-size")
     return adapter.request_device_sync(required_limits={x: adapter.limits[x] for x in sizes})
+
+
+def is_direct3d(adapter: Any) -> bool:
+    """There wgpu compiles with FXC, which takes many minutes to zero a workgroup's array."""
+    return bool(adapter.info["backend_type"] == "D3D12")
+
+
+def _card(adapter: Any) -> tuple[int, int]:
+    return adapter.info["vendor_id"], adapter.info["device_id"]
 
 
 class Host:
@@ -146,6 +158,8 @@ def self_test(folder: Path) -> int:
     device, ticks = best_device(), 0
     if device is None:
         raise SystemExit("wgpu finds no adapter: install a Vulkan, Metal or Direct3D 12 driver")
+    if is_direct3d(device.adapter):
+        raise SystemExit("wgpu cannot compile these on Direct3D 12: install a Vulkan driver")
     try:
         host = opened(folder, device)
     except FileNotFoundError as error:

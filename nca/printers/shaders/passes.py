@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from nca.printers.graph import Physics, Step
 from nca.printers.shaders.buffers import SIDE
 from nca.printers.shaders.statements import (
     TYPES,
@@ -21,6 +20,7 @@ from nca.printers.shaders.statements import (
     name_of,
     words,
 )
+from nca.printers.simulation import Simulation, Step
 from solvers.trace.nodes import Node
 from solvers.trace.schedule import LEAVES
 
@@ -52,8 +52,9 @@ class Pass(NamedTuple):
 class Passes(ShaderPrinter):
     """They are printed last to first, since each says what it needs of those before."""
 
-    def __init__(self, physics: Physics, step: Step) -> None:
-        super().__init__(physics, step)
+    def __init__(self, simulation: Simulation, step: Step, sharing: bool) -> None:
+        """Without `sharing`, each stage is a pass of its own, and nothing is handed over."""
+        super().__init__(simulation, step)
         self.passes: list[Pass] = []
         # Where the last pass drafts each word of the state, if it cannot write them in place.
         self.drafts: dict[int, int] = {}
@@ -62,7 +63,7 @@ class Passes(ShaderPrinter):
         while last >= 0:
             wanted = self._wanted() if self.passes else step.outputs()
             self.first = last
-            while self.first and _roomy(self._halo(wanted, self.first - 1)):
+            while sharing and self.first and _roomy(self._halo(wanted, self.first - 1)):
                 self.first -= 1
             self.passes.insert(0, self._pass(wanted, last, final=not self.passes))
             last = self.first - 1

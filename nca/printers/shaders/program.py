@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nca.export.text import FORMAT_VERSION, filled
-from nca.printers.graph import Physics, traced_conversions, traced_tick
 from nca.printers.shaders import buffers, languages
 from nca.printers.shaders.buffers import SIDE
 from nca.printers.shaders.passes import Pass, Passes
+from nca.printers.simulation import Simulation, traced_conversions, traced_tick
+from nca.printers.template import FORMAT_VERSION, filled
 from solvers.material import capacity_of
+from solvers.properties import properties_of
+from solvers.trace.step import parameters_of
 from solvers.units import FULL
 
 _HERE = Path(__file__).parent
@@ -32,21 +34,21 @@ fn count_lots(world: u32, conversion: u32, lots: u32) {
 class Program(NamedTuple):
     """Kernels in the common language."""
 
-    physics: Physics
+    simulation: Simulation
     kernels: dict[str, Pass]
     tick: list[str]  # the kernels of one tick, in order
     scratch_planes: int
     properties: list[int]
 
     @classmethod
-    def of(cls, physics: Physics) -> "Program":
-        """Trace and print them."""
-        properties: list[int] = []
-        flows = Passes(physics, traced_tick(physics, physics.channels, properties))
+    def of(cls, simulation: Simulation, sharing: bool = True) -> "Program":
+        """Trace and print them. Without `sharing`, they use no workgroup memory."""
+        properties = parameters_of(properties_of(simulation.channels, simulation.heat_speed))
+        flows = Passes(simulation, traced_tick(simulation, simulation.channels, False), sharing)
         kernels = _kernels("flow", flows, "on_map(x, y)")
-        tick, planes = list(kernels) * physics.substeps, flows.scratch_planes
-        if physics.converts:
-            conversions = Passes(physics, traced_conversions(physics))
+        tick, planes = list(kernels) * simulation.physics.substeps, flows.scratch_planes
+        if simulation.converts:
+            conversions = Passes(simulation, traced_conversions(simulation), sharing)
             more = _kernels("convert", conversions, "near_candidate(x, y, world)")
             kernels, tick = kernels | more, tick + list(more)
             planes = max(planes, conversions.scratch_planes)
@@ -54,22 +56,22 @@ class Program(NamedTuple):
         for name, (source, target) in {"read": places, "write": places[::-1]}.items():
             kernels[name] = Pass(filled(_HERE / "copy.wgsl", source=source, target=target), (0, 0))
         kernels |= {name: Pass(_part(name), (SIDE, SIDE)) for name in ("checksum", "paint")}
-        return cls(physics, kernels, tick, planes, properties)
+        return cls(simulation, kernels, tick, planes, properties)
 
     def numbers(self, shape: tuple[int, int, int]) -> np.ndarray:
         """The uniform buffer for (worlds, height, width)."""
-        return buffers.numbers_of(self.physics, shape, self.properties)
+        return buffers.numbers_of(self.simulation, shape, self.properties)
 
     def sources(self, language: str) -> dict[str, str]:
         """Each kernel as a whole shader, by its file's name."""
-        physics, suffix = self.physics, languages.LANGUAGES[language].suffix
+        simulation, suffix = self.simulation, languages.LANGUAGES[language].suffix
         counts = {
             name: getattr(buffers, name)
             for name in ("SIDE", "SOLID_LOOKS", "PLANE_LOOKS", "RESHAPED", "FIRST_LOT")
         } | {
-            "CHANNELS": len(physics.channels),
-            "PLANES": len(buffers.plane_names(physics)),
-            "TALLY_WORDS": buffers.tally_words(physics),
+            "CHANNELS": len(simulation.channels),
+            "PLANES": len(buffers.plane_names(simulation)),
+            "TALLY_WORDS": buffers.tally_words(simulation),
         }
         constants = {name: f"u32 = {count}u" for name, count in counts.items()}
         constants["FULL"] = f"f32 = {FULL}.0f"
@@ -83,13 +85,13 @@ class Program(NamedTuple):
 
     def layout(self, language: str, shape: tuple[int, int, int]) -> dict[str, Any]:
         """layout.json."""
-        physics, own = self.physics, languages.LANGUAGES[language]
-        planes, (worlds, height, width) = buffers.plane_names(physics), shape
+        simulation, own = self.simulation, languages.LANGUAGES[language]
+        planes, (worlds, height, width) = buffers.plane_names(simulation), shape
         words = {  # for each cell, for each world, and once
             "numbers": (0, 0, self.numbers(shape).size),
             "state": (len(planes), 0, 0),
             "scratch": (self.scratch_planes, 0, 0),
-            "tally": (1 / 32, buffers.tally_words(physics), 0),
+            "tally": (1 / 32, buffers.tally_words(simulation), 0),
             "io": (1, 0, _IO_WORDS),
         }
         return {
@@ -109,18 +111,19 @@ class Program(NamedTuple):
             },
             "tick": self.tick,
             "planes": planes,
+            "defaults": {f"hidden:{k}": x for k, x in simulation.physics.defaults.items() if x},
             "materials": [
                 {
                     **{"name": m.name, "number": number, "phase": m.phase, "colour": m.colour},
-                    "plane": physics.plane_of(m) if m in physics.channels else None,
+                    "plane": simulation.plane_of(m) if m in simulation.channels else None,
                     **{"quantum": m.quantum, "full": m.full, "capacity": capacity_of(m)},
                     **{"latent": m.latent, "start_temperature": m.start_temperature},
                 }
-                for number, m in enumerate(physics.materials.values(), 1)
+                for number, m in enumerate(simulation.materials.values(), 1)
             ],
             "conversions": [
                 {"cause": c.cause, "quanta": dict(c.lot), "energy": c.booked}
-                for c in (move.conversion for move in physics.plan.moves)
+                for c in (move.conversion for move in simulation.plan.moves)
             ],
         }
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from nca.printers.graph import Physics, Step
 from nca.printers.printer import Printer
 from nca.printers.shaders.buffers import PLANE_LOOKS, SOLID_PROPERTIES, plane_names
+from nca.printers.simulation import Simulation, Step
 from solvers.trace.nodes import BOOL, NARROW, WIDE, Node
 
 Offset = tuple[int, int]  # (dy, dx)
@@ -26,8 +26,8 @@ _FORMS = {
 class ShaderPrinter(Printer):
     """It notes what the pass that is being printed reads of earlier stages."""
 
-    def __init__(self, physics: Physics, step: Step) -> None:
-        super().__init__(physics, step)
+    def __init__(self, simulation: Simulation, step: Step) -> None:
+        super().__init__(simulation, step)
         self.first = 0  # the pass's first stage
         self.in_place = False  # whether it writes the state, which it must then not read
         self.reads: dict[int, tuple[Node, set[Offset]]] = {}  # of the pass's own stages
@@ -65,7 +65,7 @@ class ShaderPrinter(Printer):
             case "constant":
                 return f"{number}i" if number >= 0 else f"({number}i)"
             case "parameter":
-                row = PLANE_LOOKS + len(plane_names(self.physics)) + number // 4
+                row = PLANE_LOOKS + len(plane_names(self.simulation)) + number // 4
                 return f"numbers[{row}].{'xyzw'[number % 4]}"
         return self._stored(node, "cell")
 
@@ -92,7 +92,7 @@ class ShaderPrinter(Printer):
         names = [f"net{node.number}_0_{i}" for i in range(len(inputs))]
         for name, value in zip(names, inputs, strict=True):
             self.say(f"let {name}: f32 = f32({value});")
-        for depth, (_, layer) in enumerate(self.physics.layers_in(node), 1):
+        for depth, (_, layer) in enumerate(self.simulation.layers_in(node), 1):
             below, names = names, [f"net{node.number}_{depth}_{i}" for i in range(len(layer.bias))]
             for name, row, bias in zip(names, layer.weight, layer.bias, strict=True):
                 terms = (f"{w:+}.0f * {x}" for w, x in zip(row, below, strict=True) if w)
@@ -103,8 +103,8 @@ class ShaderPrinter(Printer):
 
     def _stored(self, node: Node, cell: str) -> str:
         """A value from one of the buffers."""
-        if node.op == "plane" and node.detail > self.physics.energy:
-            part = "xyzw"[node.detail - self.physics.energy - 1]
+        if node.op == "plane" and node.detail > self.simulation.energy:
+            part = "xyzw"[node.detail - self.simulation.energy - 1]
             return f"numbers[{SOLID_PROPERTIES}u + state[{cell}]].{part}"
         if node.op == "plane" and not (self.in_place and node.detail in self.step.planes):
             return load(node, (f"state[word_at({node.detail + i}u, {cell})]" for i in range(2)))

@@ -10,9 +10,9 @@ import pytest
 import nca
 from nca import saves
 from nca.distributed import RankLost, StripWorld, layout, shards
+from nca.heads import heads_from
 from nca.network import Network
 from nca.rules.description import Description
-from nca.rules.perceive import RuleHead
 from solvers.conversion.packed import packed
 from solvers.conversion.step import step
 from solvers.engine import NumpyEngine
@@ -94,8 +94,9 @@ def thin(kind):
 
 def far_sighted(kind):
     """A model of a user's rule, which sees two cells past a face and runs twice a tick."""
-    sight = ("fill",), ("open", "fill"), (), ("level", "push", "along_2", "beside_2"), (4,)
-    heads = tuple(RuleHead("liquid", way, 2, False, *sight) for way in ("down", "side"))
+    head = {"views": ["fill"], "around": ["open", "fill"], "differences": ["amount"], "view": 2}
+    head |= {"drives": ["level_share", "push", "along_2", "beside_2"], "widths": [4], "hidden": 2}
+    heads = heads_from({"liquid_down": head, "liquid_side": head})
     with seeded(0, 1):
         described = Description(read_settings(ROOT / "docs" / "rules" / "water.toml"))
         model = Network(heads, None, 2, described).to_model()
@@ -222,7 +223,7 @@ def test_the_halo_covers_the_conversions_reach():
     plan = packed(TABLE, wild_state(np.random.default_rng(0), (2, 2)).channels).plan
     tracer, static = Tracer(), len(Terrain._fields)
     solid, *planes = (tracer.plane(i, NARROW) for i in range(1 + static + len(plan.channels)))
-    fields = Fields(tuple(planes[static:]), (), tracer.plane(99, WIDE))
+    fields = Fields(tuple(planes[static:]), {}, tracer.plane(99, WIDE))
     after, lots = step(tracer, solid, Terrain(*planes[:static]), fields, plan)
     outputs = [after.solid, after.mass, after.energy, *after.amounts, *lots]
     assert layout.reach_of(outputs) == (layout.CONVERSION_REACH,) * 2

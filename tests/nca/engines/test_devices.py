@@ -10,6 +10,7 @@ from nca.engines.torch_engine import TorchEngine
 from nca.model import shipped_model
 from nca.network import Network
 from solvers.checksum import checksum
+from solvers.process import Physics, face_planes
 from solvers.state import stack
 from tests.support.layouts import extreme_state, random_model, random_state
 from training.config import Config
@@ -20,7 +21,8 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is 
 
 
 def torch_engine_on(device, state, **options):
-    return TorchEngine(state, Network.from_model(shipped_model()), torch.device(device), **options)
+    physics = Network.from_model(shipped_model()).frozen(torch.device(device)).physics()
+    return TorchEngine(state, physics, torch.device(device), **options)
 
 
 def fused_checksum(state, ticks, **options):
@@ -55,7 +57,7 @@ def test_a_step_compiles_as_one_graph():
 
 
 def test_a_compiler_that_changes_the_result_is_not_used(monkeypatch):
-    monkeypatch.setattr(torch, "compile", lambda *_, **__: lambda fields: fields)
+    monkeypatch.setattr(torch, "compile", lambda *_, **__: lambda _, fields: fields)
     state = random_state(np.random.default_rng(0), 9, 12)
     with pytest.warns(UserWarning, match="changed the result"):
         engine = torch_engine_on("cpu", state, compiled=True)
@@ -111,3 +113,33 @@ def test_cuda_steps_without_synchronising():
 def test_training_runs_on_cuda(tmp_path):
     figures = train(Config.of(steps=10, device="cuda", evaluate_ticks=100), tmp_path)
     assert figures["water/tick_100"] < figures["water/tick_100_frozen"] / 4
+
+
+@pytest.mark.filterwarnings("error:running eagerly")
+def test_any_number_of_worlds_run_compiled_and_none_compiles_in_a_step(monkeypatch):
+    graphs, compile = [], torch.compile
+
+    def backend(graph, example):
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(
+        torch, "compile", lambda f, **options: compile(f, backend=backend, **options)
+    )
+    # So that it is quick, nothing moves: the planes are zero, as in a world without liquid.
+    still = Physics((nca.Process("liquid", face_planes("liquid")),))
+    for count in range(1, torch._dynamo.config.recompile_limit + 3):
+        state = nca.World.from_text("#" * (count + 1)).state()
+        TorchEngine(state, still, torch.device("cpu"), compiled=True).step(3)
+        assert len(graphs) == count
+
+
+def test_constants_that_the_nca_would_ignore_are_warned_of(recwarn, tmp_path):
+    slow = nca.Constants(gravity=np.float32(0), fall=np.int64(0))
+    nca.World.from_text("~", "compiled", constants=slow).save(tmp_path / "slow.save")
+    nca.World.from_text("~", constants=nca.Constants())
+    assert not recwarn and nca.World.load(tmp_path / "slow.save").setup.constants.fall == 0
+    with pytest.warns(UserWarning, match="constants have no effect on the nca engine"):
+        nca.World.from_text("~", constants=slow)
+    with pytest.warns(UserWarning, match="constants have no effect on the nca engine"):
+        nca.World.load(tmp_path / "slow.save", "nca")

@@ -1,7 +1,6 @@
 """Every path, thread count and batch gives one checksum."""
 
 import copy
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +15,7 @@ from solvers.checksum import checksum
 from solvers.engine import NumpyEngine
 from solvers.fused.engine import FusedEngine
 from solvers.ops import NumpyOps
-from solvers.rule import Rule
+from solvers.rule import classic
 from solvers.state import stack
 from solvers.tick import tick
 from tests.support.layouts import extreme_state, random_model, random_state
@@ -40,7 +39,7 @@ def some_state(seed, extreme):
 @given(seed=seeds, extreme=st.booleans())
 def test_the_compiled_rule_has_the_bits_of_the_reference(seed, extreme):
     state = some_state(seed, extreme)
-    assert after(FusedEngine(state, Rule()), 20) == after(NumpyEngine(state, Rule()), 20)
+    assert after(FusedEngine(state, classic()), 20) == after(NumpyEngine(state, classic()), 20)
 
 
 @settings(max_examples=12)
@@ -87,10 +86,13 @@ class UnboundedOps(NumpyOps):
 def test_nothing_overflows_at_the_limits(seed, learned):
     random = np.random.default_rng(seed)
     state = extreme_state(random, 10, 10)
-    run = boundless = Rule()
+    run = boundless = classic()
     if learned:
-        run = random_model(random).on_numpy()
-        boundless = replace(run, gates=lambda *args: [x.astype(object) for x in run.gates(*args)])
+        model = random_model(random)
+        run = model.on_numpy()
+        boundless = nca.update.learned(
+            model.heads, lambda *args: [x.astype(object) for x in model.gates(*args)]
+        )
     terrain = state.terrain()._make(x.astype(object) for x in state.terrain())
     fields = state.fields().mapped(lambda x: x.astype(object))
     engine = NumpyEngine(state, run)
@@ -105,7 +107,7 @@ def test_nothing_overflows_at_the_limits(seed, learned):
 def test_every_thread_count_gives_one_checksum(name):
     state = busy_world(290, 0, "validation")  # wider than a window, and no multiple of a vector
     setups = [Setup.checked(engine=name, threads=threads) for threads in (1, 2, 5)]
-    run = shipped_model().on_numpy() if name == "nca" else Rule()
+    run = shipped_model().on_numpy() if name == "nca" else classic()
     assert {after(setup.start(state), 4) for setup in setups} == {after(NumpyEngine(state, run), 4)}
 
 
@@ -117,7 +119,7 @@ def test_sleeping_tiles_wake_when_a_flood_reaches_them(learned):
     kelvin = np.full(grid.shape, 293.15)
     kelvin[47, 95] = 400
     state = nca.World.from_text("\n".join(map("".join, grid)), temperature=kelvin).state()
-    process = shipped_model().on_kernel() if learned else (Rule(),)
+    process = shipped_model().on_kernel() if learned else (classic(),)
     lazy, eager = FusedEngine(state, *process), FusedEngine(state, *process, skip=False)
     for _ in range(6):
         assert after(lazy, 150) == after(eager, 150)
@@ -199,7 +201,7 @@ def test_a_still_lake_sleeps_while_heat_flows_and_wakes_when_it_is_poured_into(l
     grid[10:14, 2:148], grid[14:20, 2:148], grid[18:20, 70:76] = ".", "~", "#"
     kelvin = np.random.default_rng(0).uniform(280, 320, grid.shape)
     state = nca.World.from_text("\n".join(map("".join, grid)), temperature=kelvin).state()
-    process = shipped_model().on_kernel() if learned else (Rule(),)
+    process = shipped_model().on_kernel() if learned else (classic(),)
     lazy, eager = FusedEngine(state, *process), FusedEngine(state, *process, skip=False)
     assert after(lazy, 2500) == after(eager, 2500)
     assert lazy._changed.all() and not lazy._lively.any()

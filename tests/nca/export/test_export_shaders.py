@@ -13,9 +13,9 @@ import pytest
 import nca
 from nca.export import export
 from nca.maps import scenes
-from nca.printers.graph import Physics
 from nca.printers.shaders import languages
 from nca.printers.shaders.program import Program
+from nca.printers.simulation import Simulation
 from solvers.files import canonical
 from tests.support.exports import (
     AWKWARD,
@@ -121,7 +121,9 @@ def test_division_in_32_bit_words_is_exact_at_every_size():
         io[i] = p.x; io[i + 1u] = p.y; io[i + 2u] = q.x; io[i + 3u] = q.y;
     }"""
     world = kettle()
-    layout = Program.of(Physics.of(world.setup, world.state())).layout("wgsl", (1, 1, 1))
+    layout = Program.of(
+        Simulation.of(world.setup.physics(), world.setup.model, world.state())
+    ).layout("wgsl", (1, 1, 1))
     shader = languages.source("wgsl", f"{_part('wide')}\n{run}", 1)
     host = Host(usable_device(), layout, {"read.wgsl": shader})
     host.write("io", np.array(rows, "<i8"))
@@ -255,3 +257,16 @@ def test_the_page_passes_its_self_test_in_chromium(tmp_path):
         said = next((line for line in process.stderr if "CONSOLE" in line), "nothing")
         process.terminate()
     assert f"Self-test passed: {checksum_after(kettle(), 20)} at tick 20" in said
+
+
+def test_on_direct3d_the_shaders_use_no_workgroup_memory_and_give_the_same_bits(monkeypatch):
+    require_adapter()
+    from nca.printers.shaders import host
+
+    shaders, pipeline = [], host._pipeline
+    monkeypatch.setattr(host, "is_direct3d", lambda adapter: True)
+    monkeypatch.setattr(host, "_pipeline", lambda *x: shaders.append(x[1]) or pipeline(*x))
+    found = checksum_after(kettle(device="wgpu"), 10)
+    assert shaders and not any("var<workgroup>" in shader for shader in shaders)
+    use_numpy(monkeypatch)
+    assert found == checksum_after(kettle(), 10)

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 import nca
 from nca.engines.torch_engine import TorchEngine
 from nca.network import Network
-from nca.rules import curves
 from nca.rules.description import Description
 from nca.rules.frames import contents_of, read_frame, state_of, write_frame
 from solvers import readings
@@ -20,6 +19,7 @@ from solvers.checksum import checksum
 from solvers.engine import NumpyEngine
 from solvers.fused.engine import FusedEngine
 from solvers.ops import NumpyOps
+from solvers.perception import curves
 from solvers.state import stack
 from solvers.stored import checked_state
 from tests.support.layouts import FIXTURES
@@ -53,7 +53,7 @@ def same_bits_everywhere(model):
     wanted = checksum(after(NumpyEngine(state, model.on_numpy()), 3))
     assert wanted != checksum(state)
     assert checksum(after(FusedEngine(state, *model.on_kernel()), 3)) == wanted
-    engine = TorchEngine(state, Network.from_model(model), torch.device("cpu"))
+    engine = TorchEngine(state, Network.from_model(model).physics(), torch.device("cpu"))
     assert checksum(after(engine, 3)) == wanted
     return wanted
 

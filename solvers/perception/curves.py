@@ -1,8 +1,9 @@
 """Smooth curves in integers, so that an 11-bit network can span many powers of ten."""
 
-from nca.perceive import INPUT_TOP
 from solvers.ops import Array, Ops, clip
 
+INPUT_BITS = 10  # a feature counts in 2^-10
+INPUT_TOP = 1 << INPUT_BITS
 _HALVINGS = (16, 8, 4, 2, 1)
 _LOG_TOP_BITS = 30
 POWER_BITS = 12  # `power_of_two` takes and gives multiples of 2^-12
@@ -12,7 +13,7 @@ _BEND = 353
 
 def linear(ops: Ops, x: Array, bits: int) -> Array:
     """x / 2^bits as a feature, held from −1 to 1."""
-    return clip(ops, ops.scale(x, INPUT_TOP, bits), -INPUT_TOP, INPUT_TOP)
+    return clip(ops, ops.scale(x, 1, bits - INPUT_BITS), -INPUT_TOP, INPUT_TOP)
 
 
 def saturating(ops: Ops, x: Array, knee: int) -> Array:
