@@ -1,15 +1,12 @@
 """The checksum's inner loops. Every step is cut to 32 bits, so that they vectorise."""
 
-import numba
 import numpy as np
 from numpy import uint32
 
-from solvers.jit import cached
-
-_compiled = cached(numba.njit, nogil=True)
+from solvers.jit import compiled
 
 
-@_compiled
+@compiled
 def add_plane(sums: np.ndarray, name: int, plane: np.ndarray, top: int = 0) -> None:
     """Add the words of an (H, W) plane, whose first row is the map's row `top`."""
     places = np.empty(plane.shape[1], np.uint32)
@@ -19,7 +16,7 @@ def add_plane(sums: np.ndarray, name: int, plane: np.ndarray, top: int = 0) -> N
         add_words(sums, name, places, plane[y])
 
 
-@_compiled
+@compiled
 def add_words(sums: np.ndarray, name: int, places: np.ndarray, words: np.ndarray) -> None:
     """Add words, each at a place of `y << 16 | x`."""
     first, second = sums[0], sums[1]
@@ -32,7 +29,7 @@ def add_words(sums: np.ndarray, name: int, places: np.ndarray, words: np.ndarray
     sums[0], sums[1] = first, second
 
 
-@_compiled
+@compiled
 def _mix(x: uint32) -> uint32:
     """A bijection of 32 bits in which each bit stirs all others, with MurmurHash3's constants."""
     x = uint32((x ^ (x >> uint32(16))) * uint32(0x85EBCA6B))

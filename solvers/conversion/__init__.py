@@ -2,5 +2,5 @@
 
 `recipes`, `lots` and `table` turn the material table into conversions of whole quanta. `candidates`
 finds the cells that may convert, `step` converts them, and `engine` does both round any engine.
-`compiled` is the step as the fused engines run it.
+`scattered` runs the step on the candidates alone in numpy, and `interpreted` runs its trace.
 """

@@ -7,7 +7,7 @@
 
 from collections.abc import Sequence
 
-from solvers.cells import heat_capacity
+from solvers.cells import heat_capacity, temperature_of
 from solvers.conversion.plan import SOLID, Plan
 from solvers.materials import ADMITS
 from solvers.ops import Array, Ops, total
@@ -20,20 +20,15 @@ RIVAL_BITS = 8  # four faces and up to 63 channels share a cell's space
 
 
 def exchange(
-    ops: Ops,
-    solid: Array,
-    terrain: Terrain,
-    fields: Fields,
-    active: Array,
-    temperature: Array,
-    plan: Plan,
+    ops: Ops, solid: Array, terrain: Terrain, fields: Fields, active: Array, plan: Plan
 ) -> Fields:
     """Move matter with its heat. Each face takes a quarter at most, so no cell is overdrawn."""
     amounts, zero, closed = fields.amounts, terrain.mass * 0, terrain.admits < 1
     gases = plan.properties.gases
     dense = [i for i in range(len(amounts)) if i not in gases]
     fill, gas = (total([amounts[i] for i in group], zero) for group in (dense, gases))
-    capacity = ops.maximum(heat_capacity(ops, terrain, amounts, plan.properties), 1)
+    capacity = heat_capacity(ops, terrain, amounts, plan.properties)
+    temperature, capacity = temperature_of(ops, fields.energy, capacity), ops.maximum(capacity, 1)
     wants = _wants(ops, solid, terrain, amounts, active, temperature, fill, plan)
     after, energy = list(amounts), fields.energy
     for i, (amount, material) in enumerate(zip(amounts, plan.channels, strict=True)):

@@ -1,6 +1,6 @@
 """The conversions that some materials can run, in the numbers that the step reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -70,6 +70,12 @@ def plan_for(materials: Materials, present: frozenset[str]) -> Plan:
     channels = tuple(sorted(mobile, key=channel_order))
     moves = tuple(_move(conversion, materials, channels) for conversion in conversions)
     return Plan(channels, properties_of(channels, 0), moves)
+
+
+def whole_plan(materials: Materials, channels: Iterable[Material]) -> Plan:
+    """The plan for these channels, and for any solid that a cell may come to hold."""
+    solids = (material for material in materials.values() if material.phase == "solid")
+    return plan_for(materials, frozenset(material.name for material in (*channels, *solids)))
 
 
 def _move(conversion: Conversion, materials: Materials, channels: Sequence[Material]) -> Move:

@@ -7,7 +7,7 @@ its melting point, and nothing flickers: to go back takes a whole lot's latent h
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from solvers.cells import heat_capacity, temperature_of
+from solvers.cells import heat_capacity
 from solvers.conversion.candidates import candidates
 from solvers.conversion.exchange import exchange
 from solvers.conversion.plan import SOLID, Move, Plan
@@ -41,9 +41,20 @@ def step(
     Only candidates and their four neighbours change, and they read nothing but each other.
     """
     active = candidates(ops, terrain, fields, plan.properties)
-    capacity = heat_capacity(ops, terrain, fields.amounts, plan.properties)
-    temperature = temperature_of(ops, fields.energy, capacity)
-    after = exchange(ops, solid, terrain, fields, active, temperature, plan)
+    after = exchange(ops, solid, terrain, fields, active, plan)
+    return run_moves(ops, solid, terrain, fields, after, active, plan)
+
+
+def run_moves(
+    ops: Ops,
+    solid: Array,
+    terrain: Terrain,
+    fields: Fields,
+    after: Fields,
+    active: Array,
+    plan: Plan,
+) -> tuple[Matter, list[Array]]:
+    """The step's second half, given the `fields` before the exchange and `after` it."""
     capacity = heat_capacity(ops, terrain, after.amounts, plan.properties)
     matter, counts = Matter(solid, terrain.mass, after.amounts, after.energy, capacity), []
     for move in plan.moves:

@@ -1,6 +1,5 @@
-"""A compiler from the physics to one vectorised, threaded CPU kernel.
+"""A compiler from the traced physics to one vectorised, threaded CPU kernel.
 
-`trace` records a tick as a graph, `schedule` cuts it into stages that stream down the rows,
-`instructions` and `loops` write it as vector code, `kernel` has numba compile and cache that, and
-`engine` runs it on the tiles that are awake.
+`instructions` and `loops` write a schedule as vector code, and `native` has numba compile and cache
+that. `kernel` joins those steps, and `engine` runs the result on the `windows` that are awake.
 """

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from solvers.conversion.packed import packed
 from solvers.conversion.plan import Outcome
 from solvers.engine import FlowEngine
 from solvers.fused.instructions import LANES
 from solvers.fused.kernel import Kernel, build
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
+from solvers.fused.native import PAGE, aligned
 from solvers.fused.occupancy import FEW_CHANNELS, Occupancy
 from solvers.fused.windows import find_lively, find_windows, sweep
 from solvers.process import Physics
@@ -22,7 +22,7 @@ from solvers.thread_pool import share
 
 _CELLS_PER_THREAD = 6000  # with fewer, waking a thread costs more than it saves
 _TALLEST_WINDOW = 128
-_CACHE_LINE, _PAGE = 64, 4096  # bytes
+_CACHE_LINE = 64  # bytes
 _STAGGER = 5  # cache lines by which each plane is set off from the last
 _ALL = -1  # the mask of every channel
 
@@ -113,22 +113,16 @@ class FusedEngine(FlowEngine):
 
     def convert(self, candidates: np.ndarray) -> Outcome | None:
         """The conversions, compiled and in place; or nothing, if a product needs a channel."""
-        from solvers.conversion.compiled import convert_in_place
+        from solvers.conversion.interpreted import convert_in_place  # importing compiles it
 
-        state = self.state()
-        plan, *tables = packed(state.materials, state.channels)
-        lots = np.zeros((state.shape[0], len(plan.moves)), np.int64)
-        planes = state.solid, state.solid_mass, state.amounts, state.energy
-        done, changed = convert_in_place(planes, *tables, candidates, lots)
-        if not done:
+        if not (result := convert_in_place(self.state(), candidates)):
             return None
-        worlds, ys, xs, reshaped = changed.T
-        self._note(worlds, ys, xs)
-        places = changed[reshaped > 0, :3]
-        if len(places):
-            worlds, ys, xs = places.T
+        outcome, changed = result
+        self._note(*changed.T)
+        if len(outcome.reshaped):
+            worlds, ys, xs = outcome.reshaped.T
             self._terrain.overwrite(ys, xs, self.read(ys, xs, worlds), worlds)
-        return Outcome(plan, lots, places)
+        return outcome
 
     def read(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds = 0) -> State:
         return self.state().at(ys, xs, worlds)
@@ -188,7 +182,7 @@ class FusedEngine(FlowEngine):
         lines = -(-height * self._pitch * array.itemsize // _CACHE_LINE)
         # A kernel streams two dozen planes at once. Were they whole pages apart, as they are on a
         # 512² map, they would all fight over one set of the cache.
-        stride = (lines + (_STAGGER - lines) % (_PAGE // _CACHE_LINE)) * _CACHE_LINE
+        stride = (lines + (_STAGGER - lines) % (PAGE // _CACHE_LINE)) * _CACHE_LINE
         count = math.prod(leading)
         space = aligned(count * stride, self._planes * _STAGGER * _CACHE_LINE)
         self._planes += leading[-1] if len(leading) > 1 else 1
@@ -234,10 +228,3 @@ class FusedEngine(FlowEngine):
 
     def __reduce__(self) -> str:
         raise TypeError("a fused engine holds raw addresses, and cannot be copied: copy its state")
-
-
-def aligned(size: int, offset: int = 0) -> np.ndarray:
-    """Zeroed bytes that start `offset` past the start of a page."""
-    space = np.zeros(size + _PAGE, np.uint8)
-    start = (offset - space.ctypes.data) % _PAGE
-    return space[start : start + size]

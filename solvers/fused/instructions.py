@@ -4,7 +4,8 @@ Narrow values are int32 lanes. Wide values are integers held in doubles, which i
 most CPUs can neither multiply nor divide vectors of int64.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -13,7 +14,8 @@ from solvers.trace.nodes import BOOL, NARROW, WIDE, Node
 
 LANES = 8
 
-I32, I64, F32, F64 = ir.IntType(32), ir.IntType(64), ir.FloatType(), ir.DoubleType()
+I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+F32, F64 = ir.FloatType(), ir.DoubleType()
 INTS, LONGS = ir.VectorType(I32, LANES), ir.VectorType(I64, LANES)
 FLOATS, DOUBLES = ir.VectorType(F32, LANES), ir.VectorType(F64, LANES)
 TYPES = {BOOL: ir.VectorType(ir.IntType(1), LANES), NARROW: INTS, WIDE: DOUBLES}
@@ -49,10 +51,44 @@ def prefetch(code: ir.IRBuilder, pointer: Register, write: bool) -> None:
     code.call(function, [pointer, I32(int(write)), I32(2), I32(1)])
 
 
+@contextmanager
+def loop(
+    code: ir.IRBuilder,
+    start: Register,
+    end: Register,
+    step: int,
+    carried: Sequence[Register] = (),
+    unroll: bool = True,
+) -> Iterator[tuple[Register, list[Register]]]:
+    """A loop that runs at least once. The body replaces the `carried` values in their list."""
+    entry, body = code.block, code.append_basic_block()
+    code.branch(body)
+    code.position_at_end(body)
+    phis = [code.phi(x.type) for x in (start, *carried)]
+    values = phis[1:]
+    yield phis[0], values
+    following, after = code.add(phis[0], I64(step)), code.append_basic_block()
+    for phi, first, later in zip(phis, (start, *carried), (following, *values), strict=True):
+        phi.add_incoming(first, entry)
+        phi.add_incoming(later, code.block)
+    branch = code.cbranch(code.icmp_signed("<", following, end), body, after)
+    if not unroll:
+        hint = code.module.add_metadata(["llvm.loop.unroll.disable"])
+        # A loop's metadata must begin with a reference to itself.
+        hints = ir.MDValue(code.module, [hint, hint], name=str(len(code.module.metadata)))
+        hints.operands = (hints, hint)
+        branch.set_metadata("llvm.loop", hints)
+    code.position_at_end(after)
+
+
 def operation(code: ir.IRBuilder, node: Node, args: Sequence[Register]) -> Register:
     """The value of a node that is plain arithmetic on its arguments."""
     wide = node.kind == WIDE
     match node.op:
+        case "constant":
+            return constant(TYPES[node.kind], node.detail)
+        case "pick":
+            return args[0][node.detail]
         case "add" | "sub" | "mul":
             if wide:
                 return getattr(code, f"f{node.op}")(*args, flags=_EXACT)
@@ -100,8 +136,7 @@ def perceptron(
                 for unit in range(first, min(first + 8, width)):
                     w = weight(offset + unit * stride + 1 + i)
                     sums[unit] = call(code, "fmuladd", w, x, sums[unit])
-        floor, top = constant(FLOATS, 0), constant(FLOATS, ceiling)
-        clamped = [_choose(code, "<", _choose(code, ">", x, floor), top) for x in sums]
+        clamped = [clamp(code, x, ceiling) for x in sums]
         values = [call(code, "trunc", x) for x in clamped]
         offset += width * stride
     return [code.fptosi(x, INTS) for x in values]
@@ -125,6 +160,11 @@ def _compare(code: ir.IRBuilder, relation: str, x: Register, y: Register) -> Reg
 
 def _choose(code: ir.IRBuilder, relation: str, x: Register, y: Register) -> Register:
     return code.select(_compare(code, relation, x, y), x, y)
+
+
+def clamp(code: ir.IRBuilder, x: Register, top: int) -> Register:
+    """x, held from 0 to `top`."""
+    return _choose(code, "<", _choose(code, ">", x, constant(x.type, 0)), constant(x.type, top))
 
 
 def call(code: ir.IRBuilder, name: str, *args: Register) -> Register:

@@ -6,13 +6,11 @@ and the very last of each is wide.
 """
 
 from collections import ChainMap
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from llvmlite import ir
 
 from solvers.fused import instructions as vector
-from solvers.fused.instructions import F32, I32, I64, INTS, LANES, LONGS, TYPES, Register
+from solvers.fused.instructions import F32, I8, I32, I64, INTS, LANES, LONGS, TYPES, Register
 from solvers.trace.nodes import BOOL, WIDE, Node
 from solvers.trace.schedule import LEAVES, Schedule, Stage
 from solvers.units import TILE_HEIGHT, TILE_WIDTH
@@ -27,7 +25,6 @@ HEADER = (
     *("height", "width", "pitch", "tile_columns", "parameters", "weights"),
 )
 WINDOW_WIDTH = 256  # so that the rings fit in the second-level cache
-_BYTE = ir.IntType(8)
 _MARGIN = 2 * LANES  # one vector of halo, and one more that only shifted loads touch
 _RING_LENGTH = WINDOW_WIDTH + 2 * _MARGIN
 
@@ -51,27 +48,25 @@ def ring_layout(plan: Schedule) -> tuple[dict[int, int], dict[int, int], int]:
 
 
 class KernelWriter:
-    """Writes one schedule at the builder's position."""
+    """Writes one schedule, which reads so many planes."""
 
-    def __init__(self, code: ir.IRBuilder, plan: Schedule, planes: int, table: Register) -> None:
-        self.code, self.plan = code, plan
-        count = len(HEADER) + planes + len(plan.outputs)
-        entries = [self._load(table, I64(8 * i), I64) for i in range(count)]
-        self.given = dict(zip(HEADER, entries, strict=False))
-        self.sources = entries[len(HEADER) :][:planes]
-        self.targets = entries[len(HEADER) + planes :]
+    def __init__(self, plan: Schedule, planes: int) -> None:
+        self.plan, self.planes = plan, planes
         self.offsets, self.strides, _ = ring_layout(plan)
         # Where the code being written is: its stage, row, column, and the values it has so far.
         self.stage = 0
         self.y = self.x = self.cell = I64(0)
         self.values: ChainMap[int, Register] = ChainMap()
 
-    def write(self) -> None:
+    def write(self, code: ir.IRBuilder, table: Register, *unused: Register) -> None:
         """The loop down the window, with each stage's loop along its own row inside it."""
-        code, given, stages = self.code, self.given, self.plan.stages
+        self.code, stages, end = code, self.plan.stages, len(HEADER) + self.planes
+        entries = [self._load(table, I64(8 * i), I64) for i in range(end + len(self.plan.outputs))]
+        self.given = given = dict(zip(HEADER, entries, strict=False))
+        self.sources, self.targets = entries[len(HEADER) : end], entries[end:]
         first = code.add(given["top"], I64(min(s.lag - s.above for s in stages)))
-        end = code.add(given["bottom"], I64(max(s.lag + s.below for s in stages)))
-        with self._loop(first, end, 1) as row:
+        last = code.add(given["bottom"], I64(max(s.lag + s.below for s in stages)))
+        with vector.loop(code, first, last, 1) as (row, _):
             for self.stage, stage in enumerate(stages):
                 self.y = code.sub(row, I64(stage.lag))
                 top = code.sub(given["top"], I64(stage.above))
@@ -84,7 +79,7 @@ class KernelWriter:
         halo = I64(LANES if stage.beside else 0)
         left, right = code.sub(given["left"], halo), code.add(given["right"], halo)
         on_map = self._within(self.y, I64(0), given["height"])
-        with self._loop(left, right, LANES) as self.x:
+        with vector.loop(code, left, right, LANES) as (self.x, _):
             self.values = ChainMap()
             self.cell = code.add(code.mul(self.y, given["pitch"]), self.x)
             if self.stage == self.plan.busiest:
@@ -110,7 +105,7 @@ class KernelWriter:
         for planes, cell in ((self.sources, ahead), (self.targets, self.cell)):
             for plane in planes:
                 offset = code.mul(cell, I64(8 if plane is planes[-1] else 4))
-                pointer = self._pointer(plane, offset, ir.IntType(8))
+                pointer = self._pointer(plane, offset, I8)
                 vector.prefetch(code, pointer, write=planes is self.targets)
 
     def _write_outputs(self) -> None:
@@ -131,7 +126,7 @@ class KernelWriter:
             changed = code.or_(changed, code.icmp_signed("!=", before, value))
         changed = code.and_(changed, code.icmp_signed("<", columns, width))
         with code.if_then(vector.any_lane(code, changed)):
-            self._store(given["changed"], self._tile(), _BYTE(1))
+            self._store(given["changed"], self._tile(), I8(1))
 
     def _stir(self, mask: Register) -> None:
         """Note that this tile is not at rest. A halo holds scraps, so it does not count."""
@@ -141,7 +136,7 @@ class KernelWriter:
             self._within(self.x, given["left"], given["right"]),
         )
         with code.if_then(code.and_(own, vector.any_lane(code, mask))):
-            self._store(given["stirred"], self._tile(), _BYTE(1))
+            self._store(given["stirred"], self._tile(), I8(1))
 
     def _tile(self) -> Register:
         code = self.code
@@ -159,8 +154,6 @@ class KernelWriter:
     def _make(self, node: Node) -> Register:
         code = self.code
         match node.op:
-            case "constant":
-                return vector.constant(TYPES[node.kind], node.detail)
             case "parameter":
                 return self._number("parameters", node.detail, I32)
             case "plane":
@@ -172,17 +165,15 @@ class KernelWriter:
             case "shift":
                 return self._recall(node.args[0], *node.detail)
             case "lively":
-                flag = self._load(self.given["lively"], self._tile(), _BYTE)
-                return vector.broadcast(code, code.icmp_unsigned("!=", flag, _BYTE(0)))
+                flag = self._load(self.given["lively"], self._tile(), I8)
+                return vector.broadcast(code, code.icmp_unsigned("!=", flag, I8(0)))
             case "stir":
                 self._stir(self._value(node.args[0]))
                 return self._value(node.args[1])
             case "flag":
-                bits = code.bitcast(self._value(node.args[0]), _BYTE)
+                bits = code.bitcast(self._value(node.args[0]), I8)
                 self._store(self.given["flags"], code.udiv(self.cell, I64(LANES)), bits)
                 return self._value(node.args[1])
-            case "pick":
-                return self._value(node.args[0])[node.detail]
             case "when":
                 return self._branch(node)
         args = [self._value(arg) for arg in node.args]
@@ -192,13 +183,12 @@ class KernelWriter:
 
     def _branch(self, node: Node) -> list[Register]:
         """Jump over the computation when no lane needs it."""
-        code, count = self.code, len(node.args) // 2
-        mask = self._value(node.args[0])
-        defaults = [self._value(arg) for arg in node.args[1 + count :]]
+        code, mask = self.code, self._value(node.args[0])
+        defaults = [self._value(arg) for arg in node.defaults]
         skipped = code.block
         with code.if_then(vector.any_lane(code, mask)):
             self.values = self.values.new_child()
-            results = [self._value(arg) for arg in node.args[1 : 1 + count]]
+            results = [self._value(arg) for arg in node.results]
             self.values, taken = self.values.parents, code.block
         merged = [code.phi(default.type) for default in defaults]
         for phi, result, default in zip(merged, results, defaults, strict=True):
@@ -233,7 +223,7 @@ class KernelWriter:
         return vector.broadcast(self.code, self._load(self.given[table], I64(4 * index), kind))
 
     def _pointer(self, address: Register, offset: Register, kind: ir.Type) -> Register:
-        start = self.code.inttoptr(address, ir.IntType(8).as_pointer())
+        start = self.code.inttoptr(address, I8.as_pointer())
         return self.code.bitcast(self.code.gep(start, [offset]), kind.as_pointer())
 
     def _load(self, address: Register, offset: Register, kind: ir.Type) -> Register:
@@ -245,21 +235,6 @@ class KernelWriter:
     def _within(self, x: Register, start: Register, end: Register) -> Register:
         code = self.code
         return code.and_(code.icmp_signed(">=", x, start), code.icmp_signed("<", x, end))
-
-    @contextmanager
-    def _loop(self, start: Register, end: Register, step: int) -> Iterator[Register]:
-        """A loop that runs at least once."""
-        code = self.code
-        entry, body, after = code.block, code.append_basic_block(), code.append_basic_block()
-        code.branch(body)
-        code.position_at_end(body)
-        index = code.phi(I64)
-        index.add_incoming(start, entry)
-        yield index
-        following = code.add(index, I64(step))
-        index.add_incoming(following, code.block)
-        code.cbranch(code.icmp_signed("<", following, end), body, after)
-        code.position_at_end(after)
 
 
 def _bytes(node: Node) -> int:

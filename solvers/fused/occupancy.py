@@ -5,11 +5,10 @@ An empty channel has no effect on a tick, so the bits are those of a kernel with
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
 from solvers.fused.loops import TILE_HEIGHT, TILE_WIDTH, WINDOW_WIDTH
-from solvers.jit import cached
+from solvers.jit import compiled
 from solvers.materials import PHASES
 from solvers.state import State, Worlds
 
@@ -17,7 +16,6 @@ FEW_CHANNELS = 6  # up to here, one kernel with all of them is quicker
 # Kernels come in these sizes, as the most channels of any one phase, so that few are ever compiled.
 _SIZES = (1, 2, 3, 5, 8, 16, 64)
 _PATCH = 8  # cells; no tick reaches farther
-_compiled = cached(numba.njit, nogil=True)
 
 
 class Occupancy:
@@ -73,7 +71,7 @@ class Occupancy:
         return mask
 
 
-@_compiled
+@compiled
 def _size(mask: int, phases: np.ndarray) -> int:
     most = 0
     for phase in phases:
@@ -87,7 +85,7 @@ def _size(mask: int, phases: np.ndarray) -> int:
     return size
 
 
-@_compiled
+@compiled
 def _near(present: np.ndarray, world: int, row: int, column: int) -> int:
     """The channels in a tile and the patches round it, in either state."""
     top, left = row * TILE_HEIGHT // _PATCH, column * TILE_WIDTH // _PATCH
@@ -98,7 +96,7 @@ def _near(present: np.ndarray, world: int, row: int, column: int) -> int:
     return mask
 
 
-@_compiled
+@compiled
 def _find(
     changed: np.ndarray,
     present: np.ndarray,
@@ -146,7 +144,7 @@ def _find(
     return count, cells
 
 
-@_compiled
+@compiled
 def _look(amounts: np.ndarray, windows: np.ndarray, present: np.ndarray) -> None:
     for index in range(len(windows)):
         world, top, bottom, left, right, mask = windows[index]
@@ -160,7 +158,7 @@ def _look(amounts: np.ndarray, windows: np.ndarray, present: np.ndarray) -> None
                 present[world, y // _PATCH, x // _PATCH] = found
 
 
-@_compiled
+@compiled
 def _any(plane: np.ndarray, top: int, left: int) -> bool:
     for y in range(min(top + _PATCH, plane.shape[0]) - 1, top - 1, -1):
         for x in range(left, min(left + _PATCH, plane.shape[1])):

@@ -4,41 +4,17 @@ A tick is a function of nearby cells alone. Where nothing within its reach chang
 nothing will change in this one, so those tiles sleep, and the result is the same to the bit.
 """
 
-from typing import Any
-
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH, WINDOW_WIDTH
-from solvers.jit import cached
+from solvers.fused.native import atomic_add, call
+from solvers.jit import compiled
 
 _STRIP = WINDOW_WIDTH // TILE_WIDTH  # tiles
 _SCRATCH = HEADER.index("scratch")
-_compiled = cached(numba.njit, nogil=True)
 
 
-@intrinsic
-def _call(typing: Any, address: Any, table: Any) -> Any:
-    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(ir.VoidType(), [ir.IntType(64)])
-        code.call(code.inttoptr(args[0], kind.as_pointer()), [args[1]])
-        return context.get_dummy_value()
-
-    return numba.void(numba.int64, numba.int64), write
-
-
-@intrinsic
-def take_ticket(typing: Any, address: Any) -> Any:
-    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
-        counter = code.inttoptr(args[0], ir.IntType(64).as_pointer())
-        return code.atomic_rmw("add", counter, ir.IntType(64)(1), "monotonic")
-
-    return numba.int64(numba.int64), write
-
-
-@_compiled
+@compiled
 def find_windows(
     changed: np.ndarray, height: int, pitch: int, tallest: int, windows: np.ndarray
 ) -> tuple[int, int]:
@@ -75,7 +51,7 @@ def find_windows(
     return count, cells
 
 
-@_compiled
+@compiled
 def find_lively(stirred: np.ndarray, lively: np.ndarray, windows: np.ndarray) -> None:
     """Mark the tiles at and around liquid or powder that was not at rest when last computed.
 
@@ -97,7 +73,7 @@ def find_lively(stirred: np.ndarray, lively: np.ndarray, windows: np.ndarray) ->
                 stirred[window[0], y, x] = 0
 
 
-@_compiled
+@compiled
 def sweep(
     address: int,
     table: np.ndarray,
@@ -109,7 +85,7 @@ def sweep(
     """Run the kernel on windows until none is left. Threads share `tickets` to divide them."""
     own = np.empty_like(table)
     while True:
-        index = take_ticket(tickets.ctypes.data)
+        index = atomic_add(tickets.ctypes.data, 1)
         if index >= len(windows):
             return
         for i in range(len(table)):
@@ -117,4 +93,4 @@ def sweep(
         for i in range(4):
             own[i] = windows[index, 1 + i]
         own[_SCRATCH] = scratch
-        _call(address, own.ctypes.data)
+        call(address, own.ctypes.data, 0, 0, 0)

@@ -1,25 +1,19 @@
 """A program bound to its arrays and compiled, which can run a slice of its work at a time."""
 
-import hashlib
-import threading
 from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import accumulate, pairwise
-from pathlib import Path
 from typing import Any, Protocol
 
-import numba
 import numpy as np
-from numba.extending import intrinsic
 
-from solvers.fused.engine import aligned
+from solvers.fused.native import aligned, compile_kernel
 from solvers.graph import stages
 from solvers.graph.geometry import PADDING, Arrays
 from solvers.graph.loops import GraphWriter
 from solvers.graph.ops import Beside, Program
 from solvers.graph.stages import Stage
 from solvers.graph.trace import GraphTracer, TracedData, domain_of, plan_of
-from solvers.jit import cached
 from solvers.properties import Properties, mapped
 from solvers.thread_pool import share
 
@@ -27,8 +21,6 @@ _PER_THREAD = 2048  # ports; a smaller graph is not worth another thread's sums
 # In a pass's cost for each entry: about 200 µs, which pays for waking a thread, and about 30 µs.
 _WORK_PER_THREAD, _WORK_PER_TASK = 4_000_000, 600_000
 _TIDIED = 2048  # regions in a task that clears or adds sums
-_WRITERS: dict[str, GraphWriter] = {}  # by key, while they compile
-_LOCK = threading.Lock()
 
 
 class Job(Protocol):
@@ -152,33 +144,8 @@ def _compiled(
     data = TracedData(tracer, {name: table for name, _, table in kinds})
     ops: Any = tracer
     outputs = program(ops, data, mapped(lambda slot: tracer.wide(tracer.parameter(slot)), layout))
-    plan = plan_of({name: tracer.wide(x) for name, x in outputs.items()})
-    writer = GraphWriter(plan, {name: size for name, size, _ in kinds})
+    outputs = {name: tracer.wide(x) for name, x in outputs.items()}
+    writer = GraphWriter(plan_of(outputs), {name: size for name, size, _ in kinds})
     read = [writer.item_bytes[key[1]] for key in writer.addresses if key[0] == "array"]
-    key = hashlib.sha256(f"{plan.digest}{read}".encode() + _compiler_digest()).hexdigest()[:24]
-
-    def kernel(table: int, index: int, start: int, end: int) -> None:
-        _body(key, table, index, start, end)
-
-    kernel.__qualname__ = f"graph_{key}"  # numba names cache files after the function
-    with _LOCK:
-        _WRITERS[key] = writer
-        function = cached(numba.cfunc, "void(int64, int64, int64, int64)")(kernel)
-        del _WRITERS[key]
-    return writer, function
-
-
-@cache
-def _compiler_digest() -> bytes:
-    here = Path(__file__).parent
-    sources = [here / "trace.py", here / "loops.py", here.parent / "fused" / "instructions.py"]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
-
-
-@intrinsic(prefer_literal=True)
-def _body(typing: Any, key: Any, table: Any, index: Any, start: Any, end: Any) -> Any:
-    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
-        _WRITERS[key.literal_value].write(code, *args[1:])
-        return context.get_dummy_value()
-
-    return numba.void(key, table, index, start, end), write
+    digest = f"{tracer.digest(outputs.values())}{list(outputs)}{read}"
+    return writer, compile_kernel("graph", digest, writer.write)

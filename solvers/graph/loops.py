@@ -4,8 +4,7 @@ A kernel takes an int64 table of addresses, in the order of `addresses_of`, the 
 the range. Kept values are laid out a vector at a time, so that a pass reads few streams.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import numpy as np
 from llvmlite import ir
@@ -21,7 +20,6 @@ _AHEAD = 256  # bytes
 _CELLS_AHEAD = 4 * LANES  # entries
 _REGIONS_AHEAD = 2 * LANES
 _ACCUMULATORS = 12  # sums at a time: enough to keep the multipliers busy, and they fit in registers
-I8 = ir.IntType(8)
 
 
 class GraphWriter:
@@ -39,7 +37,8 @@ class GraphWriter:
         chosen, start, self.end = job
         for index, own in enumerate(self.plan.passes):
             wanted = code.icmp_signed("==", chosen, I64(index))
-            with code.if_then(wanted), self._loop(start, self.end, LANES) as (self.index, _):
+            vectors = vector.loop(code, start, self.end, LANES, unroll=False)
+            with code.if_then(wanted), vectors as (self.index, _):
                 self._write_vector(own)
 
     def _write_vector(self, own: Pass) -> None:
@@ -56,7 +55,7 @@ class GraphWriter:
             code.store(value, self._streamed(place, 8 * LANES), align=1)
         for node in own.sums:
             value = self._value(node.args[0])
-            coming = self._item(("own sum", node.number), self._coming(node.detail), F64, I8)
+            coming = self._item(("own sum", node.number), self._coming(node.detail), F64, vector.I8)
             vector.prefetch(code, coming, True)
             for lane, index in enumerate(self._link(node.detail)):
                 place = self._item(("own sum", node.number), index, F64, F64)
@@ -76,8 +75,6 @@ class GraphWriter:
     def _make(self, node: Node) -> Register:
         code = self.code
         match node.op:
-            case "constant":
-                return vector.constant(TYPES[node.kind], node.detail)
             case "parameter":
                 return self._number("parameters", I64(node.detail))
             case "array":
@@ -88,8 +85,6 @@ class GraphWriter:
                 )
             case "take":
                 return self._take(node)
-            case "pick":
-                return self._value(node.args[0])[node.detail]
         args = [self._value(arg) for arg in node.args]
         match node.op:
             case "twin":
@@ -117,38 +112,14 @@ class GraphWriter:
         outputs = []
         for units in np.array_split(range(width), -(-width // _ACCUMULATORS)):
             biases = [self._number("weights", I64(offset + int(unit))) for unit in units]
-            with self._loop(I64(0), I64(len(pairs)), 1, biases) as (i, sums):
+            with vector.loop(code, I64(0), I64(len(pairs)), 1, biases, unroll=False) as (i, sums):
                 x, row = code.load(code.gep(stack, [i])), code.mul(i, I64(width))
                 for place, unit in enumerate(units):
                     weight = self._number("weights", code.add(row, I64(offset + width + int(unit))))
                     sums[place] = code.add(sums[place], _paired_products(code, x, weight))
             for x in sums:
-                x = code.ashr(x, vector.constant(INTS, shift))
-                for relation, limit in ((">", 0), ("<", top)):
-                    bound = vector.constant(INTS, limit)
-                    x = code.select(code.icmp_signed(relation, x, bound), x, bound)
-                outputs.append(x)
+                outputs.append(vector.clamp(code, code.ashr(x, vector.constant(INTS, shift)), top))
         return outputs
-
-    @contextmanager
-    def _loop(
-        self, start: Register, end: Register, step: int, carried: Sequence[Register] = ()
-    ) -> Iterator[tuple[Register, list[Register]]]:
-        """A loop that runs at least once. The body replaces the `carried` values in their list."""
-        code = self.code
-        entry, body = code.block, code.append_basic_block()
-        code.branch(body)
-        code.position_at_end(body)
-        phis = [code.phi(x.type) for x in (start, *carried)]
-        values = phis[1:]
-        yield phis[0], values
-        following, after = code.add(phis[0], I64(step)), code.append_basic_block()
-        for phi, first, later in zip(phis, (start, *carried), (following, *values), strict=True):
-            phi.add_incoming(first, entry)
-            phi.add_incoming(later, code.block)
-        branch = code.cbranch(code.icmp_signed("<", following, end), body, after)
-        _forbid_unrolling(code.module, branch)
-        code.position_at_end(after)
 
     def _array(self, node: Node) -> Register:
         code, item = self.code, self._integer(node)
@@ -185,7 +156,7 @@ class GraphWriter:
         for index in (
             self._link(node.detail, _CELLS_AHEAD) if scattered else [self._coming(node.detail)]
         ):
-            vector.prefetch(code, code.bitcast(place(index), I8.as_pointer()), False)
+            vector.prefetch(code, code.bitcast(place(index), vector.I8.as_pointer()), False)
         return self._widened(taken, source) if source.op == "array" else taken
 
     def _coming(self, name: str) -> Register:
@@ -222,7 +193,7 @@ class GraphWriter:
 
     def _streamed(self, place: Register, step: int) -> Register:
         """Ask early for what a later vector will need. The CPU cannot follow so many streams."""
-        start = self.code.bitcast(place, ir.IntType(8).as_pointer())
+        start = self.code.bitcast(place, vector.I8.as_pointer())
         vector.prefetch(self.code, self.code.gep(start, [I64(max(2 * step, _AHEAD))]), False)
         return place
 
@@ -254,14 +225,6 @@ def _paired_products(code: ir.IRBuilder, x: Register, y: Register) -> Register:
     products = code.mul(*(code.sext(code.bitcast(v, halves), whole) for v in (x, y)))
     lanes = (ir.Constant(INTS, list(range(first, 2 * LANES, 2))) for first in (0, 1))
     return code.add(*(code.shuffle_vector(products, products, chosen) for chosen in lanes))
-
-
-def _forbid_unrolling(module: ir.Module, branch: ir.Instruction) -> None:
-    hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
-    # A loop's metadata must begin with a reference to itself.
-    loop = ir.MDValue(module, [hint, hint], name=str(len(module.metadata)))
-    loop.operands = (loop, hint)
-    branch.set_metadata("llvm.loop", loop)
 
 
 def addresses_of(plan: Plan) -> dict[tuple, int]:

@@ -5,14 +5,12 @@ keeps to its own stripe of the map in every pass, where it finds what it wrote i
 helps with the others when it runs out, so none is ever waited for unless it is at work.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 
-from solvers.graph.jit import compiled
+from solvers.fused.native import atomic_add, atomic_read, call
+from solvers.jit import compiled
 
 CLEAR, ADD = -1, -2  # in place of a pass: zero the sums, or add each thread's to the first's
 _LINE = 16  # counters lie this many apart, each in a cache line of its own
@@ -54,21 +52,20 @@ def work(
         for turn in range(stripes):
             stripe = (thread + turn) % stripes
             start, end, own = spans[2 * stripe], spans[2 * stripe + 1], 0
-            first, whole = (
-                start + _add(counters[stage, stripe].ctypes.data, length),
-                whole + end - start,
-            )
+            taken = counters[stage, stripe].ctypes.data
+            whole += end - start
+            first = start + atomic_add(taken, length)
             while first < end:
                 last = min(first + length, end)
                 if action >= 0:
-                    _call(kernel, addresses[thread], action, first, last)
+                    call(kernel, addresses[thread], action, first, last)
                 else:
                     for row in range(table[stage, 2], table[stage, 3]):
                         _tidy(sums, row, first, last, action == ADD)
                 own += last - first
-                first = start + _add(counters[stage, stripe].ctypes.data, length)
-            _add(done, own)
-        while _read(done) < whole:
+                first = start + atomic_add(taken, length)
+            atomic_add(done, own)
+        while atomic_read(done) < whole:
             pass
 
 
@@ -84,32 +81,3 @@ def _tidy(sums: np.ndarray, row: int, start: int, end: int, adding: bool) -> Non
             into[i] += own[i]
         if some and not adding:
             own[:] = 0
-
-
-@intrinsic
-def _add(typing: Any, address: Any, amount: Any) -> Any:
-    """Add to a shared int64, and return what it was."""
-
-    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
-        place = code.inttoptr(args[0], ir.IntType(64).as_pointer())
-        return code.atomic_rmw("add", place, args[1], "acq_rel")
-
-    return numba.int64(numba.uint64, numba.int64), write
-
-
-@intrinsic
-def _read(typing: Any, address: Any) -> Any:
-    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
-        return code.load_atomic(code.inttoptr(args[0], ir.IntType(64).as_pointer()), "acquire", 8)
-
-    return numba.int64(numba.uint64), write
-
-
-@intrinsic
-def _call(typing: Any, kernel: Any, table: Any, index: Any, start: Any, end: Any) -> Any:
-    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * 4)
-        code.call(code.inttoptr(args[0], kind.as_pointer()), args[1:])
-        return context.get_dummy_value()
-
-    return numba.void(*[numba.int64] * 5), write

@@ -1,6 +1,5 @@
 """Record a program over a graph, and cut it into passes: one loop over one list each."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -111,7 +110,6 @@ class Plan(NamedTuple):
     passes: list[Pass]
     slots: dict[int, tuple[str, int]]  # by node number: a kept value's list and its first word
     words: dict[str, int]  # by list: the 32-bit words that are kept for each entry
-    digest: str  # differs whenever the computation does
 
 
 def domain_of(name: str) -> str:
@@ -175,10 +173,8 @@ def plan_of(outputs: Mapping[str, Node]) -> Plan:
                 slots[node.number] = (home[1], words[home[1]])
                 words[home[1]] += 2 if node.kind == WIDE else 1
                 pass_at(*home).kept.append(node)
-    text = repr([(n.op, n.kind, [a.number for a in n.args], n.detail) for n in nodes])
-    text += repr([(name, node.number) for name, node in outputs.items()])
     ordered = [passes[key]._replace(cost=costs[key] + 1) for key in sorted(passes, reverse=True)]
-    return Plan(ordered, slots, dict(words), hashlib.sha256(text.encode()).hexdigest())
+    return Plan(ordered, slots, dict(words))
 
 
 _LINK_COST = 16  # a load or a store for each lane, and the shuffles

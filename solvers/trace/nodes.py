@@ -1,6 +1,7 @@
 """`Ops` that compute nothing, and record the computation as a graph instead."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -64,6 +65,16 @@ class Node:
     def is_zero(self) -> bool:
         """Whether this is the constant 0."""
         return self.op == "constant" and self.detail == 0
+
+    @property
+    def results(self) -> tuple["Node", ...]:
+        """What a `when` gives where its first argument holds."""
+        return self.args[1 : 1 + len(self.args) // 2]
+
+    @property
+    def defaults(self) -> tuple["Node", ...]:
+        """And what it gives elsewhere."""
+        return self.args[1 + len(self.args) // 2 :]
 
 
 Value = Node | int
@@ -179,6 +190,11 @@ class Tracer:
         """
         group = self.node("perceptron", NARROW, *inputs, detail=(offset, tuple(layers)))
         return [self.node("pick", NARROW, group, detail=i) for i in range(layers[-1][0])]
+
+    def digest(self, outputs: Iterable[Node]) -> str:
+        """A text that differs whenever the computation of some outputs does."""
+        text = repr([list(self._known), [node.number for node in outputs]])
+        return hashlib.sha256(text.encode()).hexdigest()
 
     def _reads(self, values: Sequence[Node]) -> set[int]:
         """The planes that some values depend on."""

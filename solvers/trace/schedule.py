@@ -5,7 +5,6 @@ earlier ones, so a value that passes between stages needs only a short ring of r
 the cache. No whole-map temporary is ever made.
 """
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -36,7 +35,6 @@ class Schedule:
     outputs: Sequence[Node]
     stage_of: dict[int, int]  # by node number
     ring_rows: dict[int, int]  # for each stored node, a power of two
-    digest: str  # differs whenever the computation does
 
     @cached_property
     def busiest(self) -> int:
@@ -102,6 +100,4 @@ def schedule(outputs: Sequence[Node]) -> Schedule:
         rows = 1 << (user.lag - source.lag - dy).bit_length()
         ring_rows[node.number] = max(ring_rows.get(node.number, 1), rows)
 
-    text = repr([(n.number, n.op, n.kind, [a.number for a in n.args], n.detail) for n in live])
-    text += repr([node.number for node in outputs])
-    return Schedule(stages, outputs, stage_of, ring_rows, hashlib.sha256(text.encode()).hexdigest())
+    return Schedule(stages, outputs, stage_of, ring_rows)

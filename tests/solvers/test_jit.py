@@ -10,55 +10,68 @@ import pytest
 
 LOOPS = """
 import numba
-from jit_factors import FACTOR
-from solvers.jit import cached, compiled
+from jit_imports import FACTOR, offset
+from solvers.jit import c_function, compiled
 
 def scaled(x):
-    return FACTOR * x
+    return FACTOR * x + offset()
 
-function = {}(scaled)
+function = {}
 """
-DECORATORS = {
-    "lazy": "compiled",
-    "eager": "cached(numba.njit, 'int64(int64)')",
-    "cfunc": "cached(numba.cfunc, 'int64(int64)')",
+IMPORTS = """
+from solvers.jit import compiled
+
+FACTOR = 3
+
+@compiled
+def offset():
+    return 0
+"""
+KINDS = {
+    "lazy": "compiled(scaled)",
+    "eager": "compiled(scaled); function.compile('(int64,)'); function.disable_compile()",
+    "c_function": "c_function(scaled, numba.int64, numba.int64)",
 }
 
 
 class Program:
     """A module with one compiled function, which each `run` imports as a new process would."""
 
-    def __init__(self, folder, decorator):
-        self.folder, self.decorator = folder, decorator
-        (folder / "jit_factors.py").write_text("FACTOR = 3")
-        (folder / "jit_loops.py").write_text(LOOPS.format(decorator))
+    def __init__(self, folder, kind):
+        self.folder, self.kind = folder, kind
+        (folder / "jit_imports.py").write_text(IMPORTS)
+        (folder / "jit_loops.py").write_text(LOOPS.format(KINDS[kind]))
+
+    def edit(self, module, old, new):
+        path = self.folder / f"{module}.py"
+        path.write_text(path.read_text().replace(old, new))
 
     def run(self):
         """What the function makes of 7, and whether it came from the cache."""
         importlib.invalidate_caches()
         try:
             function = importlib.import_module("jit_loops").function
-            if "cfunc" in self.decorator:
+            if self.kind == "c_function":
                 return function.ctypes(7), bool(function.cache_hits)
             return function(7), bool(function.stats.cache_hits)
         finally:
-            for name in ("jit_loops", "jit_factors"):
+            for name in ("jit_loops", "jit_imports"):
                 sys.modules.pop(name, None)
 
 
-@pytest.fixture(params=DECORATORS)
+@pytest.fixture(params=KINDS)
 def program(request, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
-    return Program(tmp_path, DECORATORS[request.param])
+    return Program(tmp_path, request.param)
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_a_cut_off_cache_file_is_compiled_again_and_replaced(program, suffix, kept):
     assert program.run() == (21, False)
-    (path,) = program.folder.rglob(f"*.{suffix}")
+    (path,) = program.folder.rglob(f"*scaled*.{suffix}")
     os.truncate(path, int(path.stat().st_size * kept))
     assert program.run() == (21, False)
     assert program.run() == (21, True)
@@ -72,10 +85,18 @@ def test_a_full_disk_stops_no_run_and_brings_back_no_older_code(program, suffix,
         replace(source, target)
 
     assert program.run() == (21, False)
-    source = program.folder / "jit_loops.py"
-    source.write_text(source.read_text().replace("FACTOR * x", "FACTOR + x + 0"))
+    program.edit("jit_loops", "FACTOR * x", "FACTOR + x + 0")
     with monkeypatch.context() as full:
         full.setattr(os, "replace", replace)
         assert program.run() == (10, False)
     assert program.run() == (10, False)
     assert program.run() == (10, True)
+
+
+@pytest.mark.parametrize("program", ["lazy"], indirect=True)
+def test_a_loop_is_compiled_again_when_a_constant_or_a_function_that_it_imports_changes(program):
+    assert [program.run(), program.run()] == [(21, False), (21, True)]
+    program.edit("jit_imports", "FACTOR = 3", "FACTOR = 10")
+    assert program.run() == (70, False)
+    program.edit("jit_imports", "return 0", "return 100")
+    assert program.run() == (170, False)

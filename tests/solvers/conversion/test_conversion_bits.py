@@ -7,70 +7,26 @@ import pytest
 
 import nca
 from nca.engines import Setup
-from solvers import readings, units
-from solvers.build import assemble
+from solvers import readings
 from solvers.checksum import checksum
 from solvers.conversion.candidates import candidates
-from solvers.conversion.compiled import convert_in_place
-from solvers.conversion.packed import packed
+from solvers.conversion.interpreted import convert_in_place
+from solvers.conversion.plan import whole_plan
 from solvers.conversion.scattered import Scattered, converted
 from solvers.conversion.step import step
-from solvers.materials import shipped_materials
 from solvers.ops import NumpyOps
 from solvers.state import stack
 from solvers.stored import checked_state
-from tests.support.layouts import assert_balanced, random_map, world_of
+from tests.support.conversions import TABLE, thawing, wild_state
+from tests.support.layouts import assert_balanced, world_of
 from training import evaluate
-
-BURNS = {"ignition_temperature": 400, "heat": 16e6, "rate": 300}
-TABLE = shipped_materials().changed(
-    {
-        "reactions": {
-            "wood_fire": {
-                "inputs": {"wood": 1, "oxygen": 1.185},
-                "outputs": {"carbon_dioxide": 1.6, "steam": 0.555, "sand": 0.03},
-                **BURNS,
-            },
-            "setting": {
-                "inputs": {"sand": 5, "water": 1},
-                "outputs": {"concrete": 6},
-                **BURNS | {"heat": -2e5, "ignition_temperature": 280},
-            },
-        }
-    }
-)
-MOBILE = (
-    "sand",
-    "wood_rubble",
-    "snow",
-    "lava",
-    "water",
-    "oil",
-    "oxygen",
-    "carbon_dioxide",
-    "steam",
-)
-SOLIDS = ("ice", "basalt", "granite", "wood", "concrete", "airflow_tile")
-
-
-def wild_state(random, shape):
-    """Part-melted solids, and cells from one quantum to the limits, at and between thresholds."""
-    solid = random.choice([0] * 6 + [TABLE.number(name) for name in SOLIDS], shape).astype(np.uint8)
-    mass = random.choice([1, 30, units.FULL // 2, units.FULL], shape) * (solid > 0)
-    amounts = {}
-    for material in map(TABLE.named, MOBILE):
-        most = units.MAX_GAS // 3 if material.phase == "gas" else units.FULL // 2
-        some = random.choice([0, 0, 0, 0, 1, 3, 700, most // 30, most, most], shape)
-        amounts[material] = some.astype(np.int32)
-    kelvin = random.choice([1, 200, 273, 273.15, 273.3, 373.12, 380, 600, 1400, 1500, 6000], shape)
-    return stack([assemble(solid, amounts, kelvin, TABLE, 0, mass.astype(np.int32))], list(amounts))
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_step_is_the_same_on_whole_maps_scattered_and_compiled(seed):
+def test_the_step_is_the_same_on_whole_maps_scattered_and_interpreted(seed):
     random = np.random.default_rng(seed)
     state = stack([wild_state(random, (17, 23)) for _ in range(2)])
-    plan, *tables = packed(TABLE, state.channels)
+    plan = whole_plan(TABLE, state.channels)
     ran = 0
     for _ in range(4):
         ops, terrain, fields = NumpyOps(), state.terrain(), state.fields()
@@ -82,9 +38,11 @@ def test_the_step_is_the_same_on_whole_maps_scattered_and_compiled(seed):
         near, sparse = Scattered(found, state.shape), stack([state])
         cells = converted(near, state.at(near.ys, near.xs, near.worlds)).cells
         sparse.overwrite(near.ys, near.xs, cells, near.worlds)
-        quick, counted = stack([state]), np.zeros((2, len(lots)), np.int64)
-        planes = quick.solid, quick.solid_mass, quick.amounts, quick.energy
-        assert convert_in_place(planes, *tables, found, counted)[0]
+        quick = stack([state])
+        (_, counted, reshaped), changed = convert_in_place(quick, found)
+        assert set(map(tuple, reshaped)) == set(map(tuple, np.argwhere(whole.solid != state.solid)))
+        differs = (whole.amounts != state.amounts).any(axis=1) | (whole.energy != state.energy)
+        assert set(map(tuple, changed)) >= set(map(tuple, np.argwhere(differs)))
         for i in range(2):
             assert len({checksum(x.world(i)) for x in (whole, sparse, quick)}) == 1
         assert counted.T.tolist() == [x.sum(axis=(1, 2)).tolist() for x in lots]
@@ -98,21 +56,39 @@ def test_the_step_is_the_same_on_whole_maps_scattered_and_compiled(seed):
     assert ran.all()
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (300, 1), (1, 300), (3, 200)])
+def test_the_interpreter_finds_the_neighbours_on_maps_of_any_shape(shape):
+    state = stack([wild_state(np.random.default_rng(seed), shape) for seed in range(3)])
+    ops, terrain, fields = NumpyOps(), state.terrain(), state.fields()
+    plan = whole_plan(TABLE, state.channels)
+    after, _ = step(ops, state.solid.astype(np.int32), terrain, fields, plan)
+    state = stack([state])
+    assert convert_in_place(
+        state, np.flatnonzero(candidates(ops, terrain, fields, plan.properties))
+    )
+    assert np.array_equal(state.energy, after.energy)
+    assert np.array_equal(state.amounts, np.stack(after.amounts, axis=1))
+
+
+def test_the_interpreter_changes_nothing_while_a_product_has_no_channel():
+    kelvin = np.full((1, 300), 280)
+    kelvin[0, -1] = 500  # it boils, long after the first ice has melted
+    state = stack(
+        [world_of(np.array([["*"] * 299 + ["~"]]), "reference", temperature=kelvin).state()]
+    )
+    before = checksum(state)
+    assert convert_in_place(state, np.arange(300)) is None and checksum(state) == before
+    assert convert_in_place(state, np.arange(299)) and checksum(state) != before
+
+
 def test_a_mirrored_map_converts_alike():
     state = wild_state(np.random.default_rng(9), (12, 15))
-    plan, found = packed(TABLE, state.channels).plan, []
+    plan, found = whole_plan(TABLE, state.channels), []
     for way in (1, -1):
         own = state.cropped(slice(None), slice(None, None, way))
         after, _ = step(NumpyOps(), own.solid.astype(np.int32), own.terrain(), own.fields(), plan)
         found.append(np.array([after.mass, after.energy, *after.amounts])[..., ::way])
     assert np.array_equal(*found)
-
-
-def thawing(seed, engine, **options):
-    random = np.random.default_rng(seed)
-    grid = random_map(random, 20, 45, "##..~~*L")
-    kelvin = random.choice([230, 300, 500, 1600], grid.shape)
-    return world_of(grid, engine, temperature=kelvin, **options)
 
 
 @pytest.mark.parametrize(

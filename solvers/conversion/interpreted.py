@@ -1,0 +1,152 @@
+"""The step as the compiled engines run it: traced, and interpreted on the candidates, in place.
+
+The interpreter is compiled once, so a new table or a new channel causes no wait.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from solvers.conversion.exchange import exchange
+from solvers.conversion.plan import Outcome, Plan, whole_plan
+from solvers.conversion.step import run_moves
+from solvers.jit import compiled
+from solvers.material import Material
+from solvers.materials import Materials
+from solvers.state import Fields, State, Terrain, terrain_table
+from solvers.trace.interpreter import NO_CELL, WAYS, Program, interpret, program_of
+from solvers.trace.nodes import BOOL, NARROW, WIDE, Tracer
+
+_AT_ONCE = 128  # candidates: their rows stay in the cache, and most of them need the same moves
+_MOST_CELLS = 1 + len(WAYS)  # for each candidate
+# The planes of a cell. The world's channels follow, then the rest of `Terrain`, then "a candidate".
+_SOLID, _MASS, _ENERGY, _FIRST_CHANNEL = range(4)
+_GAINS = 3  # a change is a world, a y and an x, and from here on what each plane gains
+
+
+def convert_in_place(state: State, candidates: np.ndarray) -> tuple[Outcome, np.ndarray] | None:
+    """Convert some cells, given as flat indices in order.
+
+    Also returns the (world, y, x) of each cell that changed, some of them twice. If a product has
+    no channel, it changes nothing and returns nothing.
+    """
+    plan, program = _traced(state.materials, state.channels)
+    lots = np.zeros((state.shape[0], len(plan.moves)), np.int64)
+    planes = state.solid, state.solid_mass, state.energy, state.amounts
+    done, changes = _convert(*program, planes, terrain_table(state.materials), candidates, lots)
+    places, reshaped = changes[:, :_GAINS], changes[:, _GAINS + _SOLID] != 0
+    return (Outcome(plan, lots, places[reshaped]), places) if done else None
+
+
+@lru_cache(maxsize=64)
+def _traced(materials: Materials, channels: tuple[Material, ...]) -> tuple[Plan, Program]:
+    """Its own outputs are the lots, the quanta that have no channel, and a cell's new planes."""
+    plan = whole_plan(materials, channels)
+    tracer, end = Tracer(), _FIRST_CHANNEL + len(channels)
+    kinds = [NARROW, NARROW, WIDE, *[NARROW] * (len(channels) + len(Terrain._fields) - 1), BOOL]
+    planes = [tracer.plane(i, kind) for i, kind in enumerate(kinds)]
+    solid, terrain, active = planes[_SOLID], Terrain(planes[_MASS], *planes[end:-1]), planes[-1]
+    held, zero = dict(zip(channels, planes[_FIRST_CHANNEL:end], strict=True)), tracer.narrow(0)
+    before = Fields(tuple(held.get(m, zero) for m in plan.channels), {}, planes[_ENERGY])
+    exchanged = exchange(tracer, solid, terrain, before, active, plan)
+    after, lots = run_moves(tracer, solid, terrain, before, exchanged, active, plan)
+    order = [plan.channels.index(material) for material in channels]
+    homeless = sum((x for i, x in enumerate(after.amounts) if i not in order), zero)
+    own = [after.solid, after.mass, after.energy, *(after.amounts[i] for i in order)]
+    shared = [solid, terrain.mass, exchanged.energy, *(exchanged.amounts[i] for i in order)]
+    return plan, program_of(planes, [*lots, homeless, *own], shared)
+
+
+@compiled
+def _list_cells(
+    candidates: np.ndarray, start: int, own: int, shape: Any, places: Any, links: Any, active: Any
+) -> int:
+    """List `own` candidates from `start`, then a cell for each face that leads out of those.
+
+    What crosses a face depends on its two cells alone, so a neighbour may be listed once for each.
+    Returns the length of the list.
+    """
+    _, height, width = shape
+    links[:], active[:own], count = NO_CELL, 1, own
+    for i in range(own):
+        row, places[i, 2] = divmod(candidates[start + i], width)
+        places[i, 0], places[i, 1] = divmod(row, height)
+    for way, (dy, dx) in enumerate(WAYS):
+        other = max(start - width, 0) if dy + dx < 0 else start  # walks up to each neighbour
+        for i in range(own):
+            y, x = places[i, 1] + dy, places[i, 2] + dx
+            if not (0 <= y < height and 0 <= x < width):
+                continue
+            wanted = candidates[start + i] + dy * width + dx
+            while candidates[other] < wanted and other + 1 < len(candidates):
+                other += 1
+            found, cell = candidates[other] == wanted, other - start
+            if not (found and 0 <= cell < own):
+                cell, count = count, count + 1
+                places[cell, 0], places[cell, 1], places[cell, 2] = places[i, 0], y, x
+                active[cell] = found
+            links[way, i], links[way ^ 1, cell] = cell, i
+    return count
+
+
+@compiled
+def _convert(
+    code: np.ndarray,
+    row_count: int,
+    own_outputs: np.ndarray,
+    shared_outputs: np.ndarray,
+    planes: Any,
+    solids: np.ndarray,
+    candidates: np.ndarray,
+    lots: np.ndarray,
+) -> tuple[bool, np.ndarray]:
+    """Every cell reads the old state, so the changes are listed first, and added at the end."""
+    solid, mass, energy, amounts = planes
+    room, moves, end = _MOST_CELLS * _AT_ONCE, lots.shape[1], len(shared_outputs)
+    rows, places = np.empty((row_count, room), np.int64), np.empty((room, 3), np.int64)
+    links, active = np.empty((len(WAYS), room), np.int64), rows[end + len(solids)]
+    changes, found = np.empty((_MOST_CELLS * len(candidates), _GAINS + end), np.int64), 0
+    for start in range(0, len(candidates), _AT_ONCE):
+        own = min(_AT_ONCE, len(candidates) - start)
+        count = _list_cells(candidates, start, own, solid.shape, places, links, active)
+        for i in range(count):
+            world, y, x = places[i, 0], places[i, 1], places[i, 2]
+            rows[_SOLID, i], rows[_MASS, i] = solid[world, y, x], mass[world, y, x]
+            rows[_ENERGY, i] = energy[world, y, x]
+            for plane in range(_FIRST_CHANNEL, end):
+                rows[plane, i] = amounts[world, plane - _FIRST_CHANNEL, y, x]
+            for plane in range(len(solids)):
+                rows[end + plane, i] = solids[plane, solid[world, y, x]]
+        row_of = interpret(code, rows, links, own, count)
+        for i in range(count):
+            if i < own:
+                if rows[row_of[own_outputs[moves]], i]:
+                    return False, changes[:0]
+                for move in range(moves):
+                    lots[places[i, 0], move] += rows[row_of[own_outputs[move]], i]
+            elif active[i]:
+                continue  # it has its own turn
+            differs = 0
+            for plane in range(end):
+                output = own_outputs[moves + 1 + plane] if i < own else shared_outputs[plane]
+                changes[found, _GAINS + plane] = gain = rows[row_of[output], i] - rows[plane, i]
+                differs |= gain
+            for axis in range(3):
+                changes[found, axis] = places[i, axis]
+            found += differs != 0
+    for i in range(found):
+        world, y, x = changes[i, 0], changes[i, 1], changes[i, 2]
+        solid[world, y, x] += changes[i, _GAINS + _SOLID]
+        mass[world, y, x] += changes[i, _GAINS + _MASS]
+        energy[world, y, x] += changes[i, _GAINS + _ENERGY]
+        for plane in range(_FIRST_CHANNEL, end):
+            amounts[world, plane - _FIRST_CHANNEL, y, x] += changes[i, _GAINS + plane]
+    return True, changes[:found]
+
+
+# One signature that takes planes of any layout, or numba would compile it again for each.
+_PLANES = "Tuple((uint8[:, :, :], int32[:, :, :], int64[:, :, :], int32[:, :, :, :]))"
+_PROGRAM = "int64[:, ::1], int64, int64[::1], int64[::1]"
+_convert.compile(f"({_PROGRAM}, {_PLANES}, int32[:, ::1], int64[::1], int64[:, ::1])")
+_convert.disable_compile()
