@@ -159,13 +159,9 @@ class Network(nn.Module):
         """Write a model file. For the caller's own modules it holds arrays, and no code."""
         if not self.custom:
             return self.to_model(about).save(path)
-        header: dict[str, Any] = {
-            "heads": heads_table(self.heads),
-            "substeps": self.substeps,
-            "network": "custom",
-        }
+        layout = {"heads": heads_table(self.heads), "substeps": self.substeps}
+        header = {**layout, "network": "custom", "about": about or {}}
         arrays = {name: x.cpu().numpy() for name, x in self.state_dict().items()}
-        header["about"] = about or {}
         return write_archive(path, Model.FORMAT, Model.FORMAT_VERSION, header, arrays)
 
     @classmethod

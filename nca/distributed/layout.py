@@ -5,7 +5,6 @@ from functools import cache
 from typing import NamedTuple
 
 from nca.engines import Setup
-from nca.model import Model
 from solvers.errors import Error
 from solvers.materials import Materials
 from solvers.process import Physics
@@ -69,7 +68,7 @@ def check_local(setup: Setup) -> None:
             "collapse cannot run in strips, as a load may pass through the whole map: "
             "turn it off, as with --no-collapse"
         )
-    if setup.engine == "nca" and not isinstance(setup.model, Model):
+    if setup.own_module:
         raise Error("your own module cannot run in strips, as nothing says how far it looks")
 
 

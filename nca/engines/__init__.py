@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from nca.model import Model, shipped_model
+from nca.model_file import ModelFile
 from solvers.conversion.engine import Converting
 from solvers.engine import Engine, FlowEngine, NumpyEngine
 from solvers.errors import Error, shown, unknown, whole_number
 from solvers.files import PathLike
-from solvers.materials import shipped_materials
 from solvers.ops import NumpyOps
 from solvers.process import Physics, Process
 from solvers.rule import Constants, classic
+from solvers.rule.constants import DEFAULT
 from solvers.state import State
 from solvers.tick import tick
-from solvers.trace.step import check_process
+from solvers.trace.step import check_processes
 
 if TYPE_CHECKING:
     from nca.far.engine import FarEngine
@@ -40,7 +41,7 @@ class Setup:
     engine: str = "nca"
     device: str = "cpu"
     model: "Model | FarModel | Network | PathLike | None" = None  # default: the shipped one
-    backend: str | None = None  # for a network: "fused" on a CPU and "torch" on a GPU, by default
+    backend: str | None = None  # "fused" on a CPU and "torch" on a GPU, by default
     threads: int | None = None  # default: every core
     constants: Constants | None = None  # for the hand-written rule
     collapse: bool = False  # whether solids break and fall
@@ -59,90 +60,66 @@ class Setup:
         engine, device = str(given.engine).lower(), str(given.device).lower()
         if engine not in ENGINES:
             raise unknown("engine", given.engine, ENGINES)
-        if given.backend not in (None, *BACKENDS):
-            raise unknown("backend", given.backend, BACKENDS)
+        if not isinstance(given.collapse, bool):
+            raise Error(f"collapse must be True or False, not {shown(given.collapse)}")
         if given.threads is not None:
             given = replace(given, threads=whole_number("threads", given.threads, 1, MAX_THREADS))
-        if not isinstance(given.constants, Constants | None):
-            raise Error(f"constants must be nca.Constants, not {type(given.constants).__name__}")
-        if not isinstance(given.collapse, bool):
-            raise Error(f"collapse must be True or False, not {given.collapse!r}")
         if given.screen is not None:
             from nca.stress.model import screen_from
 
             given = replace(given, screen=screen_from(given.screen))
-        given = replace(given, processes=_checked_processes(given.processes))
-        if engine == "nca" and given.constants not in (None, Constants()):
-            warnings.warn(
-                "constants have no effect on the nca engine, whose network learned the reference's "
-                'rates: choose engine="compiled", or train a model on them',
-                stacklevel=3,
-            )
-        if device == WGPU and engine != "nca":
-            raise Error(f"only the nca engine runs on device {WGPU!r}, and not {engine}")
-        if engine in COARSE:
-            return replace(given, engine=engine, device=device)._checked_coarse()
-        model = (
-            Model.load(given.model) if isinstance(given.model, str | os.PathLike) else given.model
-        )
-        if not isinstance(model, Model | None):
-            from nca.network import Network
+        given = replace(given, engine=engine, device=device, model=_model(engine, given.model))
+        given._check_constants()
+        return replace(given, backend=given._backend(), processes=given._processes())
 
-            if not isinstance(model, Network):
-                raise Error(
-                    f"model must be a path, a Model or a Network, not {type(model).__name__}"
-                )
-            model = model if model.custom else model.to_model()
+    def _check_constants(self) -> None:
+        if not isinstance(self.constants, Constants | None):
+            raise Error(f"constants must be nca.Constants, not {type(self.constants).__name__}")
+        if self.coarse and self.constants not in (None, DEFAULT):
+            raise Error(f"the {self.engine} engine runs the reference's constants only")
+        if self.engine == "nca" and self.constants not in (None, DEFAULT):
+            warnings.warn(
+                "constants have no effect on the nca engine, whose rates are in its weights: "
+                'choose engine="compiled", or train a model on them',
+                stacklevel=4,
+            )
+
+    def _backend(self) -> str | None:
+        """The one that can run this engine and its model on the device, which must be there."""
+        engine, device, backend = self.engine, self.device, self.backend
+        if not (backend is None or (isinstance(backend, str) and backend in BACKENDS)):
+            raise unknown("backend", backend, BACKENDS)
         if device == WGPU:
-            return replace(given, engine=engine, device=device, model=model)._checked_wgpu()
-        needs_torch = device != "cpu" or not isinstance(model, Model | None)
+            from nca.engines import wgpu_engine
+
+            if engine != "nca":
+                raise Error(f"only the nca engine runs on device {WGPU!r}, and not {engine}")
+            if backend is not None:
+                raise Error(f"device {WGPU!r} runs shaders, not the {backend} backend")
+            if self.own_module:
+                raise Error(f"your own module runs on torch alone, not on device {WGPU!r}")
+            wgpu_engine.usable_device()
+            return None
         if device != "cpu":
             from nca.engines.torch_engine import usable_device
 
             usable_device(device)
-            if engine != "nca":
+            if engine in ("reference", "compiled"):
                 raise Error(f"the {engine} engine runs on the cpu only, not on {device!r}")
-        if needs_torch and given.backend == "fused":
+        needs_torch = device != "cpu" or self.own_module
+        if needs_torch and backend == "fused":
             raise Error("the fused backend runs only the built-in network, and only on the cpu")
-        if engine == "nca" and model is None:
-            model = shipped_model()
-        backend = given.backend or ("torch" if needs_torch else "fused")
-        return replace(given, engine=engine, device=device, model=model, backend=backend)
+        return backend or ("torch" if needs_torch else "fused")
 
-    def _checked_wgpu(self) -> "Setup":
-        from nca.engines.wgpu_engine import usable_device
-
-        if self.backend is not None:
-            raise Error(f"device {WGPU!r} runs shaders, not the {self.backend} backend")
-        if not isinstance(self.model, Model | None):
-            raise Error(f"your own module runs on torch alone, not on device {WGPU!r}")
-        usable_device()
-        return replace(self, model=self.model or shipped_model())
-
-    def _checked_coarse(self) -> "Setup":
-        from nca.far.model import FarModel, shipped_far_model
-
-        model = shipped_far_model() if self.model is None else self.model
-        model = FarModel.load(model) if isinstance(model, str | os.PathLike) else model
-        if not isinstance(model, FarModel):
-            raise Error(
-                f"the {self.engine} engine's model must be a path or a FarModel, "
-                f"not {type(model).__name__}"
-            )
-        if self.processes:
-            raise Error(
-                f"the {self.engine} engine runs none of your own processes: choose compiled"
-            )
-        if self.constants not in (None, Constants()):
-            raise Error(f"the {self.engine} engine runs the reference's constants only")
-        if self.device != "cpu":
-            from nca.engines.torch_engine import usable_device
-
-            usable_device(self.device)
-            if self.backend == "fused":
-                raise Error("the fused backend runs only on the cpu")
-        backend = self.backend or ("fused" if self.device == "cpu" else "torch")
-        return replace(self, model=model, backend=backend)
+    def _processes(self) -> tuple[Process, ...]:
+        given = self.processes
+        if not isinstance(given, list | tuple) or not all(isinstance(x, Process) for x in given):
+            raise Error(f"processes must be a list of nca.Process, not {shown(given)}")
+        if given and self.coarse:
+            raise Error(f"the {self.engine} engine runs none of your own processes: use compiled")
+        if given:
+            check_processes(given, self.rule() if self.own_module else self.physics())
+        return tuple(given)
 
     @property
     def coarse(self) -> bool:
@@ -154,6 +131,11 @@ class Setup:
         """The NCA that the engine runs, unless it runs none, or a user's own module."""
         model = self.model or shipped_model() if self.engine == "nca" else None
         return model if isinstance(model, Model) else None
+
+    @property
+    def own_module(self) -> bool:
+        """Whether the engine runs a user's own torch module."""
+        return self.engine == "nca" and not self.integer_model
 
     def rule(self) -> Physics:
         """The hand-written physics, with these constants and processes."""
@@ -225,7 +207,7 @@ class Setup:
 
     def correction(self, state: State) -> float:
         """The share of the next tick's proposed matter that the residual pass takes back."""
-        if self.engine == "nca" and not self.integer_model:
+        if self.own_module:
             result = self.network().preview(state)
         else:
             physics = self.integer_model.on_numpy() if self.integer_model else self.rule()
@@ -235,10 +217,22 @@ class Setup:
         return float(taken) / max(float(wanted), 1.0)
 
 
-def _checked_processes(given: object) -> tuple[Process, ...]:
-    if not isinstance(given, list | tuple) or not all(isinstance(x, Process) for x in given):
-        raise Error(f"processes must be a list of nca.Process, not {shown(given)}")
-    physics = classic().including(Physics(tuple(given)).processes)
-    for process in given:
-        check_process(process, physics, shipped_materials())
-    return tuple(given)
+def _model(engine: str, given: Any) -> Any:
+    """The engine's kind of model, from a path or an object. The rule needs none, but keeps one."""
+    kind: type[ModelFile] = Model
+    if engine in COARSE:
+        from nca.far.model import FarModel
+
+        kind = FarModel
+    if given is None:
+        return None if engine in ("reference", "compiled") else kind.shipped()
+    if isinstance(given, str | os.PathLike):
+        return kind.load(given)
+    if isinstance(given, kind):
+        return given
+    from nca.network import Network
+
+    if kind is Model and isinstance(given, Network):
+        return given if given.custom else given.to_model()
+    wanted = "a path, a Model or a Network" if kind is Model else "a path or a FarModel"
+    raise Error(f"the {engine} engine's model must be {wanted}, not {type(given).__name__}")

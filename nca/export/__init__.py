@@ -84,7 +84,7 @@ def _exportable(world: World) -> Snapshot:
         )
     if setup.collapse:
         raise Error("exports leave out structural collapse: turn it off, as with --no-collapse")
-    if setup.engine == "nca" and not setup.integer_model:
+    if setup.own_module:
         raise Error("your own module has no integer form, so it cannot be exported")
     engine = "nca" if setup.engine == "nca" else "compiled"
     quick = replace(setup, engine=engine, device="cpu", backend="fused")

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from nca.printers.simulation import Simulation, Step
 from solvers.trace.nodes import NARROW, WIDE, Node
-from solvers.trace.schedule import LEAVES, schedule
+from solvers.trace.schedule import LEAVES
+from solvers.trace.step import scheduled
 
 INDENT = "    "
 
@@ -19,7 +20,7 @@ class Printer(ABC):
     """
 
     def __init__(self, simulation: Simulation, step: Step) -> None:
-        plan = schedule(step.outputs())
+        plan = scheduled(step.outputs())
         self.simulation, self.step, self.plan = simulation, step, plan
         self.lines: list[str] = []
         self.stage = 0

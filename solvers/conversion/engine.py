@@ -10,7 +10,6 @@ from solvers.conversion.scattered import Scattered, converted
 from solvers.engine import FlowEngine
 from solvers.state import State, stack
 
-Flagging = FlowEngine
 # It hears of the candidates just before they convert.
 Listener = Callable[[FlowEngine, np.ndarray], None]
 

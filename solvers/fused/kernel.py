@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.errors import Error
 from solvers.fused.loops import KernelWriter, ring_layout
 from solvers.fused.native import compile_kernel
 from solvers.process import Physics
 from solvers.properties import Properties, mapped
 from solvers.trace.nodes import WIDE
-from solvers.trace.schedule import schedule
-from solvers.trace.step import MAX_REACH, parameters_of, trace
+from solvers.trace.step import parameters_of, scheduled, trace
 
 
 class Kernel(NamedTuple):
@@ -38,9 +36,7 @@ def _built(physics: Physics, layout: Properties) -> tuple[int, int]:
     """A kernel's address and scratch bytes."""
     planes, candidates = trace(physics, layout)
     *narrow, energy = planes.values()
-    plan = schedule([*narrow, energy.tracer.node("flag", WIDE, candidates, energy)])
-    if plan.reach > MAX_REACH:
-        raise Error(f"a substep may reach {MAX_REACH} cells, not {plan.reach}")
+    plan = scheduled([*narrow, energy.tracer.node("flag", WIDE, candidates, energy)])
     writer = KernelWriter(plan, max(planes) + 1)
     kernel = compile_kernel("tick", energy.tracer.digest(plan.outputs), writer.write)
     return kernel.address, ring_layout(plan)[2]

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from solvers.conversion.candidates import candidates
 from solvers.errors import Error
-from solvers.materials import Materials
+from solvers.materials import Materials, shipped_materials
 from solvers.process import HEAT, Physics, Process
 from solvers.properties import Properties, channel_order, mapped, properties_of
 from solvers.state import Fields, Terrain
 from solvers.tick import substep
 from solvers.trace.nodes import NARROW, WIDE, Node, Tracer
-from solvers.trace.schedule import schedule
+from solvers.trace.schedule import Schedule, schedule
 from solvers.units import DEFAULT_HEAT_SPEED
 
 MAX_REACH = 8  # cells in one substep: what the kernels' margins allow for
@@ -64,16 +64,24 @@ def trace_any(physics: Physics, materials: Materials) -> list[Node]:
     return list(trace(physics, properties_of(channels, DEFAULT_HEAT_SPEED)).planes.values())
 
 
-def check_process(process: Process, physics: Physics, materials: Materials) -> None:
-    """Refuse a user's process that would not give the same bits on every back end."""
-    others = [Process(other.name, other.planes) for other in physics.processes]
-    try:
-        reach = schedule(trace_any(Physics(tuple(others)).including([process]), materials)).reach
-    except Exception as error:  # it is the user's code that ran
-        cause = error if isinstance(error, Error) else f"{type(error).__name__}: {error}"
-        raise Error(f"the process {process.name} cannot be compiled: {cause}") from error
-    if reach > MAX_REACH:
-        raise Error(f"the process {process.name} reaches {reach} cells, and may reach {MAX_REACH}")
+def check_processes(processes: Sequence[Process], physics: Physics) -> None:
+    """Refuse those of a physics' processes that no kernel could run as numpy does."""
+    silent = Physics(tuple(Process(other.name, other.planes) for other in physics.processes))
+    for process in Physics(tuple(processes)).processes:
+        try:
+            trace_any(silent.including([process]), shipped_materials())
+        except Exception as error:  # it is the user's code that ran
+            cause = error if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+            raise Error(f"the process {process.name} cannot be compiled: {cause}") from error
+    scheduled(trace_any(physics, shipped_materials()))
+
+
+def scheduled(outputs: Sequence[Node]) -> Schedule:
+    """The stages of a kernel, if they fit within its margins."""
+    plan = schedule(outputs)
+    if plan.reach > MAX_REACH:
+        raise Error(f"these processes need a halo of {plan.reach} cells, and may have {MAX_REACH}")
+    return plan
 
 
 def _restless(physics: Physics, fields: Fields, properties: Properties) -> list[Node]:

@@ -204,7 +204,7 @@ def rule(update):
         (lambda: mossy(**rule(lambda ops, x: {"y": x})), "'y', which is not among its planes"),
         (lambda: mossy(**rule(lambda ops, x: {"x": x * 0.5})), "0.5 is no integer"),
         (lambda: mossy(**rule(lambda ops, x: {"x": 1 if x > 0 else 0})), "cannot branch"),
-        (lambda: mossy(**rule(lambda ops, x: {"x": ops.shift(x, 0, 9)})), "reaches 9 cells"),
+        (lambda: mossy(**rule(lambda ops, x: {"x": ops.shift(x, 0, 9)})), r"a halo of \d+ cells"),
         (lambda: mossy().plane("mos"), "did you mean 'moss'"),
         (lambda: mossy().set_plane(0, 0, "moss", -1), "moss must be a number from 0"),
         (lambda: mossy().set_plane(0, 0, "moss", 0.5), "moss must be a whole number"),

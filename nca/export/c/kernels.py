@@ -7,11 +7,9 @@ import numpy as np
 
 from nca.printers.printer import Printer
 from nca.printers.simulation import Simulation, Step, traced_conversions, traced_tick
-from solvers.errors import Error
 from solvers.materials import Material
 from solvers.trace.nodes import BOOL, NARROW, WIDE, Node
 from solvers.trace.schedule import Stage
-from solvers.trace.step import MAX_REACH
 
 _TYPES = {BOOL: "mask", NARROW: "narrow", WIDE: "wide"}
 _ROW = "(const window *at, int y, int from, int to)"
@@ -54,8 +52,6 @@ def conversion_kernel(name: str, simulation: Simulation, slots: Sequence[int]) -
 class _Kernel(Printer):
     def __init__(self, name: str, simulation: Simulation, slots: Sequence[int], step: Step) -> None:
         super().__init__(simulation, step)
-        if self.plan.reach > MAX_REACH:
-            raise Error(f"a tick in C may reach {MAX_REACH} cells, not {self.plan.reach}")
         self._name, self._weights = name, Weights(simulation)
         self._rows: dict[str, str] = {}  # the rows of rings that the present stage uses
         self._places = [  # of each plane, in a block
