@@ -1,8 +1,7 @@
 """`nca bench --collapse`: what `collapse=True` adds to a tick of the same world."""
 
-import time
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -41,14 +40,11 @@ def measure(request: Request) -> Report:
     setups, threads = [request.setup("compiled"), request.setup("hybrid")], request.threads
     sizes = [whole_number("--size", size, _MIN_SIZE) for size in request.sizes or _SIZES]
     rows: list[Row] = []
-    with request.progress("game seconds", len(sizes) * len(setups) * SECONDS) as advance:
-        for setup in setups:
-            _warm_up(setup, busy_world(2 * _MIN_SIZE, **request.world))
-        for size in sizes:
-            start = standing_world(size, **request.world)
-            found = [_row(setup, start, advance) for setup in setups]
-            compiled = found[0]["plain_milliseconds"]
-            rows += [row | {"over_compiled": row["milliseconds"] / compiled} for row in found]
+    for size in sizes:
+        start = standing_world(size, **request.world)
+        found = [_row(request, setup, start) for setup in setups]
+        compiled = found[0]["plain_milliseconds"]
+        rows += [row | {"over_compiled": row["milliseconds"] / compiled} for row in found]
     title = f"busy worlds whose rock stands, {SECONDS} seconds with a dig each, {threads} threads"
     return Report(title, _COLUMNS, rows, {"threads": threads})
 
@@ -77,47 +73,43 @@ def standing_world(size: int, seed: int = 0, **world: Any) -> State:
     return busy_world(size, seed, rock=rock, **world)
 
 
-def _row(setup: Setup, start: State, advance: Callable[[], None]) -> Row:
+def _row(request: Request, setup: Setup, start: State) -> Row:
     """Times are of a tick with the dig before it, from the second tick."""
+    setups = [replace(setup, collapse=x) for x in (False, True)]
+    for each in setups:  # compile all that a run may need, a kernel with rubble in it included
+        small = World(busy_world(2 * _MIN_SIZE, **request.world), each)
+        for _ in range(2 * TICKS_PER_SECOND):
+            _tick(small, [[0, 0]] * 2)
     solid, size = start.solid[0] > 0, start.shape[1]
-    off, on = (World(start, replace(setup, collapse=x)) for x in (False, True))
+    digs = generator("test", size).permutation(np.argwhere(solid))[:SECONDS].tolist()
+    off, on = (World(start, each) for each in setups)
     off.step()
-    first, plain, times = common.seconds(on.step), [], []
-    for y, x in generator("test", size).permutation(np.argwhere(solid))[:SECONDS].tolist():
-        # They take turns, so that a noisy machine slows both alike.
-        plain += _second(off, x, y)
-        times += _second(on, x, y)
-        advance()
+    first = common.seconds(on.step)
+    jobs = [partial(_tick, world, digs) for world in (off, on)]
+    turns = request.track(f"game seconds on {setup.engine}", range(len(digs)))
+    plain, times = common.in_turns(jobs, turns, TICKS_PER_SECOND)
     inspector = on.snapshot().inspector
     assert inspector is not None
     return {
         "engine": setup.engine,
         "size": size,
         "rock": solid.mean(),  # its share of the cells
-        "plain_milliseconds": 1e3 * np.mean(plain),
-        "milliseconds": 1e3 * np.mean(times),
-        "ratio": sum(times) / sum(plain),
-        "slowest": max(times) / np.mean(times),
-        "round_ticks": len(times) / max(inspector.rounds - 1, 1),  # from one solution to the next
+        "plain_milliseconds": 1e3 * plain.mean(),
+        "milliseconds": 1e3 * times.mean(),
+        "ratio": times.mean() / plain.mean(),
+        "slowest": times.max() / times.mean(),
+        "round_ticks": times.size / max(inspector.rounds - 1, 1),  # from one solution to the next
         "start_seconds": first,  # the first tick factors the whole map
         "bytes_per_cell": inspector.tree.memory() / size**2,  # of the factors
         "broken": len(on.events()),  # cells
     }
 
 
-def _second(world: World, x: int, y: int) -> list[float]:
-    marks = [time.perf_counter()]
-    world.focus([(x, y, _RADIUS)])
-    world.dig(x, y)
-    for _ in range(TICKS_PER_SECOND):
-        world.step()
-        marks.append(time.perf_counter())
-    return np.diff(marks).tolist()
-
-
-def _warm_up(setup: Setup, start: State) -> None:
-    """Compile all that a run may need, a kernel with rubble in it included."""
-    for on in (False, True):
-        small = World(start, replace(setup, collapse=on))
-        for _ in range(2):
-            _second(small, 0, 0)
+def _tick(world: World, digs: list[list[int]]) -> None:
+    """Each second, counted from the second tick, starts with a dig at its own (y, x)."""
+    second, phase = divmod(world.tick - 1, TICKS_PER_SECOND)
+    if phase == 0:
+        y, x = digs[second]
+        world.focus([(x, y, _RADIUS)])
+        world.dig(x, y)
+    world.step()

@@ -3,8 +3,8 @@
 import gc
 import time
 import tracemalloc
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ class Request(NamedTuple):
     """What the command line asks for."""
 
     sizes: Sequence[int]  # sides; with none, a benchmark takes its own
-    progress: Callable[[str, int], AbstractContextManager[Callable[[], None]]]  # of a label, total
+    track: Callable[[str, Sequence[Any]], Iterable[Any]]  # shows progress over items, by a label
     world: dict[str, Any]  # `materials` and `heat_speed`, for the scenes
     threads: int
     model: Any = None
@@ -69,16 +69,19 @@ def seconds(job: Job) -> float:
     return time.perf_counter() - began
 
 
-def in_turns(jobs: Sequence[Job], turns: int, before: Job = lambda: None) -> np.ndarray:
-    """(jobs, turns) seconds. Jobs take turns, so that a noisy machine slows all alike.
+def in_turns(
+    jobs: Sequence[Job], turns: Iterable[int], calls: int = 1, before: Job = lambda: None
+) -> np.ndarray:
+    """(jobs, turns, calls) seconds. Jobs take turns, so that a noisy machine slows all alike.
 
-    One more turn comes first, to warm up. `before` runs ahead of every call, and is not timed.
+    `before` runs ahead of every call, and is not timed.
     """
-    times = np.zeros((len(jobs), 1 + turns))
-    for turn, index in np.ndindex(1 + turns, len(jobs)):
-        before()
-        times[index, turn] = seconds(jobs[index])
-    return times[:, 1:]
+    times = []
+    for _ in turns:
+        for job, _ in product(jobs, range(calls)):
+            before()
+            times.append(seconds(job))
+    return np.reshape(times, (-1, len(jobs), calls)).swapaxes(0, 1)
 
 
 def share_moving(engine: Stepping) -> float:

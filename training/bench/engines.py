@@ -5,6 +5,7 @@ import math
 import platform
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from training.bench.exports import SOFTWARE, on_software
 
 _SIZES = (162, 512, 1620)  # each has ten times the cells of the last
 _GPU_SIZES = (128, 512)
-_TURNS = 5
+_TURNS = range(6)  # the first warms up
 _EAGER = "nca, eager torch"
 _LARGEST_SLOW = 1 << 20  # cells; past this, numpy and eager torch need minutes and gigabytes
 _COLUMNS = {
@@ -51,12 +52,9 @@ def measure(request: Request) -> Report:
         raise Error(f"{batch} worlds of {side}x{side} are over the limit of {MAX_CELLS:,} cells")
 
     rows: list[Row] = []
-    with request.progress("scenes", len(START_TICKS) * len(sizes)) as advance:
-        for scene in START_TICKS:
-            for size in sizes:
-                start = common.scene_for(scene, size, batch, **request.world)
-                rows += _rows(setups if batch * size**2 <= _LARGEST_SLOW else quick, scene, start)
-                advance()
+    for scene, size in request.track("scenes", list(product(START_TICKS, sizes))):
+        start = common.scene_for(scene, size, batch, **request.world)
+        rows += _rows(setups if batch * size**2 <= _LARGEST_SLOW else quick, scene, start)
     title = f"{request.threads} threads (numpy uses one), batch {batch}; ns are per cell and tick"
     about = {"machine": platform.machine(), "threads": request.threads}
     notes = [SOFTWARE] if chosen.device == WGPU and on_software() else []
@@ -75,7 +73,7 @@ def _rows(setups: Mapping[str, Setup], scene: str, start: State) -> Iterator[Row
     engines = {name: setup.start(states[name]) for name, setup in setups.items()}
     ticks = common.ticks_for(cells)
     times = common.in_turns([partial(_finish, x, ticks) for x in engines.values()], _TURNS)
-    costs = dict(zip(setups, (1e9 * np.median(times, 1) / ticks / cells).tolist(), strict=True))
+    costs = dict(zip(setups, 1e9 * np.median(times[:, 1:, 0], 1) / ticks / cells, strict=True))
     for name, setup in setups.items():
         yield {
             "scene": scene,

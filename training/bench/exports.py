@@ -2,6 +2,8 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,7 @@ from training.bench.common import START_TICKS, Report, Request, Row
 
 SOFTWARE = "That adapter is a software driver: its time is the CPU's, and says nothing of a GPU's."
 _SIZES = (512,)
-_TURNS = 9
+_TURNS = range(10)  # the first warms up
 _SOFTWARE_SIDE = 128  # a software driver takes a second for a tick of 512²
 _COLUMNS = {
     "scene": "scene",
@@ -34,22 +36,15 @@ _COLUMNS = {
 def measure(request: Request) -> Report:
     """The C export and the shaders. What cannot run here is left out, with a note."""
     request = request._replace(threads=1, model=Setup.checked(model=request.model).model)
-    engines = ["nca", "compiled"] if compiler() else []
-    notes = [] if engines else ["C was left out: there is no compiler in CC, and no cc."]
+    jobs: list[Callable] = [partial(_time_c, x) for x in ("nca", "compiled") if compiler()]
+    notes = [] if jobs else ["C was left out: there is no compiler in CC, and no cc."]
     try:
-        shaders, notes = True, notes + [SOFTWARE] * on_software()
+        notes += [SOFTWARE] * on_software()
+        jobs.append(_time_shaders)
     except Error as error:
-        shaders, notes = False, [*notes, f"The shaders were left out: {error}."]
-    sizes = request.sizes or _SIZES
-    rows: list[Row] = []
-    with request.progress("exports", len(sizes) * (len(engines) + shaders)) as advance:
-        for size in sizes:
-            for engine in engines:
-                rows += _time_c(request, engine, size)
-                advance()
-            if shaders:
-                rows.append(_time_shaders(request, size))
-                advance()
+        notes.append(f"The shaders were left out: {error}.")
+    runs = request.track("exports", list(product(request.sizes or _SIZES, jobs)))
+    rows = [row for size, job in runs for row in job(request, size)]
     title = "ns are per cell and tick; C and numba have one thread each"
     return Report(title, _COLUMNS, rows, {"notes": notes}, notes)
 
@@ -59,7 +54,7 @@ def on_software() -> bool:
     return bool(usable_device().adapter.info["adapter_type"] == "CPU")
 
 
-def _time_c(request: Request, engine: str, size: int) -> Iterator[Row]:
+def _time_c(engine: str, request: Request, size: int) -> Iterator[Row]:
     """Busy and at rest. One build serves both scenes."""
     worlds = {scene: _started(request, engine, scene, size) for scene in START_TICKS}
     busy = worlds["busy"].state()
@@ -76,7 +71,7 @@ def _time_c(request: Request, engine: str, size: int) -> Iterator[Row]:
         yield _race(scene, world, target, native.step, native.checksum, common.ticks_for(size**2))
 
 
-def _time_shaders(request: Request, size: int) -> Row:
+def _time_shaders(request: Request, size: int) -> Iterator[Row]:
     """On a busy world: a small one, if the adapter is a software driver."""
     size, ticks = (min(size, _SOFTWARE_SIDE), 4) if on_software() else (size, 100)
     world = _started(request, "nca", "busy", size)
@@ -88,7 +83,7 @@ def _time_shaders(request: Request, size: int) -> Row:
         engine.wait()
 
     target = f"{WGPU}, {len(engine.host.layout['tick'])} dispatches, {adapter['device']}"
-    return _race("busy", world, target, step, engine.host.checksum, ticks)
+    yield _race("busy", world, target, step, engine.host.checksum, ticks)
 
 
 def _started(request: Request, engine: str, scene: str, size: int) -> World:
@@ -107,7 +102,7 @@ def _race(
 ) -> Row:
     """The baseline is the bare engine, without what `World` does around a tick."""
     size, baseline = world.shape[0], world.setup.start(world.state())
-    times = common.in_turns([lambda: step(ticks), lambda: baseline.step(ticks)], _TURNS)
+    times = common.in_turns([lambda: step(ticks), lambda: baseline.step(ticks)], _TURNS)[:, 1:, 0]
     if checksum() != World(baseline.state(), world.setup).checksum():
         raise Error(f"{target} does not give Python's checksum on the {scene} world")
     own, numba = (1e9 * np.median(times, 1) / ticks / size**2).tolist()

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import cycle, product
 from typing import Any
 
@@ -38,12 +37,8 @@ _COLUMNS = {
 def measure(request: Request) -> Report:
     """Every job, on a busy world. On hybrid, a focus of radius 48 is in the middle."""
     setups = [request.setup("compiled"), request.setup("nca"), request.setup("hybrid", model=None)]
-    runs = list(product(request.sizes or _SIZES, setups))
-    rows: list[Row] = []
-    with request.progress("engines", len(runs)) as advance:
-        for size, setup in runs:
-            rows += _rows(setup, busy_world(size, **request.world))
-            advance()
+    runs = request.track("engines", list(product(request.sizes or _SIZES, setups)))
+    rows = [row for size, x in runs for row in _rows(x, busy_world(size, **request.world))]
     threads = request.threads
     return Report(f"busy worlds, {threads} threads", _COLUMNS, rows, {"threads": threads})
 
@@ -127,13 +122,7 @@ def _play(world: World, random: np.random.Generator) -> None:
 
 def _median_seconds(jobs: Sequence[Job]) -> list[float]:
     """Of one call of each."""
-
-    def turn(job: Job) -> None:
-        for _ in range(_CALLS):
-            job()
-
-    times = common.in_turns([partial(turn, job) for job in jobs], _TURNS)
-    return (np.median(times, 1) / _CALLS).tolist()
+    return np.median(common.in_turns(jobs, range(_TURNS), _CALLS).mean(axis=2), axis=1).tolist()
 
 
 def _longest_pause(job: Job) -> float:

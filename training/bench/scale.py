@@ -1,7 +1,7 @@
 """`nca bench --scale`: the far field and the hybrid, over the first ticks of large busy worlds."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -39,11 +39,9 @@ _COLUMNS = {
 def measure(request: Request) -> Report:
     """Every tick but the first, each with its call of `focus`."""
     setups = [request.setup(engine) for engine in ("compiled", "far", "hybrid")]
-    jobs = {size: setups[size > _LARGEST_EXACT :] for size in request.sizes or _SIZES}
     rows: list[Row] = []
-    with request.progress("ticks", (TICKS + 1) * sum(map(len, jobs.values()))) as advance:
-        for size, chosen in jobs.items():
-            rows += _rows(chosen, busy_world(size, **request.world), advance)
+    for size in request.sizes or _SIZES:
+        rows += _rows(request, setups[size > _LARGEST_EXACT :], busy_world(size, **request.world))
     title = (
         f"busy worlds, first {TICKS:,} ticks, {request.threads} threads (numpy uses one); "
         f"hybrid has one moving focus of radius {RADIUS}"
@@ -67,27 +65,27 @@ def time_reference(states: Sequence[State]) -> tuple[float, float]:
     return float(np.mean(times)), float(np.mean(moving))
 
 
-def _rows(setups: Sequence[Setup], start: State, advance: Callable[[], None]) -> list[Row]:
-    size, marks, samples = start.shape[1], sample_ticks(TICKS), []
+def _rows(request: Request, setups: Sequence[Setup], start: State) -> list[Row]:
+    size, marks = start.shape[1], sample_ticks(TICKS)
     memories = [_peak_bytes(setup, start) / size**2 for setup in setups]  # this also compiles
     worlds = [World(start, setup) for setup in setups]
-    times = np.zeros((len(worlds), TICKS + 1))
-    # The engines take turns, so that a noisy machine slows all alike.
-    for first in range(0, TICKS + 1, _TURN):
-        for world, own in zip(worlds, times, strict=True):
-            for tick in range(first, min(first + _TURN, TICKS + 1)):
-                own[tick] = common.seconds(partial(_tick, world))
-                if world.engine == "compiled" and world.tick in marks:
-                    samples.append(world.state())
-                advance()
+    samples: dict[int, State] = {}
+
+    def sample() -> None:
+        if worlds[0].engine == "compiled" and worlds[0].tick in marks - samples.keys():
+            samples[worlds[0].tick] = worlds[0].state()
+
     # The first tick builds the engine from compiled kernels, so it is reported by itself.
+    jobs, calls = [partial(_tick, world) for world in worlds], math.gcd(TICKS, _TURN)
+    firsts = [common.seconds(job) for job in jobs]
+    times = common.in_turns(jobs, request.track("turns", range(TICKS // calls)), calls, sample)
     figures: dict[str, tuple[Any, ...]] = {
-        world.engine: (own[1:].mean(), np.percentile(own[1:], 99), own[0], memory)
-        for world, own, memory in zip(worlds, times, memories, strict=True)
+        world.engine: (own.mean(), np.percentile(own, 99), first, memory)
+        for world, own, first, memory in zip(worlds, times, firsts, memories, strict=True)
     }
     moving = math.nan
     if samples:
-        mean, moving = time_reference(samples)
+        mean, moving = time_reference(list(samples.values()))
         figures = {"reference": (mean, math.nan, math.nan, math.nan)} | figures
     return [
         {

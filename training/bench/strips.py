@@ -10,7 +10,7 @@ from training.bench import common
 from training.bench.common import START_TICKS, Report, Request
 from training.scenes import busy_world
 
-_TURNS = 5
+_TURNS = range(6)  # the first warms up
 _CELL_TICKS, _MOST_TICKS = 1 << 24, 40  # in each turn
 _COLUMNS = {"single-thread processes": "processes", "ms a tick": "ms", "speed-up": "speed_up"}
 
@@ -19,13 +19,13 @@ def measure(request: Request, **options: Any) -> Report | None:
     """On rank 0, the result. It runs the single world while the other ranks wait."""
     (size,) = request.sizes
     ticks = min(common.ticks_for(size**2, _CELL_TICKS), _MOST_TICKS)
-    with request.progress("turns", 2 * (1 + _TURNS)) as advance:
-        strips = StripWorld.from_state(busy_world(size, **request.world), threads=1, **options)
-        ranks = Ranks(strips.setup.device)
-        strips.step(max(START_TICKS["busy"] - ticks, 0))  # the turn that warms up does the rest
-        single = strips.gathered()
-        jobs = [lambda: single.step(ticks) if single else None, lambda: strips.step(ticks)]
-        times = common.in_turns(jobs, _TURNS, lambda: (advance(), ranks.share("starting a turn")))
+    strips = StripWorld.from_state(busy_world(size, **request.world), threads=1, **options)
+    ranks = Ranks(strips.setup.device)
+    strips.step(START_TICKS["busy"] - ticks)  # the first turn does the rest
+    single = strips.gathered()
+    jobs = [lambda: single.step(ticks) if single else None, lambda: strips.step(ticks)]
+    turns = request.track("turns", _TURNS)
+    times = common.in_turns(jobs, turns, before=lambda: ranks.share("starting a turn"))[:, 1:, 0]
     checksum, sent = strips.checksum(), sum(ranks.share("counting bytes", strips.halo_bytes))
     if single is None:
         return None

@@ -6,7 +6,7 @@ from typer import Option
 
 from training.cli import options
 from training.cli.options import OF_MATTER, option
-from training.cli.output import print_json, print_rows, progress
+from training.cli.output import print_json, print_rows, track
 
 
 @options.world_flags(*OF_MATTER, "device", "model", "threads")
@@ -52,7 +52,7 @@ def command(
             "give one, with no --batch"
         )
     shared = options.among({"threads": default_threads()} | flags, *options.OF_ENGINE)
-    request = Request(sizes or [], progress, options.scene_options(flags), batch=batch, **shared)
+    request = Request(sizes or [], track, options.scene_options(flags), batch=batch, **shared)
     report = (chosen[0] if chosen else engines).measure(request)
     if as_json:
         print_json(report.about | {"results": report.rows})

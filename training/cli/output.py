@@ -8,7 +8,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 _LOG_INTERVAL = 5.0  # seconds between lines of progress, where there is no terminal
 _SHARES = ("moving", "rock")  # the keys of a benchmark that are shown in percent
@@ -56,6 +58,14 @@ def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
             print(f"{label}: {done:,}/{total:,} {note}".rstrip(), file=sys.stderr, flush=True)
 
     yield advance
+
+
+def track(label: str, items: Sequence[T]) -> Iterator[T]:
+    """The items, with progress shown as each one is done."""
+    with progress(label, len(items)) as advance:
+        for item in items:
+            yield item
+            advance()
 
 
 def print_table(rows: Sequence[Sequence[str]], labels: int = 1) -> None:

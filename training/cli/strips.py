@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from training.cli import options
 from training.cli.options import OF_MAP, OF_MATTER, option
-from training.cli.output import print_json, print_rows, progress
+from training.cli.output import print_json, print_rows, track
 
 
 @options.world_flags(*OF_MAP, *OF_MATTER, "device", "model", "backend")
@@ -110,7 +110,7 @@ def _bench(side: int, engine: str | None, flags: dict[str, Any], as_json: bool) 
     from training.bench.common import Request
     from training.bench.strips import measure
 
-    request = Request([side], progress, options.scene_options(flags), threads=1)
+    request = Request([side], track, options.scene_options(flags), threads=1)
     report = measure(request, engine=engine, **options.among(flags, *options.OF_ENGINE))
     if report and as_json:
         print_json(report.about)

@@ -15,7 +15,7 @@ Heats = dict[Material, float]  # specific heats, in J/(kg K)
 
 # J/K in a full cell: a little inside what the material table allows.
 _CAPACITIES = {
-    "gas": (410.0, 7900.0),
+    "gas": (410.0, 8400.0),
     "liquid": (2050.0, 3.9e6),
     "powder": (2050.0, 3.9e6),
     "solid": (2050.0, 7.9e6),
