@@ -29,7 +29,7 @@ from training.rules.design import heads_for
 from training.rules.function import Function
 from training.rules.scoring import Trial
 from training.rules.unrolled import tick_loss
-from training.run import Report, Run, seeded
+from training.run import Report, Run
 from training.scenes import generator
 
 _SOURCE = "lessons"  # the name in a checkpoint of where the examples come from
@@ -50,15 +50,14 @@ def train(
 ) -> dict[str, float]:
     """Check the rule unless that was done, train into `out`, and return the held-out figures."""
     findings = findings or check(teacher, config)
-    with seeded(config.seed, config.threads):
-        return _Run(teacher, findings, config, Path(out), command).finish(resume, report)
+    return _Run.train(config, out, resume, report, command, teacher=teacher, findings=findings)
 
 
 class _Run(Run):
     engine_name = "nca"
 
     def __init__(
-        self, teacher: Teacher, findings: Findings, config: RuleConfig, folder: Path, command: str
+        self, config: RuleConfig, folder: Path, command: str, teacher: Teacher, findings: Findings
     ) -> None:
         super().__init__(config, folder, command)
         self.findings, description = findings, findings.description
