@@ -117,10 +117,11 @@ def material_from(name: str, row: object) -> Material:
     passes = _name("passes", row.get("passes", "nothing"))
     if passes not in list(ADMITS)[:-1]:
         raise unknown("value of passes,", row["passes"], list(ADMITS)[:-1])
+    values.update(becomes)
     values["symbol"] = _symbol(row.get("symbol", ""))
     values["colour"] = _colour(row.get("colour", _PLAIN_COLOURS[phase]))
     values["quantum"] = values["density"] / (units.GAS_FULL if phase == "gas" else units.FULL)
-    material = Material(name, phase, passes=passes, **values | becomes)
+    material = Material(name, phase, passes=passes, **values)
     check_capacity(material, material.density, _REQUIRED[phase][0])
     return material
 
