@@ -39,7 +39,8 @@ def busy_world(
     air and carbon dioxide. Air takes the place of any material in `without`, and `rock`, a
     (size, size) mask, that of the caves.
     """
-    check_size(whole_number("size", size, MIN_SIZE), size)
+    size = whole_number("size", size, MIN_SIZE)
+    check_size(size, size)
     table = materials or shipped_materials()
     random = generator(stream, whole_number("seed", seed, 0))
     shares = {"water": 1 / 3, "oil": 0.05, "sand": 0.05, "carbon_dioxide": 0.15}
@@ -55,7 +56,8 @@ def resting_world(
     size: int, materials: Materials | None = None, heat_speed: float = units.DEFAULT_HEAT_SPEED
 ) -> State:
     """Caves full of air at one temperature, over ponds on flat floors, which soon lie still."""
-    check_size(whole_number("size", size, MIN_SIZE), size)
+    size = whole_number("size", size, MIN_SIZE)
+    check_size(size, size)
     table = materials or shipped_materials()
     grid = np.where(caves(generator("test", 0), size, 0.4, 4.0), table.number("granite"), 0)
     grid[grid == 0] = table.number("air")

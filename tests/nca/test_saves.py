@@ -1,7 +1,10 @@
 """Saves, snapshots, logs and differences."""
 
+import copy
+import functools
 import io
 import json
+import operator
 import os
 import subprocess
 import sys
@@ -11,6 +14,8 @@ import numpy as np
 import pytest
 
 import nca
+from nca import saves
+from solvers.archive import read_archive, write_archive
 from tests.support.layouts import FIXTURES, assert_balanced, random_model, running
 
 MAP = ["~~~#....#cc.", "~~~#....#cc.", "~o~#.::.'...", "~~~#....#...", "############"]
@@ -234,3 +239,106 @@ def test_the_first_differing_cell_and_channel_are_named(edit, place, channel):
     assert first.checksum() != second.checksum()
     found = nca.first_difference(first, second)
     assert ((found.x, found.y), found.channel) == (place, channel) and found.first < found.second
+
+
+ODD = (None, -1, 10**30, 1.5, float("nan"), "x", [], {}, [[]])
+
+
+def places_in(value, path=()):
+    """The path to each part of a header."""
+    parts = value.items() if isinstance(value, dict) else ()
+    for key, part in enumerate(value) if isinstance(value, list) else parts:
+        yield (*path, key)
+        yield from places_in(part, (*path, key))
+
+
+def damaged(path, kind, wanted=lambda _: True):
+    """Write the file again and again, each time with one part of its header odd or left out."""
+    header, arrays = read_archive(path, kind, saves.FORMAT_VERSION, 1 << 30)
+    version = header["version"]
+    for *above, key in filter(wanted, list(places_in(header))):
+        for odd in (*ODD, ...):
+            changed = copy.deepcopy(header)
+            parent = functools.reduce(operator.getitem, above, changed)
+            parent.pop(key) if odd is ... else parent.__setitem__(key, odd)
+            write_archive(path, kind, version, changed, arrays)
+            yield (*above, key, odd)
+
+
+def test_a_save_with_any_odd_entry_is_refused_at_load_or_else_plays_and_saves(tmp_path):
+    rows = nca.World.from_text(".").materials.inert().rows
+    table = nca.Materials({name: rows[name] for name in ("granite", "water", "air")})
+    world = nca.World.from_text("~#.#\n####", "reference", materials=table)
+    world.add_door(1, 0).open()
+    world.add_door(3, 0)
+    world.add_source(2, 0, "water", 3)
+    world.add_pump((0, 0), (2, 0), "water", 20)
+    world.add_heater(1, 1, 1e5)
+    world.set_edge("top", "air")
+    world.watch(2, 0, "temperature", above=1)
+    world.watch(2, 0, "water", above=0.1)
+    world.step()
+    path, failed, refused = tmp_path / "game.save", [], set()
+    world.save(path)
+
+    def wanted(place):
+        return place[0] != "materials" or len(place) == 1 or place[1] == "water"
+
+    for place in damaged(path, saves.FORMAT, wanted):
+        loaded = None
+        try:
+            loaded = nca.World.load(path)
+            for door in loaded.doors():
+                door.open()
+            loaded.step()
+            loaded.totals(), loaded.temperature(), loaded.events(), loaded.checksum()
+            [source.total for source in loaded.sources()]
+            loaded.save(tmp_path / "again.save")
+        except Exception as error:
+            if loaded or not isinstance(error, nca.Error) or "\n" in str(error):
+                failed.append((place, error))
+            refused.add(repr(place))
+    assert not failed
+    for place in (("doors", 0, 1, None), ("flows", 0, 1, "moved", None), ("flows", 0, 1, "to", -1)):
+        assert repr(("books", *place)) in refused
+
+
+def test_a_log_with_any_odd_entry_is_refused_and_changes_nothing_or_else_plays(tmp_path):
+    start = running(["~#.", "###"], "reference")
+    world, path = start.copy(), tmp_path / "game.log"
+    log = world.record()
+    world.put(2, 0, world.take(0, 0, 5))
+    world.step()
+    world.focus([(1, 1, float("inf"))])
+    world.set_edge("top", beyond={"air": 1e4})
+    log.save(path)
+    assert nca.Log.load(path) == log
+    for place in damaged(path, "nca-world log"):
+        twin = start.copy()
+        try:
+            loaded = nca.Log.load(path)
+        except nca.Error:
+            continue
+        # Only a replay can judge an edit's arguments, and whether the log is of this world.
+        assert place[0] in ("entries", "checksum", "format", "version"), place
+        try:
+            twin.replay(loaded)
+        except nca.Error:
+            assert twin.checksum() == start.checksum()
+
+
+def test_a_world_that_would_not_load_is_not_saved_over_one_that_does(tmp_path):
+    world = running(MAP, "reference")
+    world.save(tmp_path / "game.save")
+    state = world.state()
+    state.energy[0, 4, 2] *= 30
+    with pytest.raises(nca.Error, match="would not load: the energy at x=2, y=4"):
+        nca.World.from_state(state, "reference").save(tmp_path / "game.save")
+    assert nca.World.load(tmp_path / "game.save").checksum() == world.checksum()
+
+
+def test_a_c_save_is_named_as_one_but_a_map_that_starts_alike_is_read(tmp_path):
+    with pytest.raises(nca.Error, match="is a C save"):
+        nca.World.load(FIXTURES / "c_save_v1.bin")
+    (tmp_path / "map.txt").write_text("NCAW\nNCAW")
+    assert nca.World.load(tmp_path / "map.txt", legend={"*": "water"}).shape == (2, 4)

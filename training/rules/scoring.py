@@ -61,7 +61,8 @@ def function_trials(
 ) -> list[Trial]:
     """From these maps or, if there are none, from busy worlds that were never trained on."""
     starts = {n: fresh_frame(description, contents_of(description, x)) for n, x in maps.items()}
-    check_size(whole_number("size", size, MIN_SIZE), size)
+    size = whole_number("size", size, MIN_SIZE)
+    check_size(size, size)
     for seed in range(0 if maps else seeds):
         start = function.start(description, generator("test", seed), size, varied=False)
         starts[f"busy {size}x{size}, seed {seed}"] = start

@@ -8,6 +8,7 @@ import pytest
 from scipy import ndimage
 
 import nca
+from nca import saves
 from nca.game import collapse
 from solvers.archive import read_archive, write_archive
 from solvers.state import stack
@@ -336,7 +337,7 @@ def test_a_save_opens_with_collapse_off_or_on_and_a_damaged_one_is_refused(tmp_p
     assert not future(frozen, 10)[1]
     frozen.save(tmp_path / "off.save")
     assert future(nca.World.load(tmp_path / "off.save", collapse=True), 20)[1]
-    header, arrays = read_archive(path, "nca-world save", 1, 1 << 30)
+    header, arrays = read_archive(path, saves.FORMAT, saves.FORMAT_VERSION, 1 << 30)
     for name, damage in (
         ("loads", lambda x: x * np.nan),
         ("fine", lambda x: x[1:]),
@@ -344,6 +345,23 @@ def test_a_save_opens_with_collapse_off_or_on_and_a_damaged_one_is_refused(tmp_p
         ("solid", lambda x: np.eye(*x.shape, dtype=np.uint8)),
     ):
         damaged = arrays | {f"stress.{name}": damage(arrays[f"stress.{name}"])}
-        write_archive(path, "nca-world save", 1, header, damaged)
+        write_archive(path, saves.FORMAT, saves.FORMAT_VERSION, header, damaged)
         with pytest.raises(nca.Error, match=f"damaged: its stress.{name}"):
             nca.World.load(path)
+
+
+def test_an_open_door_keeps_its_leaf_when_ice_in_the_doorway_falls():
+    grid = canvas(5, 5)
+    grid[3:, 2] = "#"  # the door's sill
+    world = world_of(grid, "reference", collapse=True)
+    start, door = world.totals(), world.add_door(2, 2)
+    door.open()
+    world.add(2, 2, "water", 900, temperature=240)
+    for _ in range(20):
+        world.step()
+        if world.cell(2, 2).material == "ice":
+            world.dig(2, 3)
+    assert world.ledger("collapse")["ice"] < 0 and door.is_open
+    assert_balanced(world, start)
+    door.close()
+    assert world.cell(2, 2).mass("wood") == pytest.approx(500)

@@ -1,29 +1,59 @@
-"""Random play: whatever is done in whatever order, the books balance and the log replays."""
+"""Random play: whatever is done in whatever order, the ledger holds and the log replays."""
 
+import pickle
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 import nca
-from tests.support.layouts import MOBILE, assert_balanced, random_state
+from solvers import units
+from solvers.materials import shipped_materials
+from solvers.state import stack
+from tests.support.layouts import MOBILE, assert_balanced, random_map, world_of
 
 HEIGHT, WIDTH = 13, 19
 xs, ys = st.integers(0, WIDTH - 1), st.integers(0, HEIGHT - 1)
-mobiles, kelvins = st.sampled_from(MOBILE), st.sampled_from([1, 250, 400, 6000])
+mobiles, kelvins = st.sampled_from(MOBILE), st.sampled_from([1, 30, 250, 400, 1500, 6000])
 kilograms = st.sampled_from([0, 1e-5, 0.7, 300, 1e9])
 solids = st.sampled_from(["granite", "steel", "airflow_tile", "mesh_tile"])
+heat_speeds = st.sampled_from([0, 1, 100, units.DEFAULT_HEAT_SPEED, units.MAX_HEAT_SPEED])
+# Ways to draw each cell's kelvin at the start.
+CLIMATES = {
+    "mild": lambda random, shape: random.uniform(200, 900, shape),
+    "any": lambda random, shape: np.exp(random.uniform(0, np.log(6000), shape)).clip(1, 6000),
+    "limits": lambda random, shape: random.choice([1.0, 6000.0], shape),
+}
 
 
 class Game(RuleBasedStateMachine):
-    def __init__(self, engine):
+    """In a `wild` one, materials melt, boil and burn, and solids break."""
+
+    def __init__(self, engine, wild):
         super().__init__()
-        state = random_state(np.random.default_rng(0), HEIGHT, WIDTH)
-        self.world = nca.World.from_state(state, engine)
+        self.engine, self.wild = engine, wild
+
+    @initialize(seed=st.integers(0, 99), climate=st.sampled_from([*CLIMATES]), speed=heat_speeds)
+    def begin(self, seed, climate, speed):
+        random, table = np.random.default_rng(seed), shipped_materials()
+        table = table if self.wild else table.inert()
+        grid = random_map(random, HEIGHT, WIDTH, "###..~~:oc_=")
+        kelvin = CLIMATES[climate](random, grid.shape)
+        plain = world_of(grid, "reference", temperature=kelvin, materials=table, heat_speed=speed)
+        state = stack([plain.state()], [table[name] for name in MOBILE])
+        self.world = nca.World.from_state(state, self.engine, collapse=self.wild)
         self.start, self.pocket = self.world.totals(), nca.Parcel()
         self.twin, self.log = self.world.copy(), self.world.record()
 
@@ -34,6 +64,12 @@ class Game(RuleBasedStateMachine):
     @rule(x=xs, y=ys, radius=st.integers(0, 9))
     def focus(self, x, y, radius):
         self.world.focus([(x, y, radius)])
+
+    @rule(y=ys, radius=st.integers(0, 3), pace=st.integers(2, 5))
+    def walk_across_with_a_focus(self, y, radius, pace):
+        for x in range(0, WIDTH, pace):
+            self.world.focus([(x, y, radius)])
+            self.world.step(2)
 
     @rule(x=xs, y=ys)
     def dig(self, x, y):
@@ -70,8 +106,23 @@ class Game(RuleBasedStateMachine):
             with suppress(nca.Error):
                 door.close() if door.is_open else door.open()
 
+    @precondition(lambda self: self.wild)
+    @rule(x=xs, y=st.integers(1, HEIGHT - 2))
+    def freeze_a_doorway_in_mid_air(self, x, y):
+        around = np.zeros((HEIGHT, WIDTH), bool)
+        around[y - 1 : y + 2, max(x - 1, 0) : x + 2] = True
+        self.pocket += sum(self.world.dig(around), nca.Parcel())
+        self.world.add_door(x, y).open()
+        self.world.build(x, y + 1, "steel", 200)
+        self.world.add(x, y, "water", 990, temperature=100)
+        self.world.step(3)
+
+    @rule(x=xs, y=ys, watts=st.sampled_from([-1e9, 1e3, 1e9]))
+    def add_heater(self, x, y, watts):
+        self.world.add_heater(x, y, watts)
+
     @rule(x=xs, y=ys, name=mobiles, rate=kilograms, kind=st.sampled_from(["source", "drain"]))
-    def stand(self, x, y, name, rate, kind):
+    def add_a_source_or_a_drain(self, x, y, name, rate, kind):
         getattr(self.world, f"add_{kind}")(x, y, name, rate)
 
     @rule(side=st.sampled_from(["top", "left"]), beyond=st.sampled_from(["wall", "space", "air"]))
@@ -87,19 +138,36 @@ class Game(RuleBasedStateMachine):
         self.twin.replay(self.log)
         self.log = self.world.record()
 
+    @rule()
+    def pickle_and_go_on(self):
+        self.world, self.log = pickle.loads(pickle.dumps((self.world, self.log)))
+
     @invariant()
-    def the_books_balance(self):
+    def the_ledger_holds(self):
         assert_balanced(self.world, self.start)
         for name, count in self.pocket.totals().items():
             assert count == -sum(self.world.ledger(c).get(name, 0) for c in ("dig", "take", "put"))
 
     def teardown(self):
-        self.twin.replay(self.log)
+        self.save_and_load()
         for world in (self.world, self.twin):
             world.step(20)
         assert nca.first_difference(self.twin, self.world) is None
 
 
+def play(engine, wild, games):
+    quick = settings(max_examples=games, stateful_step_count=30, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: Game(engine, wild), settings=quick)
+
+
 def test_the_ledger_holds_through_random_play(any_engine):
-    quick = settings(max_examples=12, stateful_step_count=30, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: Game(any_engine), settings=quick)
+    play(any_engine, wild=False, games=12)
+
+
+# Each new product of a conversion compiles a kernel, which the reference alone does not need.
+@pytest.mark.parametrize(
+    "name",
+    ["reference", *(pytest.param(x, marks=pytest.mark.slow) for x in ("compiled", "hybrid"))],
+)
+def test_the_ledger_holds_while_things_melt_freeze_and_fall(name):
+    play(name, wild=True, games=5)
