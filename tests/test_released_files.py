@@ -306,14 +306,7 @@ def part_of(table, like):
     return {key: part_of(table[key], value) for key, value in like.items()}
 
 
-ADVISED_ANEW = pytest.mark.xfail(
-    strict=True, reason="resuming takes today's advice of 1 substep in place of the run's own 8"
-)
-
-
-@pytest.mark.parametrize(
-    "run", [pytest.param(x, marks=ADVISED_ANEW) if x == "drift" else x for x in MARKED_RUNS]
-)
+@pytest.mark.parametrize("run", MARKED_RUNS)
 def test_a_checkpoint_resumes_and_takes_the_same_step(run, tmp_path, train):
     folder = released_run(run, tmp_path / "run")
     before, after = weights_in(folder), np.load(V1 / f"checkpoint_{run}_next.npy")

@@ -6,11 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Annotated, Any, ClassVar, Self
 
 from solvers import units
-from solvers.errors import Error, plain
+from solvers.errors import Error, plain, shown
 from solvers.files import ASSETS, PathLike, canonical, check_version, read_toml
 from solvers.settings import between, checked
 
 FORMAT_VERSION = 1
+_DEEPEST = 16  # tables and lists within each other: far more than any setting has
 # These change how long a run goes and what it records, so a resumed run may alter them.
 _FREE = ("steps", "device", "threads", "checkpoint_every", "evaluate_every", "caution")
 
@@ -61,7 +62,7 @@ class Settings:
 
 def read_settings(path: PathLike) -> dict[str, Any]:
     """One config file."""
-    table = read_toml(path)
+    table = _shallow(read_toml(path), path)
     check_version(path, table.pop("version", FORMAT_VERSION), FORMAT_VERSION)
     return table
 
@@ -75,11 +76,11 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
             raise Error(f"--set takes KEY=VALUE, such as noise=0, not {assignment!r}")
         try:
             value = tomllib.loads(f"x = {text}")["x"]
-        except tomllib.TOMLDecodeError:
+        except (ValueError, RecursionError):
             value = {"true": True, "false": False}.get(text.lower(), text)
         for part in reversed(key.split(".")):
             value = {canonical(part): value}
-        table = merged(table, value)
+        table = merged(table, _shallow(value, f"--set {shown(key)}"))
     return table
 
 
@@ -89,4 +90,15 @@ def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in over.items():
         nested = isinstance(value, Mapping) and isinstance(table.get(key), Mapping)
         table[key] = merged(table[key], value) if nested else value
+    return table
+
+
+def _shallow(table: dict[str, Any], source: object) -> dict[str, Any]:
+    """Refuse a table that is too deep for what copies, merges or stores it."""
+    parts: list[Any] = [table]
+    for _ in range(_DEEPEST):
+        lists = (x.values() if isinstance(x, dict) else x for x in parts if type(x) in (dict, list))
+        parts = [part for own in lists for part in own]
+    if parts:
+        raise Error(f"{source} is nested too deeply")
     return table

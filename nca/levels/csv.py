@@ -95,10 +95,19 @@ def _raw(field: str) -> int | str:
 
 def _refuse_header(grid: np.ndarray, raws: list[int | str]) -> None:
     """Titles above numbers, or the numbered rows and columns of pandas, would pass for cells."""
+    if len(grid) < 3:
+        return
     top, left = ([raws[x] for x in edge] for edge in (grid[0], grid[:, 0]))
     titles = [raw for raw in top if raw != NO_TILE]
-    names_below = isinstance(raws[grid[1:].max(initial=0)], str)  # names sort last
+    names_below = isinstance(raws[grid[1:].max()], str)  # names sort last
     titled = len({x for x in titles if isinstance(x, str)}) == len(titles) > 0 and not names_below
-    numbered = all(edge == list(range(-1, len(edge) - 1)) for edge in (top, left))
-    if len(grid) > 2 and (titled or (numbered and len(top) > 2)):
+    # In a sheet of tiles the count goes on in the next row.
+    if titled or (_counts_up(top) and raws[grid[1, 0]] != len(top)):
         raise Error(f"its first row looks like a header, {shown(top)}: save the cells alone")
+    if len(top) > 1 and _counts_up(left):
+        raise Error(f"its first column looks like an index, {shown(left)}: save the cells alone")
+
+
+def _counts_up(edge: list[int | str]) -> bool:
+    """Whether it is 0, 1, 2 and so on, perhaps after a blank corner."""
+    return len(edge) > 2 and edge in (list(range(len(edge))), list(range(-1, len(edge) - 1)))

@@ -22,7 +22,7 @@ def command(
     source: Annotated[str, Argument(metavar="MAP", help=options.MAP)],
     write_legend: Annotated[Path | None, option("FILE", "Write a legend to edit (TOML).")] = None,
     out: Annotated[
-        Path | None, option("FILE", "Write the map's materials: .png, .bmp, .gif, .npy or .txt.")
+        Path | None, option("FILE", "Write the map's materials: an image, .npy, .csv or .txt.")
     ] = None,
     as_json: options.Json = False,
     **flags: Any,

@@ -65,6 +65,10 @@ def train(
         else Recording(list(recordings), Description(config.description))
     )
     findings = check(teacher, config)
+    if out and done:
+        from training.run import MODEL
+
+        findings = findings.resuming(out / MODEL)
     report = "\n  ".join([f"checked {teacher.name}", *findings.lines()])
     if out is None:
         print_json(findings.summary()) if as_json else print(report)

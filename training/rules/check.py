@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 
 from nca.heads import MAX_SUBSTEPS
+from nca.model import Model
 from nca.rules.description import Description
 from nca.rules.frames import Contents, Frame, read_frame, state_of
-from solvers.errors import Error
+from solvers.errors import Error, within
 from solvers.perception.drives import MAX_VIEW
 from solvers.rule import classic
+from solvers.settings import between, checked
 from training.rules import calibrate, reach
-from training.rules.config import RuleConfig
+from training.rules.config import MAX_HORIZON, RuleConfig
 from training.rules.function import Function, fresh_frame
 from training.rules.recording import Recording
 
@@ -27,28 +30,46 @@ _STEP_RATE = 0.22  # of a difference: what one step evens out, a little under th
 
 
 @dataclass
-class Findings:
+class Advice:
+    """What shapes the network and its training, as far as the settings leave that open."""
+
+    compresses: bool  # whether the rule ever puts more than a cell of liquid or powder in one
+    mirrored: bool
+    view: Annotated[int, between(0, MAX_VIEW)]
+    substeps: Annotated[int, between(1, MAX_SUBSTEPS)]
+    horizon: Annotated[int, between(1, MAX_HORIZON)]  # ticks between the frames that it matches
+
+
+@dataclass
+class Findings(Advice):
     """What the check found, and the network that follows from it and from the settings."""
 
     description: Description  # with its materials as they were measured
     moving: list[str]  # the materials
     processes: list[str]
-    compresses: bool  # whether it ever puts more than a cell of liquid or powder in one
     leaks: dict[str, float]  # the mean share of a total that a tick adds, where it is not 0
     heat_leak: float
     reach: int  # cells
     probed: bool  # whether that was measured, or is only a lower bound
     steps_needed: int
-    mirrored: bool
-    view: int
-    substeps: int
-    horizon: int = 1  # ticks between the frames that training matches
     warnings: list[str] = field(default_factory=list)
 
     @property
     def sees(self) -> int:
         """How many cells away the network feels a change in one tick."""
         return (self.view + 1) * self.substeps
+
+    def resuming(self, model_path: Path) -> "Findings":
+        """With the advice that a run began with, if it has a model yet. Today's may differ."""
+        if not model_path.exists():
+            return self
+        model = Model.load(model_path)
+        with within(f"cannot resume from {model_path}"):
+            then = checked(model.about, dict[str, Any]).get("check")
+            if model.description is None or not isinstance(then, dict):
+                raise Error("it is not a model of a rule of your own")
+            advice = checked({x.name: then.get(x.name) for x in fields(Advice)}, Advice)
+        return replace(self, description=model.description, **vars(advice))
 
     def summary(self) -> dict[str, Any]:
         """As plain values."""

@@ -14,6 +14,7 @@ from solvers.perception.drives import MAX_VIEW
 from solvers.settings import between, checked
 from training.settings import HeldOutSide, Noise, Settings, Share, Steps, Ticks, merged
 
+MAX_HORIZON = 64
 _ADVISED = ("view", "substeps", "horizon", "widths")
 Widths = Annotated[list[Annotated[int, between(1, MAX_WIDTH)]], Meta(max_length=MAX_LAYERS)]
 
@@ -27,7 +28,7 @@ class RuleConfig(Settings):
     device: Literal["cpu"]
     view: Annotated[int, between(0, MAX_VIEW)] | None
     substeps: Annotated[int, between(1, MAX_SUBSTEPS)] | None
-    horizon: Annotated[int, between(1, 64)] | None
+    horizon: Annotated[int, between(1, MAX_HORIZON)] | None
     widths: Widths | None
     scenes: str
     size: Annotated[int, between(16, 256)]

@@ -29,7 +29,7 @@ from training.rules.design import heads_for
 from training.rules.function import Function
 from training.rules.scoring import Trial
 from training.rules.unrolled import tick_loss
-from training.run import Report, Run
+from training.run import MODEL, Report, Run
 from training.scenes import generator
 
 _SOURCE = "lessons"  # the name in a checkpoint of where the examples come from
@@ -50,6 +50,7 @@ def train(
 ) -> dict[str, float]:
     """Check the rule unless that was done, train into `out`, and return the held-out figures."""
     findings = findings or check(teacher, config)
+    findings = findings.resuming(Path(out) / MODEL) if resume else findings
     return _Run.train(config, out, resume, report, command, teacher=teacher, findings=findings)
 
 

@@ -93,6 +93,9 @@ def test_a_text_map_with_commas_or_tabs_stays_a_text_map(saved, text, options):
         ("A,B,C,D\n" + POND, "header"),
         ("My pond,,,\n" + POND, "header"),
         (",0,1\n0,5,5\n1,5,5\n", "header"),
+        ("0,1,2,3\n" + POND, "header"),
+        ("0,1,2\n5,5,5\n5,5,5\n", "header"),
+        ("0,5,5\n1,5,5\n2,5,5\n", "index"),
         (",,\n,,\n", "empty"),
         ("1," * 70_000, "over the limit"),
         ("1," + "x" * 200_000, "line 1"),
@@ -117,3 +120,7 @@ def test_inspect_counts_the_fields_and_writes_a_legend_that_loads(saved, tmp_pat
 def test_a_map_of_one_column_is_written_so_that_it_loads_again(tmp_path):
     World.from_text("~\n#").save_map(tmp_path / "well.csv")
     assert World.load(tmp_path / "well.csv").material().tolist() == [["water"], ["granite"]]
+
+
+def test_a_sheet_of_tiles_in_order_has_no_header(saved):
+    assert read_layer(saved("0,1,2\n3,4,5\n6,7,8\n")).raw().ravel().tolist() == list(range(9))
