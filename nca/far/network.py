@@ -1,6 +1,5 @@
 """The far field in torch: exact on integers, on any device, and differentiable on floats."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,14 +14,11 @@ from nca.far.update import Proposer
 from nca.layers import Layer
 from nca.network import Clamp, Dense
 from nca.torch_ops import IntegerOps, SmoothOps
-from solvers.graph.geometry import PADDING, Arrays
+from solvers.graph.geometry import Arrays
 from solvers.graph.ops import Data, GraphOps, NumpyJob, Program
 from solvers.graph.trace import domain_of
 from solvers.ops import Array
 from solvers.properties import Properties
-
-_ZERO = torch.zeros(())
-_SWAP = torch.eye(PADDING)[torch.arange(PADDING) ^ 1]
 
 
 class _Lists:
@@ -34,6 +30,8 @@ class _Lists:
     def narrow(self, x: Array) -> Array:
         return x
 
+    small = narrow
+
     def take(self, x: Array, link: str) -> Array:
         index = self._data[link]
         if isinstance(x, np.ndarray):  # a plane of the map, which stays on the host
@@ -42,6 +40,9 @@ class _Lists:
 
     def collect(self, x: Array, link: str) -> Array:
         return x.new_zeros(len(self._data["region.volume"])).index_add_(0, self._data[link], x)
+
+    def twin(self, x: Array) -> Array:
+        return x.view(-1, 2).flip(1).view(-1)
 
 
 class IntegerGraphOps(_Lists, IntegerOps):
@@ -52,9 +53,6 @@ class IntegerGraphOps(_Lists, IntegerOps):
     def divide(self, x: Array, y: Array, times: Array = 1) -> Array:
         return (x.double() * times / y).long()
 
-    def twin(self, x: Array) -> Array:
-        return x.view(-1, 2).flip(1).view(-1)
-
 
 class SmoothGraphOps(_Lists, SmoothOps):
     """Floats that are never rounded to quanta, so gradients pass through whole steps."""
@@ -62,54 +60,22 @@ class SmoothGraphOps(_Lists, SmoothOps):
     def divide(self, x: Array, y: Array, times: Array = 1) -> Array:
         return x / y if isinstance(times, int) and times == 1 else x / y * times
 
-    def scale(self, x: Array, factor: Array, bits: int) -> Array:
-        if isinstance(factor, int):
-            return x * (factor * 2.0**-bits)
-        return torch.addcmul(_ZERO.to(x.device), x, factor, value=2.0**-bits)
-
     def detach(self, x: Array) -> Array:
         return x.detach()
 
-    def tamed(self, x: Array, steepest: float) -> Array:
+    def clip_grad(self, x: Array, steepest: float) -> Array:
         if x.requires_grad:
             x = x.clone()
             x.register_hook(lambda gradient: gradient.nan_to_num(0.0).clamp(-steepest, steepest))
         return x
 
-    # Training spends its time in these four. Torch's own `where`, and the gradients of `clamp` and
-    # of slices, are not vectorised on a CPU.
-
-    def where(self, condition: Array, yes: Array, no: Array) -> Array:
-        mask = condition.float()
-        return yes * mask if isinstance(no, int) and no == 0 else yes * mask + no * (1 - mask)
+    # On a tie the first gets the whole gradient, and a bound that is reached passes none.
 
     def minimum(self, x: Array, y: Array) -> Array:
-        if isinstance(y, int):
-            return functional.hardtanh(x, -math.inf, y)
-        return _Either.apply(x, y, torch.minimum)
+        return torch.where(x < y if isinstance(y, int) else x <= y, x, y)
 
     def maximum(self, x: Array, y: Array) -> Array:
-        if isinstance(y, int):
-            return functional.threshold(x, y, y)
-        return _Either.apply(x, y, torch.maximum)
-
-    def twin(self, x: Array) -> Array:
-        return (x.view(-1, PADDING) @ _SWAP.to(x.device)).view(-1)
-
-
-class _Either(torch.autograd.Function):
-    """Chooses one of two values, which then gets the whole gradient."""
-
-    @staticmethod
-    def forward(ctx: Any, x: torch.Tensor, y: torch.Tensor, choose: Any) -> torch.Tensor:
-        chosen = choose(x, y)
-        ctx.other = (chosen - x).sign_().abs_()
-        return chosen
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None]:
-        other = gradients[0] * ctx.other
-        return gradients[0] - other, other, None
+        return torch.where(x > y if isinstance(y, int) else x >= y, x, y)
 
 
 class FarNetwork(nn.Module):
@@ -173,17 +139,10 @@ class TorchJob(NumpyJob):
     """A `solvers.graph.kernel.Job` in torch. The arrays live on the host, and go over as needed."""
 
     def __init__(
-        self,
-        program: Program,
-        arrays: Mapping[str, np.ndarray],
-        properties: Properties,
-        device: torch.device,
+        self, program: Program, arrays: Data, properties: Properties, device: torch.device
     ) -> None:
-        self._program, self._arrays, self._properties = program, arrays, properties
         self._device = device
-        sizes = {domain_of(name): x.shape[-1] for name, x in arrays.items()}
-        names = self._results(slice(0))
-        self.outputs = {name: np.zeros(sizes[domain_of(name)], np.int64) for name in names}
+        super().__init__(program, arrays, properties)
 
     @torch.no_grad()
     def _results(self, bonds: slice) -> Arrays:
@@ -195,9 +154,7 @@ class TorchJob(NumpyJob):
 class _Tensors(dict):
     """Each array goes to the device when it is first read. The map's planes never do."""
 
-    def __init__(
-        self, arrays: Mapping[str, np.ndarray], bonds: slice, device: torch.device
-    ) -> None:
+    def __init__(self, arrays: Data, bonds: slice, device: torch.device) -> None:
         self.arrays, self.bonds, self.device = arrays, bonds, device
 
     def __missing__(self, name: str) -> Any:

@@ -37,8 +37,8 @@ _BUILT = (built_world, waterworks, calm_rooms)
 _CALM_WEIGHT = 10.0  # a player who returns to a calm room notices a tenth of a kelvin
 
 
-class Lesson(NamedTuple):
-    """One scene."""
+class LabelledScene(NamedTuple):
+    """A scene's graph, and what the reference does on it."""
 
     properties: Properties
     graph: Arrays  # float32 but for the links; each contact has a cell of its own
@@ -62,7 +62,7 @@ def scene_of(config: FarConfig, index: int) -> State:
     return _overturned(scene, config) if index % 3 == 1 else scene
 
 
-def warmth_weight(config: FarConfig, index: int) -> float:
+def temperature_weight(config: FarConfig, index: int) -> float:
     """What a scene's errors of temperature count for."""
     calm = config.kind_of(index) == "built" and _BUILT[index % len(_BUILT)] is calm_rooms
     return _CALM_WEIGHT if calm else 1.0
@@ -94,7 +94,9 @@ def _overturned(scene: State, config: FarConfig) -> State:
     return replace(settled, hidden=np.zeros_like(settled.hidden), **turned)
 
 
-def lesson_of(scene: State, labels: Arrays, water: float, warmth: float = 1.0) -> Lesson:
+def labelled_scene(
+    scene: State, labels: Arrays, water: float, warmth: float = 1.0
+) -> LabelledScene:
     """Add the graph, and the losses' weights for a usual scene with this many cells of water."""
     coarse, properties = Coarse(scene), scene.properties()
     graph = dict(coarse.graph.arrays)
@@ -109,10 +111,10 @@ def lesson_of(scene: State, labels: Arrays, water: float, warmth: float = 1.0) -
     rock = np.maximum(rock, np.bincount(graph["contact.region"], graph["cell.capacity"]))
     kelvin = 2.0 ** (HEAT_BITS + units.CAPACITY_BITS - units.ENERGY_BITS) / np.maximum(rock, 1)
     graph |= {"region.wall_weight": _WALL_WEIGHT * kelvin, "region.exact": zero}
-    graph["region.warmth_weight"] = zero + warmth
+    graph["region.temperature_weight"] = zero + warmth
     graph |= {"contact.cell": cells, "cell.exact": cells * 0}
     graph = {name: x if name in LINKS else x.astype(np.float32) for name, x in graph.items()}
-    return Lesson(properties, graph, labels | {"ages": _ages(properties, graph, labels)})
+    return LabelledScene(properties, graph, labels | {"ages": _ages(properties, graph, labels)})
 
 
 def _ages(properties: Properties, graph: Arrays, labels: Arrays) -> np.ndarray:
@@ -130,17 +132,17 @@ def label(scene: State, steps: int, config: FarConfig) -> Arrays:
     """Run the rule on a scene. `sums` are each region's amounts, and then its temperature."""
     coarse, stride = Coarse(scene), config.network_layout().stride
     engine = Setup.checked(engine="compiled", threads=config.threads).start(scene)
-    walls, ops, regions = _Walls(scene, coarse), NumpyGraphOps({}), coarse.regions
+    ops, regions = NumpyGraphOps({}), coarse.regions
     rows: dict[str, list[np.ndarray]] = defaultdict(list)
     for step in range(steps + 1):
         state = engine.state()
         planes = coarse.planes_of(state)
-        cells.gather(regions, coarse.all, planes)
+        cells.gather(regions, np.arange(coarse.graph.regions), planes)
         capacity = capacity_of(ops, list(regions.amounts), coarse.properties)
         rows["sums"].append(
             np.vstack([regions.amounts, temperature_of(ops, regions.heat, capacity)])
         )
-        rows["lost"].append(stride * walls.heat_lost(state))
+        rows["lost"].append(stride * _heat_lost(state, coarse))
         if step % SPARSE == 0:
             rows["shape"].append(coarse.held[len(coarse.sums) :].copy())
             rows["flows"].append(coarse.flows_of(state, stride))
@@ -149,25 +151,14 @@ def label(scene: State, steps: int, config: FarConfig) -> Arrays:
     return {name: np.array(values, np.float32) for name, values in rows.items()}
 
 
-class _Walls:
-    """The faces between a scene's open cells and its solids."""
-
-    def __init__(self, scene: State, coarse: Coarse) -> None:
-        self._terrain, self._properties = scene.terrain(), scene.properties()
-        labels, self._regions = coarse.graph.labels, coarse.held.shape[1]
-        index = np.arange(labels.size).reshape(labels.shape)
-        first = np.concatenate([index[:-1].ravel(), index[:, :-1].ravel()])
-        second = np.concatenate([index[1:].ravel(), index[:, 1:].ravel()])
-        ends = np.stack([np.concatenate([first, second]), np.concatenate([second, first])])
-        self._ends = ends[:, (labels.ravel()[ends[0]] >= 0) & (labels.ravel()[ends[1]] < 0)]
-        self._region = labels.ravel()[self._ends[0]]
-
-    def heat_lost(self, state: State) -> np.ndarray:
-        """What each region loses to its walls in one tick of the rule, in a region's units."""
-        ops = NumpyOps()
-        described = describe(ops, self._terrain, state.fields(), self._properties)
-        inner, outer = described.conductivity.ravel()[self._ends].astype(np.int64)
+def _heat_lost(state: State, coarse: Coarse) -> np.ndarray:
+    """What each region loses to its walls in one tick of the rule, in a region's units."""
+    ops, labels, lost = NumpyOps(), coarse.graph.labels, np.zeros(state.shape)
+    own = describe(ops, state.terrain(), state.fields(), coarse.properties)
+    inner, walls = ops.wide(own.conductivity), own.conductivity * (labels < 0)
+    for step in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+        outer = ops.shift(walls, *step)
         mean = 2 * inner * outer // np.maximum(inner + outer, 1)
-        passed = conductance(ops, mean, self._properties.heat_speed) / (1 << HEAT_BITS)
-        kelvin = described.temperature.ravel()[self._ends] / units.KELVIN
-        return np.bincount(self._region, passed * (kelvin[0] - kelvin[1]), self._regions)
+        passed = conductance(ops, mean, coarse.properties.heat_speed) / (1 << HEAT_BITS)
+        lost += passed * (own.temperature - ops.shift(own.temperature, *step)) / units.KELVIN
+    return np.bincount(labels[labels >= 0], lost[0, labels >= 0], coarse.held.shape[1])

@@ -18,27 +18,28 @@ from solvers.properties import Properties
 from solvers.units import FULL, GAS_FULL, KELVIN, ONE
 
 LOSSES = ("region.matter", "region.warmth", "region.walls", "region.correction")
-WARMTH, OWED = "region.kelvin", "region.owed"  # the second: heat given to the walls in excess
+TEMPERATURE = "region.kelvin"
+WALL_ERROR = "region.owed"  # heat given to the walls in excess
 PER_KELVIN = 2.0 ** (units.CAPACITY_BITS - units.ENERGY_BITS + units.TEMPERATURE_BITS)
 _SMOOTHING = 0.02  # cells or kelvin; an error below this pulls less than a larger one
-_FORGIVEN = 0.01  # the share of `OWED` that the rock's own conduction evens out in a step
+_WALL_DECAY = 0.01  # the share of `WALL_ERROR` that the rock's own conduction evens out in a step
 _KELVIN_WEIGHT = 0.02
 # One quantum can matter as much as this many of water that stay misplaced for a whole stretch.
 # Beyond that, a gradient is the chance steepness of a trace or of a water hammer, and is cut off.
-_STEEPEST = 6.0
+_MAX_GRADIENT = 6.0
 
 
-class LearningOps(GraphOps, Protocol):
+class GradientOps(GraphOps, Protocol):
     """What training needs besides."""
 
     def detach(self, x: Array) -> Array:
         """The same value, with no gradient."""
 
-    def tamed(self, x: Array, steepest: float) -> Array:
+    def clip_grad(self, x: Array, steepest: float) -> Array:
         """The same value, whose gradient is cut off."""
 
 
-class Task(NamedTuple):
+class LossScales(NamedTuple):
     """The numbers that the losses are scaled by."""
 
     water: float  # the cells of it in a usual scene
@@ -51,25 +52,25 @@ class Stretch(NamedTuple):
     graph: Arrays  # with each channel's `region.weight.<i>`, and the other losses' weights
     state: Arrays
     labels: Arrays  # (steps, entries): `region.right.<i>` and so on, and the rock's `cell.energy`
-    unseen: int  # steps that pass first, and teach nothing
+    warm_up: int  # steps that pass first, without a gradient
     steps: int
 
 
-def lesson_step(
-    ops: LearningOps, data: Data, properties: Properties, proposer: Proposer, task: Task
+def scored_step(
+    ops: GradientOps, data: Data, properties: Properties, proposer: Proposer, scales: LossScales
 ) -> dict[str, Array]:
     """The next state, and each region's part of the `LOSSES`.
 
     Matter and heat pass no gradient to each other: their huge partial derivatives would have to
-    cancel. The rock is the reference's, so what it should have gained is kept in `OWED`.
+    cancel. The rock is the reference's, so what it should have gained is kept in `WALL_ERROR`.
     """
-    channels, steepest = range(len(properties.channels)), _STEEPEST / 2 / task.water
+    channels, steepest = range(len(properties.channels)), _MAX_GRADIENT / 2 / scales.water
     cells = [GAS_FULL if i in properties.gases else FULL for i in channels]
 
     def named(values: Iterable[Array]) -> dict[str, Array]:
         return {f"region.amount.{i}": x for i, x in enumerate(values)}
 
-    amounts, kelvin = amounts_of(data, properties), data[WARMTH]
+    amounts, kelvin = amounts_of(data, properties), data[TEMPERATURE]
     capacity = capacity_of(ops, amounts, properties)
     data = {**data, "region.heat": ops.detach(kelvin) * (1 / PER_KELVIN) * capacity}
     data |= proposer(ops, data, properties)
@@ -91,7 +92,8 @@ def lesson_step(
     # A region that has all but emptied has only rounding errors left to divide.
     kelvin = ops.where(left > 1e-4 * capacity + 1, temperature_of(ops, carried, left), kelvin)
     walls = ops.collect(exchanged["contact.heat"], "contact.region") * (1 / (1 << HEAT_BITS))
-    owed = (1 - _FORGIVEN) * data[OWED] + (walls - data["region.lost"]) * data["region.wall_weight"]
+    excess = (walls - data["region.lost"]) * data["region.wall_weight"]
+    wall_error = (1 - _WALL_DECAY) * data[WALL_ERROR] + excess
 
     def size(x: Array, smoothing: float) -> Array:
         return ops.divide(abs(x), abs(x) + smoothing, abs(x))
@@ -99,20 +101,22 @@ def lesson_step(
     right = [data[f"region.right.{i}"] * (1 / cells[i]) for i in channels]
     gaps = [size(after[i] * (1 / cells[i]) - right[i], _SMOOTHING) for i in channels]
     # Vacuum has no temperature, and large errors count for less than their size.
-    volume = ops.minimum(total(right, 0), data["region.volume"]) * (1 / (3 * task.water))
+    volume = ops.minimum(total(right, 0), data["region.volume"]) * (1 / (3 * scales.water))
     gap = size((kelvin - data["region.right.kelvin"]) * (1 / KELVIN), _SMOOTHING)
     losses = [
         total([data[f"region.weight.{i}"] * x for i, x in enumerate(gaps)], 0),
-        ops.divide(gap, gap + 4, volume * data["region.warmth_weight"] * (4 * _KELVIN_WEIGHT)),
-        size(owed, 0.5) * (1 / task.water),
-        ops.collect(asked - legal, "port.region") * (task.correction_weight / task.water),
+        ops.divide(gap, gap + 4, volume * data["region.temperature_weight"] * (4 * _KELVIN_WEIGHT)),
+        size(wall_error, 0.5) * (1 / scales.water),
+        ops.collect(asked - legal, "port.region") * (scales.correction_weight / scales.water),
     ]
+    # Rounding leaves a drained region part of a quantum, which would count as matter at a sill.
+    after = [x - ops.detach(ops.where(x < 1, x, 0)) for x in after]
     return {
-        **named(ops.tamed(x, steepest / cell) for x, cell in zip(after, cells, strict=True)),
-        **{name: ops.tamed(data[name], 3 * steepest / FULL) for name in (*FLOWS, *COLUMNS)},
-        **{name: ops.tamed(data[name], 3 * steepest / ONE) for name in (LANE, *NOTES)},
+        **named(ops.clip_grad(x, steepest / cell) for x, cell in zip(after, cells, strict=True)),
+        **{name: ops.clip_grad(data[name], 3 * steepest / FULL) for name in (*FLOWS, *COLUMNS)},
+        **{name: ops.clip_grad(data[name], 3 * steepest / ONE) for name in (LANE, *NOTES)},
         AGE: ops.detach(data[AGE]),
-        WARMTH: ops.tamed(kelvin, steepest / KELVIN),
-        OWED: owed,
+        TEMPERATURE: ops.clip_grad(kelvin, steepest / KELVIN),
+        WALL_ERROR: wall_error,
         **dict(zip(LOSSES, losses, strict=True)),
     }

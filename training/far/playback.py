@@ -15,7 +15,7 @@ from solvers.graph.scan import BLOCK
 from solvers.graph.trace import domain_of
 from solvers.properties import Properties
 from training.far import sweeps, tape
-from training.far.objective import LOSSES, Stretch, Task, lesson_step
+from training.far.objective import LOSSES, LossScales, Stretch, scored_step
 from training.far.tape import LINKS, NOTHING, Instruction, Tape
 
 _DOMAINS = ("region", "port", "contact", "cell")
@@ -23,25 +23,27 @@ _LINKED = (tape.TAKE, tape.COLLECT)
 
 
 class Playback:
-    """One recording of `lesson_step`, which serves every scene with the same materials."""
+    """One recording of `scored_step`, which serves every scene with the same materials."""
 
-    def __init__(self, layout: Layout, properties: Properties, task: Task, like: Stretch) -> None:
+    def __init__(
+        self, layout: Layout, properties: Properties, scales: LossScales, like: Stretch
+    ) -> None:
         own, data = Tape(), dict[str, Any]()
         for name, x in like.graph.items():
             rows = [own.array(f"{name}.{row}") for row in range(BLOCK if x.ndim > 1 else 0)]
             data[name] = rows or own.array(name)
         data |= {name: own.array(name, name in like.state) for name in (*like.state, *like.labels)}
         ops: Any = own
-        results = lesson_step(ops, data, properties, Proposer(layout, own.dense), task)
+        results = scored_step(ops, data, properties, Proposer(layout, own.dense), scales)
         self._results = dict(zip(results, own.copied(list(results.values())), strict=True))
         self._tape, code = own, own.code
         rows = [i for _, inputs, sums in own.layers for i in (*inputs, *sums)]
         fixed: set[Any] = {*own.given.values(), *self._results.values(), *rows}
         self._order = order = _needed(code, fixed)
-        remembered = {i for at in order if any(code[at].taught) for i in _read_back(code[at], at)}
+        remembered = {i for at in order if any(code[at].grad) for i in _read_back(code[at], at)}
         # Without a gradient to take, few values need be kept, and they stay in the cache.
         self._slots = [_slots(code, order, kept) for kept in (fixed, fixed | remembered)]
-        self._table = np.array([(x.op, x.x, x.y, x.z, *x.taught) for x in code])
+        self._table = np.array([(x.op, x.x, x.y, x.z, *x.grad) for x in code])
         self._numbers = np.array([(x.a, x.b) for x in code], np.float32)[order]
         self._domains = np.array([_DOMAINS.index(x.domain) for x in code])
         starts = [order.index(sums[0]) for _, _, sums in own.layers]
@@ -55,16 +57,16 @@ class Playback:
         weights = [x.detach().numpy() for x in matrices]
         short, full = (_Buffer(self, slots, stretch.graph) for slots in self._slots)
         states, losses = [stretch.state], dict.fromkeys(LOSSES, np.float32(0))
-        for step in range(stretch.unseen + stretch.steps):
+        for step in range(stretch.warm_up + stretch.steps):
             self._forward(short, weights, states[-1], stretch, step)
             state = {name: short.row(self._results[name]).copy() for name in stretch.state}
-            states = [*states, state] if step >= stretch.unseen else [state]
-            for name in LOSSES if step >= stretch.unseen else ():
+            states = [*states, state] if step >= stretch.warm_up else [state]
+            for name in LOSSES if step >= stretch.warm_up else ():
                 losses[name] += short.row(self._results[name]).sum() / stretch.steps
 
         slopes, sums = _Buffer(self, self._slots[0], stretch.graph, False), [x * 0 for x in weights]
         for step in reversed(range(stretch.steps)):
-            self._forward(full, weights, states[step], stretch, stretch.unseen + step)
+            self._forward(full, weights, states[step], stretch, stretch.warm_up + step)
             for name in stretch.state:
                 later = slopes.row(self._tape.given[name])
                 slopes.row(self._results[name])[:], later[:] = later, 0
@@ -145,7 +147,7 @@ def _operands(own: Instruction) -> set[int]:
 def _read_back(own: Instruction, number: int) -> Iterable[int]:
     """The values that an instruction's gradient depends on."""
     if own.op == tape.MUL:
-        return [x for x, wanted in zip((own.y, own.x), own.taught, strict=True) if wanted]
+        return [x for x, wanted in zip((own.y, own.x), own.grad, strict=True) if wanted]
     reads: Mapping[int, Iterable[int]] = {
         tape.DIV: (own.y, number),
         tape.MIN: (own.x, own.y),

@@ -54,7 +54,7 @@ def forward(code: np.ndarray, numbers: np.ndarray, v: np.ndarray, links: np.ndar
             for i in range(n // _TWO):
                 j = _TWO * i
                 v[o + j], v[o + j + _ONE] = v[x + j + _ONE], v[x + j]
-        elif op == tape.TAME:
+        elif op == tape.CLIP:
             for i in range(n):
                 v[o + i] = a * v[x + i]
         else:
@@ -114,7 +114,7 @@ def backward(
                     j = _TWO * i
                     g[to + j] += g[own + j + _ONE]
                     g[to + j + _ONE] += g[own + j]
-            elif op == tape.TAME:
+            elif op == tape.CLIP:
                 for i in range(n):
                     slope = g[own + i]
                     g[to + i] += a * min(max(slope, -b), b) if slope == slope else _ZERO

@@ -1,7 +1,8 @@
 """Record a program over a graph as a list of float instructions, which `playback` differentiates.
 
 A step is some thousands of operations on arrays of a few kilobytes. Torch spends most of its time
-between such operations, and a compiled loop over a list of them spends none.
+between such operations, and a compiled loop over a list of them spends none. docs/far-field.md has
+the measured difference.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from nca.layers import Layer
 from solvers.graph.trace import domain_of
 
 # Each makes one array from x and y, times the numbers a and b. z is a mask, a link or a layer.
-(ADD, MUL, DIV, MIN, ABOVE, REACHES, SELECT, TAKE, COLLECT, TWIN, TAME, CLAMP, GATE) = range(13)
+(ADD, MUL, DIV, MIN, ABOVE, REACHES, SELECT, TAKE, COLLECT, TWIN, CLIP, CLAMP, GATE) = range(13)
 DENSE, GIVEN = 13, 14  # these two are not `playback`'s loops to run
 NOTHING = -1
 LINKS = ("port.region", "contact.region", "contact.cell")
@@ -27,17 +28,17 @@ class Instruction(NamedTuple):
     z: int = NOTHING
     a: float = 0.0
     b: float = 0.0
-    taught: tuple[bool, bool] = (False, False)  # whether x and y take a gradient
+    grad: tuple[bool, bool] = (False, False)  # whether x and y take a gradient
 
 
 class Value:
     """An instruction's result times a number, so that scaling costs nothing."""
 
-    __slots__ = ("factor", "number", "tape", "taught")
+    __slots__ = ("factor", "grad", "number", "tape")
 
-    def __init__(self, tape: "Tape", number: int, factor: float, taught: bool) -> None:
+    def __init__(self, tape: "Tape", number: int, factor: float, grad: bool) -> None:
         self.tape, self.number, self.factor = tape, number, factor
-        self.taught = taught and factor != 0
+        self.grad = grad and factor != 0
 
     @property
     def domain(self) -> str:
@@ -52,7 +53,7 @@ class Value:
         if isinstance(other, Value) and self.factor and other.factor:
             return self.tape.note(MUL, self, other, a=self.factor * other.factor)
         factor = self.factor * (other.factor if isinstance(other, Value) else other)
-        return Value(self.tape, self.number, factor, self.taught)
+        return Value(self.tape, self.number, factor, self.grad)
 
     __radd__, __rmul__, __and__ = __add__, __mul__, __mul__
 
@@ -93,11 +94,11 @@ class Tape:
         self.layers: list[tuple[str, range, range]] = []  # name, and numbers of inputs and sums
         self._known: dict[Instruction, int] = {}
 
-    def array(self, name: str, taught: bool = False) -> Value:
+    def array(self, name: str, grad: bool = False) -> Value:
         """An input."""
         if name not in self.given:
             self.given[name] = self._append(Instruction(GIVEN, domain_of(name)))
-        return Value(self, self.given[name], 1.0, taught)
+        return Value(self, self.given[name], 1.0, grad)
 
     def alike(self, x: Any, y: Any, beside: Value | None = None) -> tuple[Value, Value]:
         """Two values, of which either may have been a plain number."""
@@ -107,20 +108,20 @@ class Tape:
 
     def note(self, op: int, x: Value, y: Value | None = None, **fields: Any) -> Value:
         """The result of an instruction, which is only added if it is new."""
-        own = Instruction(op, x.domain, x.number, a=x.factor, taught=(x.taught, False))
+        own = Instruction(op, x.domain, x.number, a=x.factor, grad=(x.grad, False))
         if y is not None:
-            own = own._replace(y=y.number, b=y.factor, taught=(x.taught, y.taught))
+            own = own._replace(y=y.number, b=y.factor, grad=(x.grad, y.grad))
         own = own._replace(**fields)
         if own not in self._known:
             self._known[own] = self._append(own)
-        return Value(self, self._known[own], 1.0, any(own.taught))
+        return Value(self, self._known[own], 1.0, any(own.grad))
 
     def copied(self, values: Sequence[Value]) -> range:
         """The numbers of new copies, in a row."""
         first = len(self.code)
         for x in values:
-            taught = (x.taught, False)
-            self._append(Instruction(ADD, x.domain, x.number, x.number, a=x.factor, taught=taught))
+            grad = (x.grad, False)
+            self._append(Instruction(ADD, x.domain, x.number, x.number, a=x.factor, grad=grad))
         return range(first, len(self.code))
 
     def dense(self, ops: Any, layer: Layer, inputs: Sequence[Value]) -> list[Value]:
@@ -138,9 +139,9 @@ class Tape:
         """The same value, with no gradient."""
         return Value(self, x.number, x.factor, False)
 
-    def tamed(self, x: Value, steepest: float) -> Value:
+    def clip_grad(self, x: Value, steepest: float) -> Value:
         """The same value, whose gradient is cut off."""
-        return self.note(TAME, x, b=steepest)
+        return self.note(CLIP, x, b=steepest)
 
     def where(self, condition: Value, yes: Any, no: Any) -> Value:
         yes, no = self.alike(yes, no, condition)
@@ -156,7 +157,7 @@ class Tape:
     def wide(self, x: Value) -> Value:
         return x
 
-    narrow = wide
+    narrow = small = wide
 
     def scale(self, x: Value, factor: Any, bits: int) -> Value:
         return x * (factor * 2.0**-bits)

@@ -4,7 +4,6 @@ import json
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -21,17 +20,17 @@ from solvers.state import State
 from training.checkpoint import Arrays
 from training.far import dataset
 from training.far.config import FarConfig
-from training.far.objective import LOSSES, Stretch, Task
+from training.far.initial_gates import initialise
+from training.far.objective import LOSSES, LossScales, Stretch
 from training.far.playback import Playback
-from training.far.rollout import Eager, Rollout
-from training.far.start import initialise
+from training.far.rollout import Rollout, TorchPlayback
 from training.optimiser import Whitened
 from training.run import Run
 
 LABELS = "labels"  # the folder of a run that holds the reference's answers; it may be deleted
 _FORMAT, _FORMAT_VERSION, _MAX_BYTES = "nca-world far labels", 1, 4 << 30
 _WATER = 0.2  # the share of a busy world's cells that start as water
-_LONGEST = 0.3  # one scene's gradient; about twice the usual
+_MAX_NORM = 0.3  # one scene's gradient; about twice the usual
 
 
 class _Run(Run):
@@ -44,9 +43,9 @@ class _Run(Run):
         parameters = initialise(self.network, config.blind)
         self.network.to(self.device)
         self.optimiser = Whitened(parameters)
-        self.task = Task(config.size**2 * _WATER, config.correction_weight)
+        self.scales = LossScales(config.size**2 * _WATER, config.correction_weight)
         self.rollouts: dict[int, Rollout] = {}  # each is labelled when it is first needed
-        self.players: dict[Properties, Playback | Eager] = {}
+        self.players: dict[Properties, Playback | TorchPlayback] = {}
         self.saved: dict[str, Arrays] = {}
         # A long scene is drawn more often than a short one, but not in proportion.
         chances = np.sqrt([config.labelled_steps(i) for i in range(config.all_scenes)])
@@ -60,10 +59,10 @@ class _Run(Run):
             rollout = self._rollout(index)
             stretch = rollout.stretch(config.unroll_at(self.step), random)
             self.network.zero_grad()
-            player = self._player(rollout.lesson.properties, stretch)
+            player = self._player(rollout.labelled.properties, stretch)
             rollout.state, losses = player.run(self.network, stretch)
             # One violent scene must not outvote the rest.
-            if torch.nn.utils.clip_grad_norm_(parameters, _LONGEST).isfinite():
+            if torch.nn.utils.clip_grad_norm_(parameters, _MAX_NORM).isfinite():
                 sums = [
                     x if own.grad is None else x + own.grad
                     for x, own in zip(sums, parameters, strict=True)
@@ -93,15 +92,12 @@ class _Run(Run):
         super().restore(parts)
         self.saved = {name: part for name, part in parts.items() if name.startswith("scene_")}
 
-    def write_model(self, path: Path, about: Mapping[str, Any]) -> None:
-        self.network.to_model(about).save(path)
-
-    def _player(self, properties: Properties, like: Stretch) -> Playback | Eager:
+    def _player(self, properties: Properties, like: Stretch) -> Playback | TorchPlayback:
         if properties not in self.players:
             self.players[properties] = (
-                Playback(self.network.layout, properties, self.task, like)
+                Playback(self.network.layout, properties, self.scales, like)
                 if self.device.type == "cpu"
-                else Eager(properties, self.task, self.device)
+                else TorchPlayback(properties, self.scales, self.device)
             )
         return self.players[properties]
 
@@ -109,8 +105,8 @@ class _Run(Run):
         if index not in self.rollouts:
             scene = dataset.scene_of(self.config, index)
             labels = self._labels(scene, self.config.labelled_steps(index))
-            weights = self.task.water, dataset.warmth_weight(self.config, index)
-            own = Rollout(dataset.lesson_of(scene, labels, *weights), self.config)
+            weights = self.scales.water, dataset.temperature_weight(self.config, index)
+            own = Rollout(dataset.labelled_scene(scene, labels, *weights), self.config)
             if saved := self.saved.get(f"scene_{index}"):
                 own.clock, own.state = int(saved["clock"]), {x: saved[x] for x in own.state}
             self.rollouts[index] = own

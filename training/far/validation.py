@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from nca.engines import Setup
-from nca.far.model import FarModel, shipped_far_model
+from nca.far.model import FarModel
 from solvers.files import PathLike, replacing
 from solvers.state import State, stack
 from training import evaluate
@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
 
 def training_side(model: FarModel) -> int:
     """The side of the scenes that a model says it was trained on, or else the shipped one's."""
-    for own in (model, shipped_far_model()):
+    for own in (model, FarModel.shipped()):
         config = own.about.get("config") if isinstance(own.about, Mapping) else None
         if isinstance(config, Mapping) and type(config.get("size")) is int:
             return config["size"]
@@ -50,7 +50,7 @@ def run(setup: Setup, start: State, ticks: int, progress: Callable[[int], None])
     """Run the model, the tuned constants and the rule from one state."""
     marks = sorted({x * 10**power for power in range(1, 9) for x in (1, 2, 5)} | {ticks})
     marks = marks[: marks.index(ticks) + 1]
-    constants = shipped_far_model("far-constants")
+    constants = FarModel.shipped("far-constants")
     setups = {
         "learned": setup,
         "tuned constants": Setup.checked(engine="far", model=constants, threads=setup.threads),

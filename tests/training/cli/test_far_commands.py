@@ -9,16 +9,16 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import nca
-from nca.far.model import FarModel, shipped_far_model
+from nca.far.model import FarModel
 from nca.far.network import FarNetwork
 from solvers.archive import read_archive
 from tests.support.layouts import FIXTURES
 from training.cli import main, scale
 from training.far import dataset, validation
 from training.far.config import FarConfig
-from training.far.objective import Task
+from training.far.objective import LossScales
 from training.far.playback import Playback
-from training.far.rollout import Eager, Rollout
+from training.far.rollout import Rollout, TorchPlayback
 from training.settings import read_settings
 
 CONFIG = FIXTURES / "far_config_v1.toml"
@@ -51,24 +51,22 @@ def test_training_learns_records_and_resumes_exactly(capsys, tmp_path, monkeypat
     assert main(["train", "--out", str(parts), "--resume"]) == 0
     assert len(calls) == 51
     assert FarModel.load(parts / "model.npz") == FarModel.load(whole / "model.npz")
-    assert (
-        nca.World.from_text("~.", "far", model=result["model"]).setup.model != shipped_far_model()
-    )
+    assert nca.World.from_text("~.", "far", model=result["model"]).setup.model != FarModel.shipped()
     labels = next((whole / "labels").iterdir())
     assert read_archive(labels, "nca-world far labels", 1, 1 << 30)[1]["sums"].ndim == 3
 
 
 def first_stretch(steps):
     config = FarConfig.of(read_settings(CONFIG), noise=0.0, restart=0.0)
-    scene, task = dataset.scene_of(config, 0), Task(460.0, 0.01)
-    lesson = dataset.lesson_of(scene, dataset.label(scene, steps, config), task.water)
-    return scene, task, Rollout(lesson, config).stretch(steps, np.random.default_rng(0))
+    scene, scales = dataset.scene_of(config, 0), LossScales(460.0, 0.01)
+    labelled = dataset.labelled_scene(scene, dataset.label(scene, steps, config), scales.water)
+    return scene, scales, Rollout(labelled, config).stretch(steps, np.random.default_rng(0))
 
 
 def test_training_runs_what_the_engine_runs():
     """A stretch in floats ends where the integer kernels do."""
-    (scene, task, stretch), network = first_stretch(4), FarNetwork.from_model(shipped_far_model())
-    last, _ = Playback(network.layout, scene.properties(), task, stretch).run(network, stretch)
+    (scene, scales, stretch), network = first_stretch(4), FarNetwork.from_model(FarModel.shipped())
+    last, _ = Playback(network.layout, scene.properties(), scales, stretch).run(network, stretch)
     world = nca.World.from_state(scene, "far")
     world.step(4 * network.layout.stride)
     names = [f"region.amount.{i}" for i in range(5)]
@@ -79,11 +77,11 @@ def test_training_runs_what_the_engine_runs():
 
 
 def test_the_tape_gives_torch_s_gradient():
-    (scene, task, stretch), network = first_stretch(3), FarNetwork.from_model(shipped_far_model())
-    found, stretch = [], stretch._replace(unseen=1, steps=2)
+    (scene, scales, stretch), network = first_stretch(3), FarNetwork.from_model(FarModel.shipped())
+    found, stretch = [], stretch._replace(warm_up=1, steps=2)
     for player in (
-        Playback(network.layout, scene.properties(), task, stretch),
-        Eager(scene.properties(), task, torch.device("cpu")),
+        Playback(network.layout, scene.properties(), scales, stretch),
+        TorchPlayback(scene.properties(), scales, torch.device("cpu")),
     ):
         network.zero_grad()
         losses = player.run(network, stretch)[1]
@@ -94,7 +92,7 @@ def test_the_tape_gives_torch_s_gradient():
 
 
 def test_the_shipped_models_record_how_they_were_trained():
-    learned, constants = shipped_far_model(), shipped_far_model("far-constants")
+    learned, constants = FarModel.shipped(), FarModel.shipped("far-constants")
     assert FarConfig.of(learned.about["config"]) == FarConfig.of()
     assert constants.about["config"]["blind"]
     assert not constants.arrays["ports.weight"][:, 2:].any()
@@ -124,7 +122,7 @@ def test_bad_input_is_one_line_and_writes_nothing(capsys, tmp_path, arguments):
 
 def test_validate_fails_a_model_that_moves_nothing(capsys, tmp_path, monkeypatch):
     monkeypatch.setattr(validation, "TICKS", 100)
-    shipped = shipped_far_model()
+    shipped = FarModel.shipped()
     shut = {name: x * 0 for name, x in shipped.arrays.items()}
     FarModel(shipped.layout, shut, {"config": {"size": 16}}).save(tmp_path / "shut.npz")
     plot = tmp_path / "plot.png"
