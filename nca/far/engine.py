@@ -7,17 +7,27 @@ from itertools import count
 import numpy as np
 
 from nca.far.field import Backend, Field
-from nca.far.memory import Memory, checked, graph_words, packed, recall_graph, recalled
+from nca.far.memory import (
+    LIMITS,
+    Memory,
+    checked,
+    graph_words,
+    limits_in,
+    packed,
+    recall_graph,
+    recalled,
+)
 from nca.far.model import FarModel
 from solvers.checksum import Words
 from solvers.circles import Circles
 from solvers.conversion.engine import Report
 from solvers.engine import Holding
 from solvers.errors import Error
-from solvers.graph import cells, focus
+from solvers.graph import focus
+from solvers.graph.cells import nudge, widen
 from solvers.graph.conversions import Change, Converter
 from solvers.graph.ground import Ground
-from solvers.graph.slots import Crowded, blocks_of, keys_of
+from solvers.graph.slots import OutOfSlots, blocks_at
 from solvers.material import Material
 from solvers.process import Physics
 from solvers.state import State, stack
@@ -46,8 +56,9 @@ class FarEngine(Holding):
         self._clock = 0
         self._report: Report | None = None
         self._was: dict[tuple[int, int], int] = {}  # the solids that have changed in this step
+        self._limits = limits_in(checked(memory or {}, self._shape), state)
         if memory is not None:
-            self._recall(state, checked(memory, self._shape), 1)
+            self._recall(state, memory, 1)
             return
         self._start(state, 1)
         self._ground.fill(state, focus.blocks_under(circles, self._shape))
@@ -76,7 +87,7 @@ class FarEngine(Holding):
         """Only the blocks in and beside which a solid changes are measured again."""
         if len(self._in_parts(ys, xs)) > 1:
             # One part changes how the next is laid out, so each must bring all its blocks' cells.
-            whole = focus.cells_in(np.unique(self._blocks_at(ys, xs)), self._shape)
+            whole = focus.cells_in(np.unique(blocks_at(ys, xs, self._shape[1])), self._shape)
             flat = np.ravel_multi_index(whole, self._shape)
             order = flat.argsort()
             edited = order[flat.searchsorted(ys * self._shape[1] + xs, sorter=order)]
@@ -90,12 +101,14 @@ class FarEngine(Holding):
                 try:
                     self._ground.write(y, x, new)
                     break
-                except Crowded:
+                except OutOfSlots:
                     self._recall(self._ground.state(), self.memory(), 1 << attempt)
             self._read = None
             self._converter.note(new)
             for index in np.flatnonzero(old != new.solid[0, 0]).tolist():
                 self._was.setdefault((int(y[index]), int(x[index])), int(old[index]))
+        if len(ys):
+            widen(self._limits, cells)
         if self._idle:
             self._catch_up()
 
@@ -111,12 +124,14 @@ class FarEngine(Holding):
     def memory(self) -> Memory:
         """Copies of all that decides the future and is not in `state`."""
         corners = focus.corners_of(self.blocks, self._shape)
-        return packed([*self.words(), Words("exact", *corners, np.ones_like(self.blocks))])
+        memory = packed([*self.words(), Words("exact", *corners, np.ones_like(self.blocks))])
+        limits = zip(LIMITS, self._limits, strict=True)
+        return memory | {name: np.array([[0], [0], [x]], np.int64) for name, x in limits}
 
     def words(self) -> Iterator[Words]:
-        """`memory`, for the checksum. There are none while the zones cover the map."""
+        """`memory` less its `LIMITS`, for the checksum. None while the zones cover the map."""
         ground, (height, width) = self._ground, self._shape
-        blocks = focus.without(np.arange(ground.block_count), self.blocks)
+        blocks = np.flatnonzero(~ground.exact_blocks)
         yield Words(
             "far:clock", *focus.corners_of(blocks, self._shape), blocks * 0 + self._clock + 1
         )
@@ -141,17 +156,17 @@ class FarEngine(Holding):
     @property
     def _idle(self) -> bool:
         """Whether the zones cover the map."""
-        return len(self.blocks) == self._ground.block_count
+        return len(self.blocks) == len(self._ground.exact_blocks)
 
     def _tick(self) -> None:
         ground, field, wanted = self._ground, self._field, self._wanted
         blocks = self.blocks if wanted is None else focus.blocks_under(wanted, self._shape)
-        phase, idle = self._clock % field.stride, len(blocks) == ground.block_count
+        phase, idle = self._clock % field.stride, len(blocks) == len(ground.exact_blocks)
 
         def zones() -> None:
             self._refocus(blocks)
             if ground.zones and len(blocks):
-                ground.zones.step(crowded=not idle and phase < field.parts)
+                ground.zones.step(busy=not idle and phase < field.parts)
 
         def cells_alone() -> None:
             zones()
@@ -163,16 +178,16 @@ class FarEngine(Holding):
             self._refocus(blocks)
             self._catch_up()
             with ground.summed():
-                field.look()
+                field.begin()
         if phase < field.parts:
-            field.think(phase, cells_alone)
+            field.run_network(phase, cells_alone)
         else:
             zones()
             with ground.summed():
                 before = ground.coarse.sums[:, ground.exact]
                 field.keep(field.exchange() if phase == field.parts else field.move())
                 changed = (ground.coarse.sums[:, ground.exact] != before).any(axis=0)
-                cells.nudge(ground.coarse.regions, ground.exact[changed], ground.cells)
+                nudge(ground.coarse.regions, ground.exact[changed], ground.cells)
             field.conduct(self._clock)
         self._clock = (self._clock + 1) % field.period
 
@@ -210,7 +225,7 @@ class FarEngine(Holding):
             self._field.flows[:] = self._field.past[:] = 0
 
     def _start(self, state: State, spare: int) -> None:
-        self._ground = Ground(state, self._rule, self._threads, spare)
+        self._ground = Ground(state, self._rule, self._threads, spare, self._limits)
         self._field = Field(self._ground, self._model.layout.stride, self._backend)
         self._converter = Converter(self._ground)
 
@@ -227,7 +242,7 @@ class FarEngine(Holding):
                 for some in self._in_parts(y, x):
                     self._ground.rebuild(y[some], x[some], state.at(y[some], x[some]))
                 break
-            except Crowded:
+            except OutOfSlots:
                 spare *= 2
         ground, field = self._ground, self._field
         self._was = dict(
@@ -242,22 +257,20 @@ class FarEngine(Holding):
         aside = plane("far:aside")
         if ((aside < 0) | (aside > state.energy[0])).any():
             raise Error("its far:aside is more heat than there is")
-        exact = np.unique(self._blocks_at(*recalled(memory, "exact")[:2]))
+        y, x, _ = recalled(memory, "exact")
+        exact = np.unique(blocks_at(y, x, self._shape[1]))
         ground.fill(state, exact, aside)
         ground.coarse.detail.warmth[:] = plane("far:warmth")
         recall_graph(memory, ground, field)
         self._clock = (int(recalled(memory, "far:clock")[2].max(initial=1)) - 1) % field.period
         for part in range(min(self._clock % field.stride, field.parts)):
-            field.think(part)
-
-    def _blocks_at(self, ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
-        return blocks_of(keys_of(ys, xs, 0, self._shape[1]))
+            field.run_network(part)
 
     def _in_parts(self, ys: np.ndarray, xs: np.ndarray) -> list[np.ndarray]:
         """Indices of the cells, in groups of whole blocks."""
         if len(ys) <= _BLOCKS_AT_ONCE:
             return [np.arange(len(ys))] if len(ys) else []
-        _, rank = np.unique(self._blocks_at(ys, xs), return_inverse=True)
+        _, rank = np.unique(blocks_at(ys, xs, self._shape[1]), return_inverse=True)
         order = rank.argsort(kind="stable")
         return np.split(order, np.flatnonzero(np.diff(rank[order] // _BLOCKS_AT_ONCE)) + 1)
 

@@ -47,10 +47,11 @@ def fused_backend(model: FarModel, threads: int = 1) -> Backend:
 
 def torch_backend(model: FarModel, device: str) -> Backend:
     """Eager torch, on any device."""
-    from nca.engines.torch_engine import usable_device
+    import torch
+
     from nca.far.network import FarNetwork, TorchJob
 
-    place = usable_device(device)
+    place = torch.device(device)
     network = FarNetwork.from_model(model).to(place).requires_grad_(False).proposer()
     return lambda own, arrays, known, _: TorchJob(own or network, arrays, known, place)
 
@@ -90,11 +91,10 @@ class Field:
         }
         self._exchange = backend(heat.exchanging(stride), self._present, properties, cells)
         self._move = backend(residual.move, self._present, properties, cells)
-        self._bonds = ground.bonding.bonds
-        solids = {"cell.conductivity": ground.conductivity.reshape(-1)}
-        self._conduct = backend(
-            heat.conduct, self._present | solids | self._bonds.arrays, properties, cells
-        )
+        self._bonds = ground.bonds
+        solids = {"bond.cell": self._bonds.cells, "bond.ticks": self._bonds.ticks}
+        solids["cell.conductivity"] = ground.conductivity.reshape(-1)
+        self._conduct = backend(heat.conduct, self._present | solids, properties, cells)
 
     @property
     def parts(self) -> int:
@@ -112,11 +112,11 @@ class Field:
                 kept[..., other] = 0
                 self._slots[domain].settle()
 
-    def look(self) -> None:
-        """Begin a step."""
+    def begin(self) -> None:
+        """Show the network the regions as they are now."""
         self.seen[:] = self.coarse.held
 
-    def think(self, part: int, beside: Beside | None = None) -> None:
+    def run_network(self, part: int, beside: Beside | None = None) -> None:
         """Do one part of the network's work. It reads nothing that the cells or a focus change."""
         self._network.run(part, self.parts, beside)
 
@@ -147,10 +147,10 @@ class Field:
 
     def conduct(self, tick: int) -> None:
         """Conduct between the solids whose turn it is."""
-        ends = self._bonds.arrays["bond.cell"]
+        ends, gained = self._bonds.cells, self._conduct.outputs["bond.heat"]
         for start, end in self._bonds.due(tick):
             self._conduct.run_on(start, end)
-            heat.deposit(self._energy, ends, self._conduct.outputs["bond.heat"], start, end)
+            heat.deposit(self._energy, ends, gained, start, end)
 
     def _pass_over_the_new(self) -> None:
         """Nothing is proposed for a region or an opening that the network has not seen yet."""

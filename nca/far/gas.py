@@ -1,8 +1,8 @@
 """Gas evens out its pressure through openings that are dry, bubbles up, mixes and layers."""
 
-from nca.far.perceive import LINK
 from nca.far.step import STABLE, Step
 from solvers.faces import Flows, added
+from solvers.graph.ops import LINK
 from solvers.ops import clip
 from solvers.units import MIN_GAS_ROOM, ONE, SHARE_BITS
 
@@ -27,9 +27,9 @@ def flows(step: Step) -> Flows:
     clear = (step.down & (ops.twin(own.room) > 0)) | ((step.side | step.up) & clear)
     reachable = ops.where(clear, own.gas, 0)
 
-    gain = step.times(step.ease * _GAIN, step.agreed(gates.blow))
-    gain = ops.divide(gain, step.shared(step.volume * share) + 1, ONE)
-    wind = step.sped(data["port.wind"], balance, gain, STABLE, gates.drag)
+    gain = step.times(step.ease * _GAIN, step.rate(gates.blow))
+    gain = ops.divide(gain, step.in_series(step.volume * share) + 1, ONE)
+    wind = step.pushed(data["port.wind"], balance, gain, STABLE, gates.drag)
     step.hidden["port.wind"] = wind = clip(ops, wind, -ops.twin(reachable), reachable)
     bubbling = step.up & (own.room < least)
     vented = ops.minimum(ops.where(bubbling, own.gas, ops.maximum(balance, 0)), reachable)
@@ -37,7 +37,7 @@ def flows(step: Step) -> Flows:
     flow = clip(ops, wind + vented - ops.twin(vented), 0, reachable)
 
     parcel = step.least(ops.where(clear, held, 0))
-    sent = step.split(flow + step.times(parcel, step.agreed(gates.stir)), gases)
+    sent = step.split(flow + step.times(parcel, step.rate(gates.stir)), gases)
     if len(gases) > 1:
         sent = added(sent, step.leaning(flow, gates.gust, gases))
     for heavy, light, contrast in step.properties.gas_pairs:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from nca.far.perceive import LINK
 from nca.far.step import Step
 from solvers.faces import conductance
 from solvers.graph.heat import in_series
 from solvers.graph.levels import HEAT_BITS, capacity_of, mean_of
+from solvers.graph.ops import LINK
 from solvers.ops import Array
 from solvers.units import CAPACITY_BITS, ENERGY_BITS, FULL, GAS_FULL, ONE, RATE_BITS
 
@@ -34,7 +34,7 @@ def conductances(step: Step, stride: int) -> dict[str, Array]:
     mean = ops.take(dry + step.times(wet - dry, filled), LINK)
     series = in_series(ops, step.least(mean), ops.maximum(mean, ops.twin(mean)))
     passed = conductance(ops, series, properties.heat_speed) * (stride * _MOST)
-    passed = ops.scale(step.times(passed, step.ease, step.agreed(gates.conduct)), 1, HEAT_BITS)
+    passed = ops.scale(step.times(passed, step.ease, step.rate(gates.conduct)), 1, HEAT_BITS)
     gas = {i: regions.amounts[i] for i in properties.gases}
     moving = ops.take(capacity_of(ops, gas, properties) + zero, LINK)
     moving = ops.scale(moving, step.data["port.share"], RATE_BITS + CAPACITY_BITS - ENERGY_BITS)
@@ -43,7 +43,7 @@ def conductances(step: Step, stride: int) -> dict[str, Array]:
     covered = ops.divide(dense, dense + step.data["region.ledges"] * (FULL // 2) + 1, 2 * ONE)
     aired = step.times(_MOST * dry, step.squared(films.dry))
     return {
-        "port.conductance": passed + step.times(step.least(moving), step.agreed(gates.convect)),
+        "port.conductance": passed + step.times(step.least(moving), step.rate(gates.convect)),
         "region.level": regions.level,
         "region.wet": step.times(_MOST * wet, step.squared(films.wet)),
         "region.dry": aired + splashed,

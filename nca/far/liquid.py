@@ -1,9 +1,9 @@
 """Liquid has momentum, which differences in pressure feed, and it pours into the room below."""
 
-from nca.far.perceive import LINK
 from nca.far.step import STABLE, Step
 from solvers.faces import Flows, added
 from solvers.graph.levels import SQUEEZE
+from solvers.graph.ops import LINK
 from solvers.graph.residual import passes
 from solvers.ops import Array, clip, total
 from solvers.units import FULL, ONE, SHARE_BITS, WHOLE
@@ -22,7 +22,7 @@ def flows(step: Step) -> Flows:
     height = data["region.top"] - data["region.floor"]
     breadth = ops.take(ops.divide(data["region.volume"], height, FULL), LINK)
     clear = step.percept.clear
-    clear = clear + step.times(ONE - clear, step.agreed(gates.seep))
+    clear = clear + step.times(ONE - clear, step.rate(gates.seep))
     head = mouth.pressure - ops.twin(mouth.pressure)
     fluidity = ONE - ops.maximum(own.viscosity, ops.twin(own.viscosity))
 
@@ -36,14 +36,16 @@ def flows(step: Step) -> Flows:
 
     # What a region takes for each cell of head, which is little once it is full.
     give = step.volume * SQUEEZE + ops.minimum(ops.scale(own.room, 1, 1), breadth)
-    balance = step.shared(step.times(give, data["port.share"]))
+    balance = step.in_series(step.times(give, data["port.share"]))
     depth = clip(ops, ops.maximum(mouth.depth, ops.twin(mouth.depth)), 0, data["port.width"] * ONE)
     wet = ops.divide(depth, ops.maximum(data["port.width"], 1))
     ease = ops.where(step.side, step.times(step.ease, wet), step.ease)
     most = step.times(balance, STABLE)
-    gain = step.times(ease * (_GAIN // ONE), step.agreed(gates.push))
-    gain = gain + ops.where(step.side, step.times(most, step.agreed(gates.surge)), 0)
-    momentum = step.sped(data["port.momentum"], step.times(head, clear), gain, most, gates.friction)
+    gain = step.times(ease * (_GAIN // ONE), step.rate(gates.push))
+    gain = gain + ops.where(step.side, step.times(most, step.rate(gates.surge)), 0)
+    momentum = step.pushed(
+        data["port.momentum"], step.times(head, clear), gain, most, gates.friction
+    )
     momentum = possible(step.times(momentum, fluidity))
 
     drop = ops.maximum(-ops.twin(mouth.depth), 0)
@@ -52,7 +54,7 @@ def flows(step: Step) -> Flows:
     spill = ops.where(step.side, step.times(ops.maximum(spill, 0), fluidity, ONE // 2), 0)
     poured = ops.minimum(ops.where(step.down, data["port.width"] * _FALL, spill), supply)
     poured = step.gated(ops.minimum(poured, ops.twin(own.room)), step.times(gates.pour, clear))
-    damped = step.times(head, balance, step.agreed(gates.damp), fluidity, clear)
+    damped = step.times(head, balance, step.rate(gates.damp), fluidity, clear)
     current = possible(momentum + damped + poured - ops.twin(poured))
 
     step.hidden |= {"port.momentum": momentum, "port.current": current}

@@ -11,12 +11,17 @@ from nca.far.field import Field
 from nca.far.step import FLOWS, PAST
 from solvers.checksum import Words
 from solvers.errors import Error
+from solvers.graph.cells import widen
 from solvers.graph.coarse import SHAPE
 from solvers.graph.ground import Ground
 from solvers.graph.slots import EMPTY, keys_of, places_of
+from solvers.state import State
 
 Memory = dict[str, np.ndarray]  # by name: rows of y, x and value, with no zero values
 
+# `Regions.limits`, at cell (0, 0). The checksum leaves them out, so that it is the same for a save
+# that lacks them. They show in it as soon as they change a cell.
+LIMITS = ("coldest", "hottest")
 _MOST = 1 << 52
 _KINDS = ("side", "down")
 
@@ -44,6 +49,14 @@ def checked(memory: Memory, shape: tuple[int, int]) -> Memory:
 def recalled(memory: Memory, name: str) -> np.ndarray:
     """The y, x and values of one name."""
     return memory.get(name, np.zeros((3, 0), np.int64))
+
+
+def limits_in(memory: Memory, state: State) -> np.ndarray:
+    """The `LIMITS` that a memory holds, or else those of the state's cells."""
+    limits = np.concatenate([recalled(memory, name)[2] for name in LIMITS])
+    if len(limits) != len(LIMITS):
+        widen(limits := np.array([_MOST - 1, 1], np.int64), state)
+    return limits
 
 
 def graph_words(ground: Ground, field: Field, stepping: bool) -> Iterator[Words]:
@@ -80,7 +93,6 @@ def _rows(
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray | None]]:
     """(name, each slot's key, its values, and for openings the other ends' values)."""
     regions, ports = (ground.patcher.slots[domain] for domain in ("region", "port"))
-    assert regions.began is not None and ports.began is not None
     for name, row in zip(FLOWS, field.flows, strict=True):
         yield f"far:{name}", ports.began, row[::2], row[1::2]
     for name, row in zip(PAST, field.past, strict=True):

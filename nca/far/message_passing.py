@@ -3,16 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from nca.far.perceive import (
-    FEATURE_BITS,
-    FEATURE_TOP,
-    LINK,
-    PORT_FEATURES,
-    REGION_FEATURES,
-    Percept,
-)
+from nca.far.perceive import FEATURE_BITS, FEATURE_TOP, PORT_FEATURES, REGION_FEATURES, Percept
 from nca.layers import Layer
-from solvers.graph.ops import GraphOps
+from solvers.graph.ops import LINK, GraphOps
 from solvers.ops import Array
 from solvers.units import ONE, RATE_BITS
 

@@ -85,6 +85,3 @@ class _TracedDense:
         layers = list(self.layout.layers().values())
         offset = sum((1 + (x.inputs + 1) // 2) * x.outputs for x in layers[: layers.index(layer)])
         return ops.dense(inputs, offset, layer.outputs, layer.shift, layer.output_top)
-
-
-shipped_far_model = FarModel.shipped

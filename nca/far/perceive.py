@@ -10,7 +10,7 @@ from solvers.graph.coarse import LANE
 from solvers.graph.geometry import LENGTH_BITS
 from solvers.graph.heaps import Bank, Heaps, banks_of, heaps_of
 from solvers.graph.levels import Contents, Mouth, at_mouths, at_ports, settle
-from solvers.graph.ops import Data, GraphOps, small
+from solvers.graph.ops import LINK, Data, GraphOps, small
 from solvers.ops import Array, clip, total
 from solvers.properties import WATER_DENSITY, Properties
 from solvers.units import FULL, FULL_BITS, GAS_FULL, KELVIN, ONE, RATE_BITS, SHARE_BITS
@@ -18,7 +18,6 @@ from solvers.units import FULL, FULL_BITS, GAS_FULL, KELVIN, ONE, RATE_BITS, SHA
 FEATURE_BITS = 9  # features and activations count in 2^-9
 FEATURE_TOP = 2047
 REGION_FEATURES, PORT_FEATURES = 22, 30
-LINK = "port.region"
 NOTES = ("region.note.0", "region.note.1")  # the network's own memory, from 0 to `ONE`
 _QUANTA = FULL // ONE  # in a column 2^-16 cells high
 _UNIT = 1 << FEATURE_BITS

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from nca.far.perceive import LINK
 from nca.far.step import Step
 from solvers.faces import Flows
 from solvers.graph.heaps import COLUMNS, spanned
-from solvers.graph.ops import small
+from solvers.graph.ops import LINK, small
 from solvers.graph.residual import passes
 from solvers.ops import Array, clip, total
 from solvers.units import FULL, ONE

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from nca.far.message_passing import PortGates, RegionGates
-from nca.far.perceive import LINK, NOTES, Percept
+from nca.far.perceive import NOTES, Percept
 from solvers.faces import Flows
 from solvers.graph.coarse import LANE, SHAPE
 from solvers.graph.geometry import LENGTH_BITS
-from solvers.graph.ops import Data, GraphOps
+from solvers.graph.ops import LINK, Data, GraphOps
 from solvers.ops import Array, clip, total
 from solvers.properties import Properties
 from solvers.units import ONE, RATE_BITS, SHARE_BITS, TRACE, rate
@@ -73,7 +73,7 @@ class Step:
         """The mean of both sides' gates."""
         return self.ops.scale(gate + self.ops.twin(gate), 1, 1)
 
-    def agreed(self, gate: Array) -> Array:
+    def rate(self, gate: Array) -> Array:
         """One rate for both sides of an opening."""
         return self.squared(self.mean(gate))
 
@@ -81,11 +81,11 @@ class Step:
         """The smaller of both sides' values."""
         return self.ops.minimum(x, self.ops.twin(x))
 
-    def shared(self, x: Array) -> Array:
+    def in_series(self, x: Array) -> Array:
         """The product of both sides' values over their sum."""
         return self.ops.divide(x, x + self.ops.twin(x) + 1, self.ops.twin(x))
 
-    def sped(self, flow: Array, drive: Array, gain: Array, most: Array, friction: Array) -> Array:
+    def pushed(self, flow: Array, drive: Array, gain: Array, most: Array, friction: Array) -> Array:
         """A flow with momentum, one step on.
 
         Where the gain has to be held to `most`, so is the friction, and the steady flow is kept.

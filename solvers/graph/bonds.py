@@ -1,56 +1,67 @@
-"""Keeping the bonds between solids true to the map as cells are dug and built."""
+"""The faces between solids, which keep their own energy, cell by cell.
+
+Heat is slow in most solids, so a *bond*, the face between two of them, is visited only every so
+many ticks, a row of the map at a time. That keeps thin insulation, and the detail that a player
+returns to.
+"""
 
 from bisect import bisect_left
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 
-from solvers.graph import heat
-from solvers.graph.geometry import PADDING, tight_solids, tight_table
+from solvers.faces import conductance, stirring
+from solvers.graph.geometry import PADDING
 from solvers.graph.patches import spare_for
-from solvers.graph.slots import Crowded
-from solvers.state import State
+from solvers.graph.scan import BOND_STRIDES, find_bonds
+from solvers.graph.slots import OutOfSlots
+from solvers.ops import NumpyOps
+from solvers.state import State, solid_table
+from solvers.units import FULL
 
 Change = tuple[int, int, int, int]  # (bucket, cell, its neighbour below or to the right, ticks)
 
+_STRIDE_MARGIN = 2  # a visit may close half as much of a difference in temperature as is stable
 
-class Bonding:
-    """The bonds, with room at the end of each bucket. One that is broken is visited for 0 ticks."""
+
+class Bonds:
+    """Pairs of ends, in bucket `stride - 1 + row % stride`. Each bucket has room at its end.
+
+    Padding joins cell 0 to itself, and a bond that is broken is visited for 0 ticks.
+    """
 
     def __init__(self, state: State, pitch: int, spare: int) -> None:
-        tight = heat.bonds_of(replace(state, solid=tight_solids(state)), pitch)
-        numbers = tight_table(state)
-        self._pitch, self._strides = pitch, heat.strides_of(state)[numbers][:, numbers]
-        rooms = [end - start + spare_for(end - start, spare) for start, end in tight.ranges]
-        self._limits = np.cumsum(rooms).tolist()
-        arrays = {name: np.zeros(sum(rooms) + PADDING, x.dtype) for name, x in tight.arrays.items()}
-        self.bonds, self._sorted = heat.Bonds(arrays, []), []
-        for (start, end), limit, room in zip(tight.ranges, self._limits, rooms, strict=True):
-            for name, array in arrays.items():
-                array[limit - room :][: end - start] = tight.arrays[name][start:end]
-            self.bonds.ranges.append((limit - room, limit - room + end - start))
-            self._sorted.append(
-                limit - room + 2 * np.count_nonzero(tight.arrays["bond.cell"][start + 1 : end : 2])
-            )
-        self._used = list(self._sorted)
+        self._pitch, self._strides = pitch, _strides_of(state)
+        solid, counts = state.solid[0].copy(), np.zeros(2 * max(BOND_STRIDES), np.int64)
+        find_bonds(solid, self._strides, pitch, counts, np.zeros(0, np.int32))
+        rooms = [n + spare_for(n, spare) for n in counts + -counts % PADDING]
+        limits = np.cumsum(rooms)
+        self.cells = np.zeros(limits[-1], np.int32)
+        self.ticks = np.zeros(limits[-1], np.int16)
+        starts = limits - rooms
+        find_bonds(solid, self._strides, pitch, starts.copy(), self.cells)
+        for stride in BOND_STRIDES:
+            self.ticks[starts[stride - 1] : limits[2 * stride - 2]] = stride
+        self._starts, self._limits = starts.tolist(), limits.tolist()
+        self._sorted, self._used = (starts + counts).tolist(), (starts + counts).tolist()
         self._added: dict[tuple[int, int, int], int] = {}
+
+    def due(self, tick: int) -> list[tuple[int, int]]:
+        """The ranges to visit in this tick."""
+        buckets = (stride - 1 + tick % stride for stride in BOND_STRIDES)
+        ranges = ((self._starts[bucket], self._used[bucket]) for bucket in buckets)
+        return [(start, end + -end % PADDING) for start, end in ranges if start < end]
 
     def plan(
         self, solid: np.ndarray, ys: np.ndarray, xs: np.ndarray, new: np.ndarray
     ) -> list[Change]:
-        """What changes when these cells of `solid` take new values. May raise `Crowded`."""
+        """What changes when these cells of `solid` take new values. May raise `OutOfSlots`."""
         after = dict(zip(zip(ys.tolist(), xs.tolist(), strict=True), new.tolist(), strict=True))
         faces = {
-            (first, second)
+            (min((y, x), (v, u)), max((y, x), (v, u)))
             for y, x in after
-            for first, second in (
-                ((y, x), (y + 1, x)),
-                ((y, x), (y, x + 1)),
-                ((y - 1, x), (y, x)),
-                ((y, x - 1), (y, x)),
-            )
-            if min(first) >= 0 and second[0] < solid.shape[0] and second[1] < solid.shape[1]
+            for v, u in ((y + 1, x), (y, x + 1), (y - 1, x), (y, x - 1))
+            if 0 <= v < solid.shape[0] and 0 <= u < solid.shape[1]
         }
         changes = []
         for face in faces:
@@ -62,28 +73,37 @@ class Bonding:
                     changes.append((stride - 1 + face[0][0] % stride, first, second, ticks))
         needed = Counter(change[0] for change in changes if self._find(*change[:3]) is None)
         if any(self._used[bucket] + 2 * n > self._limits[bucket] for bucket, n in needed.items()):
-            raise Crowded
+            raise OutOfSlots
         return changes
 
     def apply(self, changes: list[Change]) -> None:
         """Break and make the bonds."""
-        cells, visits = self.bonds.arrays["bond.cell"], self.bonds.arrays["bond.ticks"]
         for bucket, first, second, ticks in changes:
             index = self._find(bucket, first, second)
             if index is None:
                 index = self._added[bucket, first, second] = self._used[bucket]
-                cells[index : index + 2] = first, second
-                end = self._used[bucket] = index + 2
-                self.bonds.ranges[bucket] = self.bonds.ranges[bucket][0], end + -end % PADDING
-            visits[index : index + 2] = ticks
+                self.cells[index : index + 2] = first, second
+                self._used[bucket] += 2
+            self.ticks[index : index + 2] = ticks
 
     def _find(self, bucket: int, first: int, second: int) -> int | None:
-        cells = self.bonds.arrays["bond.cell"]
-        listed = range(self.bonds.ranges[bucket][0], self._sorted[bucket], 2)
-        place = bisect_left(listed, (first, second), key=lambda i: (cells[i], cells[i + 1]))
-        if place < len(listed) and (cells[listed[place]], cells[listed[place] + 1]) == (
-            first,
-            second,
-        ):
-            return listed[place]
+        pairs = self.cells[self._starts[bucket] : self._sorted[bucket]].reshape(-1, 2)
+        place = bisect_left(pairs, [first, second], key=np.ndarray.tolist)
+        if pairs[place : place + 1].tolist() == [[first, second]]:
+            return self._starts[bucket] + 2 * place
         return self._added.get((bucket, first, second))
+
+
+def _strides_of(state: State) -> np.ndarray:
+    """For each pair of solids' numbers, the longest stride that is safe. Zero for no bond."""
+    ops, table = NumpyOps(), solid_table(state.materials)
+    capacity, conductivity, admits = table.astype(np.int64)
+    conductivity *= admits == 0  # a tile that lets something through is part of a region
+    mean = 2 * np.outer(conductivity, conductivity)
+    mean //= np.maximum(np.add.outer(conductivity, conductivity), 1)
+    passed = conductance(ops, mean, state.properties().heat_speed)
+    most = stirring(ops, FULL * capacity[:, None], FULL * capacity[None])
+    strides = (passed > 0).astype(np.int64)
+    for stride in BOND_STRIDES:
+        strides[(passed > 0) & (passed * stride * _STRIDE_MARGIN <= most)] = stride
+    return strides

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers import units
-from solvers.graph.jit import compiled
+from solvers import readings, units
 from solvers.graph.levels import HEAT_BITS
-from solvers.graph.refinement import CELLS, Regions, deal, held, lay_out, list_cells
+from solvers.graph.refinement import Cells, Regions, capacity_in, cells_of, deal, held, lay_out
 from solvers.graph.scan import BLOCK
+from solvers.jit import compiled
+from solvers.state import State
 from solvers.units import FULL, KELVIN, MAX_FILL, MAX_GAS, ONE
 
 _KELVIN = 2.0 ** (units.CAPACITY_BITS - units.ENERGY_BITS)  # of energy over capacity
@@ -20,6 +21,9 @@ _FORGETTING_KELVIN, _FORGETTING_QUANTA = 4.0, 2 * FULL
 _MOST_TILT = 0.05  # K
 _COLDEST, _HOTTEST = units.MIN_TEMPERATURE, units.MAX_TEMPERATURE
 _DETAIL_STEP = 2.0**-11  # K, so that the detail fits 16 bits
+# The seam takes no cell further than this factor beyond the rest of its region. In a busy world it
+# comes to about 1.03.
+_MOST_STRETCH = 1.05
 
 
 class Planes(NamedTuple):
@@ -36,98 +40,97 @@ class Detail(NamedTuple):
     left: np.ndarray  # (2, regions) int64: the temperature and the fill of the region, then
 
 
+def widen(limits: np.ndarray, cells: State) -> None:
+    """Make `Regions.limits` hold the temperatures of cells that the world is given."""
+    kelvin, (least, most) = readings.temperature(cells, vacuum=np.nan), units.STORED_TEMPERATURES
+    coldest, hottest = np.fmin.reduce(kelvin, None), np.fmax.reduce(kelvin, None)
+    low, high = limits / KELVIN
+    # What was read may be written back, and must not move the limits by its margin each time.
+    if coldest < low - _margin(low):
+        limits[0] = max(coldest, least + _margin(least)) * KELVIN
+    if hottest > high + _margin(high):
+        limits[1] = min(hottest, most - _margin(most)) * KELVIN
+
+
+@compiled
+def _margin(kelvin: float) -> float:
+    """How far past a limit a cell may be, in K.
+
+    Fading detail overshoots by up to 1 K at room temperature, and so does the seam in ordinary
+    play. Logs that were recorded with that must replay.
+    """
+    return min(max(kelvin / 256, _MOST_TILT), 1.1)
+
+
 @compiled
 def gather(regions: Regions, chosen: np.ndarray, planes: Planes) -> None:
     """Set the chosen regions to the sums of their cells, and note how their matter lies."""
     for region in chosen:
-        for column in range(BLOCK):
-            regions.columns[column, region] = 0
-        for kind in range(len(planes.amounts) + 1):
-            amount = moment = 0
-            for row in range(BLOCK):
-                y, start = regions.y[region] + BLOCK - 1 - row, regions.starts[row, region]
-                for column in range(start, start + regions.widths[row, region]):
-                    if kind:
-                        here = planes.amounts[kind - 1, y, regions.x[region] + column]
-                        amount, moment = amount + here, moment + here * (2 * column + 1 - BLOCK)
-                        if kind <= regions.first_liquid:
-                            regions.columns[column, region] += here
-                    else:
-                        amount += planes.energy[y, regions.x[region] + column]
-            if not kind:
-                regions.heat[region], regions.crumbs[region] = divmod(amount, 1 << HEAT_BITS)
-                liquid = 0
-            else:
-                regions.amounts[kind - 1, region] = amount
-                liquid += moment if regions.first_liquid < kind <= regions.first_gas else 0
-        wet = held(regions, region, regions.first_liquid, regions.first_gas)
-        regions.lane[region] = int(liquid * ONE / max(wet, 1))
+        cells, energy, moment = cells_of(regions, region), 0, 0
+        for y, x in cells:
+            energy += planes.energy[y, x]
+        regions.heat[region], regions.crumbs[region] = divmod(energy, 1 << HEAT_BITS)
+        regions.columns[:, region] = 0
+        for channel in range(len(planes.amounts)):
+            amount = 0
+            for y, x in cells:
+                here = planes.amounts[channel, y, x]
+                amount += here
+                if channel < regions.first_liquid:
+                    regions.columns[x % BLOCK, region] += here
+                elif channel < regions.first_gas:
+                    moment += here * (2 * (x % BLOCK) + 1 - BLOCK)
+            regions.amounts[channel, region] = amount
+        liquid = held(regions, region, regions.first_liquid, regions.first_gas)
+        regions.lane[region] = int(moment * ONE / max(liquid, 1))
 
 
 @compiled
 def remember(regions: Regions, chosen: np.ndarray, planes: Planes, detail: Detail) -> None:
-    """Note the detail of regions that were just gathered, and empty their cells."""
-    places = np.zeros((2, CELLS), np.int64)
+    """Note the detail of regions that were just gathered."""
     for region in chosen:
-        mean = _mean_kelvin(regions, region)
-        for i in range(list_cells(regions, region, places)):
-            y, x, capacity = places[0, i], places[1, i], 0
-            for channel in range(len(planes.amounts)):
-                capacity += planes.amounts[channel, y, x] * regions.capacity[channel]
-                planes.amounts[channel, y, x] = 0
+        cells, mean = cells_of(regions, region), _mean_kelvin(regions, region)
+        amounts = _amounts_in(cells, planes)
+        for i, (y, x) in enumerate(cells):
+            capacity = capacity_in(regions.capacity, amounts, i)
             above = planes.energy[y, x] * _KELVIN / capacity - mean if capacity else 0.0
             detail.warmth[y, x] = int(min(max(above, -_MOST_DETAIL), _MOST_DETAIL) / _DETAIL_STEP)
-            planes.energy[y, x] = 0
         detail.left[0, region] = int(mean * KELVIN)
         detail.left[1, region] = held(regions, region, 0, regions.first_gas)
 
 
 @compiled
 def empty(regions: Regions, chosen: np.ndarray, planes: Planes) -> None:
-    """Clear the cells of regions that were spread only to be read."""
-    places = np.zeros((2, CELLS), np.int64)
+    """Clear the cells of coarse regions."""
     for region in chosen:
-        for i in range(list_cells(regions, region, places)):
-            planes.energy[places[0, i], places[1, i]] = 0
-            for channel in range(len(planes.amounts)):
-                planes.amounts[channel, places[0, i], places[1, i]] = 0
-
-
-@compiled
-def forget(regions: Regions, chosen: np.ndarray, detail: Detail) -> None:
-    """Drop the detail of regions that have become exact."""
-    places = np.zeros((2, CELLS), np.int64)
-    for region in chosen:
-        for i in range(list_cells(regions, region, places)):
-            detail.warmth[places[0, i], places[1, i]] = 0
-        detail.left[0, region] = detail.left[1, region] = 0
+        for y, x in cells_of(regions, region):
+            planes.energy[y, x] = 0
+            planes.amounts[:, y, x] = 0
 
 
 @compiled
 def spread(regions: Regions, chosen: np.ndarray, planes: Planes, detail: Detail) -> None:
     """Write the chosen regions into their cells."""
-    places, kelvin = np.zeros((2, CELLS), np.int64), np.zeros(CELLS)
-    out = np.zeros((len(planes.amounts), CELLS), np.int64)
     for region in chosen:
-        count, mean = list_cells(regions, region, places), _mean_kelvin(regions, region)
-        lay_out(regions, region, places, count, out)
+        cells, mean = cells_of(regions, region), _mean_kelvin(regions, region)
+        amounts, kelvin = lay_out(regions, region, cells), np.zeros(len(cells))
         change = abs(mean - detail.left[0, region] / KELVIN) / _FORGETTING_KELVIN
         fill = held(regions, region, 0, regions.first_gas)
         change += abs(fill - detail.left[1, region]) / _FORGETTING_QUANTA
         # Where matter now lies elsewhere, the detail no longer adds up to the mean, and making it
         # do so would push every cell the other way.
         tilt = whole = 0.0
-        for i in range(count):
-            kelvin[i] = detail.warmth[places[0, i], places[1, i]] * _DETAIL_STEP
-            for channel in range(len(out)):
-                capacity = float(out[channel, i] * regions.capacity[channel])
+        for i, (y, x) in enumerate(cells):
+            kelvin[i] = detail.warmth[y, x] * _DETAIL_STEP
+            for channel in range(len(amounts)):
+                capacity = float(amounts[channel, i] * regions.capacity[channel])
                 tilt, whole = tilt + kelvin[i] * capacity, whole + capacity
         kept = max(1 - change, 0.0)
         if abs(tilt) * kept > _MOST_TILT * whole:
             kept = _MOST_TILT * whole / abs(tilt)
-        for i in range(count):
-            kelvin[i] = min(max(mean + kelvin[i] * kept, min(mean, _COLDEST)), max(mean, _HOTTEST))
-        _write(regions, region, places, count, out, kelvin, planes)
+        for i in range(len(cells)):
+            kelvin[i] = min(max(mean + kelvin[i] * kept, min(mean, _COLDEST)), _HOTTEST)
+        _write(regions, region, cells, amounts, kelvin, planes, (0.0, np.inf))
 
 
 @compiled
@@ -137,99 +140,102 @@ def nudge(regions: Regions, chosen: np.ndarray, planes: Planes) -> None:
     Matter is added where the cells have less than `lay_out` would give them, and taken where they
     have more. So a lake rises and falls at its surface, and what lands on a seam is taken first.
     """
-    channels = len(planes.amounts)
-    places, kelvin, weights = np.zeros((2, CELLS), np.int64), np.zeros(CELLS), np.zeros(CELLS)
-    now, goal = np.zeros((channels, CELLS), np.int64), np.zeros((channels, CELLS), np.int64)
-    gaps, moved, changes = np.zeros(CELLS, np.int64), np.zeros(CELLS, np.int64), np.zeros(channels)
     for region in chosen:
-        count, mean = list_cells(regions, region, places), _mean_kelvin(regions, region)
-        for channel in range(channels):
-            change = regions.amounts[channel, region]
-            for i in range(count):
-                now[channel, i] = planes.amounts[channel, places[0, i], places[1, i]]
-                change -= now[channel, i]
-            changes[channel] = change
-        if changes.any():
-            lay_out(regions, region, places, count, goal)
-        for channel in range(channels):
-            sign = 1 if changes[channel] > 0 else -1
-            for i in range(count if changes[channel] else 0):
-                weights[i] = gaps[i] = max(sign * (goal[channel, i] - now[channel, i]), 0)
-                moved[i] = 0
-            if changes[channel]:
-                deal(int(abs(changes[channel])), weights[:count], gaps[:count], moved[:count])
-                for i in range(count):
-                    now[channel, i] += sign * moved[i]
-        legal = True
-        for i in range(count):
-            y, x = places[0, i], places[1, i]
-            before = after = fill = gas = 0
-            for channel in range(channels):
-                before += planes.amounts[channel, y, x] * regions.capacity[channel]
-                after += now[channel, i] * regions.capacity[channel]
-                fill += now[channel, i] if channel < regions.first_gas else 0
-                gas += now[channel, i] if channel >= regions.first_gas else 0
-            legal = legal and fill <= MAX_FILL and gas <= MAX_GAS
+        cells, mean = cells_of(regions, region), _mean_kelvin(regions, region)
+        old = goal = _amounts_in(cells, planes)
+        new, kelvin = old.copy(), np.zeros(len(cells))
+        for channel in range(len(old)):
+            change = regions.amounts[channel, region] - old[channel].sum()
+            if change:
+                if goal is old:
+                    goal = lay_out(regions, region, cells)
+                _approach(new[channel], goal[channel], change)
+        low, high, legal = mean, mean, True
+        for i, (y, x) in enumerate(cells):
+            before = capacity_in(regions.capacity, old, i)
+            after = capacity_in(regions.capacity, new, i)
             own = planes.energy[y, x] * _KELVIN / before if before else mean
             kelvin[i] = own + (mean - own) * max(after - before, 0) / max(after, 1)
-        _write(
-            regions,
-            region,
-            places,
-            count,
-            now if legal or not changes.any() else goal,
-            kelvin,
-            planes,
-        )
+            low, high = min(low, own), max(high, own)
+            fill, gas = new[: regions.first_gas, i].sum(), new[regions.first_gas :, i].sum()
+            legal = legal and fill <= MAX_FILL and gas <= MAX_GAS
+        bounds = low / _MOST_STRETCH, high * _MOST_STRETCH
+        _write(regions, region, cells, new if legal else goal, kelvin, planes, bounds)
+
+
+@compiled
+def _approach(amounts: np.ndarray, goal: np.ndarray, change: int) -> None:
+    """Add quanta where `amounts` has less than `goal`, or take them where it has more."""
+    sign, moved = 1 if change > 0 else -1, np.zeros(len(goal), np.int64)
+    gaps = np.maximum(sign * (goal - amounts), 0)
+    deal(abs(change), gaps.astype(np.float64), gaps, moved)
+    amounts += sign * moved
+
+
+@compiled
+def _amounts_in(cells: Cells, planes: Planes) -> np.ndarray:
+    amounts = np.empty((len(planes.amounts), len(cells)), np.int64)
+    for channel in range(len(amounts)):
+        for i, (y, x) in enumerate(cells):
+            amounts[channel, i] = planes.amounts[channel, y, x]
+    return amounts
+
+
+@compiled
+def _energy_of(regions: Regions, region: int) -> int:
+    return (regions.heat[region] << HEAT_BITS) + regions.crumbs[region]
 
 
 @compiled
 def _mean_kelvin(regions: Regions, region: int) -> float:
-    capacity = 0
-    for channel in range(len(regions.capacity)):
-        capacity += regions.amounts[channel, region] * regions.capacity[channel]
-    energy = (regions.heat[region] << HEAT_BITS) + regions.crumbs[region]
-    return min(energy * _KELVIN / capacity, units.MAX_TEMPERATURE) if capacity else 0.0
+    capacity = capacity_in(regions.capacity, regions.amounts, region)
+    return min(_energy_of(regions, region) * _KELVIN / capacity, _HOTTEST) if capacity else 0.0
 
 
 @compiled
 def _write(
     regions: Regions,
     region: int,
-    places: np.ndarray,
-    count: int,
+    cells: Cells,
     amounts: np.ndarray,
     kelvin: np.ndarray,
     planes: Planes,
+    bounds: tuple[float, float],
 ) -> None:
-    """Write the cells, with temperatures in proportion to `kelvin`, which this uses up."""
-    whole, largest = 0.0, 0
-    for i in range(count):
-        capacity = 0
+    """Write the cells, at temperatures in proportion to `kelvin` as far as `bounds` allow."""
+    capacities = np.empty(len(cells))
+    for i, (y, x) in enumerate(cells):
+        capacities[i] = capacity_in(regions.capacity, amounts, i)
         for channel in range(len(amounts)):
-            planes.amounts[channel, places[0, i], places[1, i]] = amounts[channel, i]
-            capacity += amounts[channel, i] * regions.capacity[channel]
-        kelvin[i] *= capacity
-        whole += kelvin[i]
-        largest = i if kelvin[i] > kelvin[largest] else largest
-    left = (regions.heat[region] << HEAT_BITS) + regions.crumbs[region]
+            planes.amounts[channel, y, x] = amounts[channel, i]
+    low = max(bounds[0], regions.limits[0] / KELVIN)
+    high = min(bounds[1], regions.limits[1] / KELVIN)
+    weights = _confined(kelvin, capacities, _mean_kelvin(regions, region), low, high) * capacities
+    left, whole = _energy_of(regions, region), weights.sum()
     ratio = left / whole if whole > 0 else 0.0
-    for i in range(count):
-        planes.energy[places[0, i], places[1, i]] = share = int(kelvin[i] * ratio)
+    for i, (y, x) in enumerate(cells):
+        planes.energy[y, x] = share = int(weights[i] * ratio)
         left -= share
-    planes.energy[places[0, largest], places[1, largest]] += left
+    planes.energy[cells[weights.argmax()]] += left
 
 
 @compiled
-def face_sums(
-    down: np.ndarray, side: np.ndarray, ports: np.ndarray, scale: int, sums: np.ndarray
-) -> None:
-    """Each port's outflow, from planes of flows on lower and right faces, times `scale`.
+def _confined(
+    kelvin: np.ndarray, capacities: np.ndarray, mean: float, low: float, high: float
+) -> np.ndarray:
+    """`kelvin`, evened out until no cell is out of bounds once all are scaled to this `mean`.
 
-    `ports` holds (whether it faces down, y, x, width) for the first of each pair.
+    The scaling can be large: matter crosses the seam at its region's mean temperature, so if it is
+    taken from a hot cell, the rest of that cell's heat stays behind.
     """
-    for pair in range(ports.shape[1]):
-        vertical, y, x, flow = ports[0, pair], ports[1, pair], ports[2, pair], 0
-        for i in range(ports[3, pair]):
-            flow += down[y, x + i] if vertical else side[y + i, x]
-        sums[2 * pair], sums[2 * pair + 1] = flow * scale, -flow * scale
+    heat, kept = (kelvin * capacities).sum(), 1.0
+    if heat <= 0:
+        return np.ones(len(kelvin))
+    middle = heat / capacities.sum()
+    for i in range(len(kelvin)):
+        offset = kelvin[i] / middle * mean - mean
+        if capacities[i] and offset > max(high + _margin(high) - mean, 0):
+            kept = min(kept, max(high - mean, 0) / offset)
+        elif capacities[i] and offset < min(low - _margin(low) - mean, 0):
+            kept = min(kept, min(low - mean, 0) / offset)
+    return kelvin if kept == 1 else middle + (kelvin - middle) * kept

@@ -4,30 +4,31 @@ from typing import Any
 
 import numpy as np
 
-from solvers.graph import cells
 from solvers.graph.cells import Detail, Planes
 from solvers.graph.geometry import graph_of
 from solvers.graph.heaps import COLUMNS
 from solvers.graph.patches import with_spare
 from solvers.graph.refinement import Regions
+from solvers.graph.scan import BLOCK
 from solvers.state import State
 
 LANE = "region.lane"  # where across its block a region's liquid falls
 SHAPE = (LANE, *COLUMNS)  # how matter lies in a region, which is no part of the accounts
 _LINE = 16  # int32 cells in a cache line
+_ANY = np.array([0, 1 << 29], np.int64)  # limits that hold every temperature
 
 
 class Coarse:
     """The graph of a batch of one world, and what its regions hold. They start empty."""
 
-    def __init__(self, state: State, spare: int = 0) -> None:
+    def __init__(self, state: State, spare: int = 0, limits: np.ndarray = _ANY) -> None:
+        """`limits` becomes `Regions.limits`, and is not copied."""
         _, height, width = state.shape
         # Rows lie an odd number of cache lines apart, or a zone's would fight over a few sets.
         self.pitch = (-(-width // _LINE) | 1) * _LINE
         self.graph = graph = with_spare(graph_of(state, self.pitch), spare)
         self.properties = properties = state.properties()
         arrays, size = graph.arrays, len(graph.arrays["region.volume"])
-        self.all = np.arange(graph.regions)  # before any edit
         # The rows of `held` are each channel's amount, the heat, and `SHAPE`.
         self.held = np.zeros((len(state.channels) + 1 + len(SHAPE), size), np.int64)
         self.sums = self.held[: -len(SHAPE)]
@@ -45,9 +46,9 @@ class Coarse:
             density=np.array([channel.density for channel in properties.channels], np.int64),
             first_liquid=len(properties.powders),
             first_gas=len(properties.powders) + len(properties.liquids),
+            limits=limits,
         )
         self.detail = Detail(np.zeros((height, width), np.int16), np.zeros((2, size), np.int64))
-        self._pairs = np.stack([arrays[f"port.{x}"][::2] for x in ("down", "y", "x", "width")])
 
     def names(self) -> list[str]:
         """The name of each row of `held`."""
@@ -71,8 +72,15 @@ class Coarse:
 
         The rows are the liquid's momentum, its whole flow, which is taken to be the same, and gas.
         """
-        sums = np.zeros((3, 2 * self._pairs.shape[1]), np.int64)
+        arrays = self.graph.arrays
+        down, y, x, width = (arrays[f"port.{name}"][::2] for name in ("down", "y", "x", "width"))
+        pair, along = np.nonzero(np.arange(BLOCK) < width[:, None])  # of each face
+        down = down[pair]
+        ys, xs = y[pair] + along * (1 - down), x[pair] + along * down
+        sums = np.zeros((3, 2 * len(width)), np.int64)
         for row, fluid in zip(sums, ("liquid", "liquid", "gas"), strict=True):
             planes = (state.fields().hidden[f"{fluid}.{x}"][0] for x in ("down", "side"))
-            cells.face_sums(*map(np.ascontiguousarray, planes), self._pairs, ticks, row)
+            flows = np.where(down, *(plane[ys, xs] for plane in planes))
+            row[::2] = ticks * np.bincount(pair, flows, len(width))
+            row[1::2] = -row[::2]
         return sums

@@ -5,6 +5,7 @@ past a threshold are laid out, converted like any other cells, and written back 
 """
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,9 @@ from solvers.conversion.packed import packed
 from solvers.conversion.plan import Plan
 from solvers.conversion.scattered import Scattered, converted
 from solvers.graph import thresholds
-from solvers.graph.freezing import chill
+from solvers.graph.freezing import concentrate_cold
 from solvers.graph.ground import Ground
+from solvers.graph.refinement import cells_in
 from solvers.state import State, terrain_table
 from solvers.units import KELVIN
 
@@ -45,7 +47,6 @@ class Converter:
         # Flow and conduction make nothing hotter than the hottest thing, so while that is too cold
         # for every solid, nobody need look at them.
         self._hottest, self._weakest = np.inf, 0.0
-        self._scratch: tuple[np.ndarray, ...] = ()
 
     def note(self, cells: State) -> None:
         """Hear of cells that are being written."""
@@ -62,7 +63,7 @@ class Converter:
         solids = _NONE
         if self._hottest + _MARGIN >= self._weakest:
             given = frame.solid[0], frame.solid_mass[0], ground.capacity, self._table
-            solids, self._hottest, self._weakest = thresholds.softening(
+            solids, self._hottest, self._weakest = thresholds.hot_solids(
                 given, ground.cells, ground.aside, ground.exact_cells, regions.capacity
             )
             self._hottest = (
@@ -70,7 +71,8 @@ class Converter:
             )
         if not len(chosen) + len(solids):
             return None
-        return self.at(np.append(thresholds.cells_of(regions, chosen), solids), chosen, ticks)
+        ys, xs = cells_in(regions, chosen)
+        return self.at(np.append(ys * ground.shape[1] + xs, solids), chosen, ticks)
 
     def at(
         self, candidates: np.ndarray, regions: np.ndarray = _NONE, ticks: int = 1
@@ -80,12 +82,12 @@ class Converter:
 
         ground, candidates = self._ground, np.unique(candidates)
         near = Scattered(candidates, (1, *ground.shape))
-        before, planes = ground.read(near.ys, near.xs), self._planes()
+        before, planes = ground.read(near.ys, near.xs), self._scratch
         for name, plane in zip(_PLANES, planes, strict=True):
             plane[0][..., near.ys, near.xs] = getattr(before, name)[0, ..., 0, :]
         plan, *tables = packed(before.materials, before.channels)
         if len(regions):
-            chill(ground.coarse.regions, regions, planes, tuple(tables))
+            concentrate_cold(ground.coarse.regions, regions, planes, tuple(tables))
         lots, stirred, done = np.zeros((1, len(plan.moves)), np.int64), False, True
         while ticks and len(candidates) and done:
             done, changed = convert_in_place(planes, *tables, candidates, lots)
@@ -106,14 +108,13 @@ class Converter:
         cells = after.columns(chosen)
         return Change(near.ys[chosen], near.xs[chosen], cells, plan, lots[0], differs[0][0, chosen])
 
-    def _planes(self) -> tuple[np.ndarray, ...]:
+    @cached_property
+    def _scratch(self) -> tuple[np.ndarray, ...]:
         """Room for a copy of any cell. Pages that are never touched take no memory."""
-        if not self._scratch:
-            frame = self._ground.frame
-            self._scratch = (
-                np.zeros(frame.shape, np.uint8),
-                np.zeros(frame.shape, np.int32),
-                np.zeros((1, len(frame.channels), *frame.shape[1:]), np.int32),
-                np.zeros(frame.shape, np.int64),
-            )
-        return self._scratch
+        frame = self._ground.frame
+        return (
+            np.zeros(frame.shape, np.uint8),
+            np.zeros(frame.shape, np.int32),
+            np.zeros((1, len(frame.channels), *frame.shape[1:]), np.int32),
+            np.zeros(frame.shape, np.int64),
+        )

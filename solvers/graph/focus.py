@@ -7,8 +7,8 @@ import numpy as np
 from solvers.checksum import Words
 from solvers.circles import Circles
 from solvers.fused.loops import WINDOW_WIDTH
-from solvers.graph.jit import compiled
 from solvers.graph.scan import BLOCK
+from solvers.jit import compiled
 
 _TALLEST = 64  # rows in a window, so that threads can share a zone
 _SLACK = 8  # blocks that a window may waste: about what the halo of another one would cost
@@ -24,13 +24,8 @@ def blocks_under(circles: Circles, shape: tuple[int, int]) -> np.ndarray:
 
 def cells_under(circles: Circles, shape: tuple[int, int]) -> np.ndarray:
     """(H, W) bool: the cells of `blocks_under`."""
-    return cells_of(blocks_under(circles, shape), shape)
-
-
-def cells_of(blocks: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """(H, W) bool: the cells of some blocks."""
     mask = np.zeros([-(-side // BLOCK) for side in shape], bool)
-    mask.flat[blocks] = True
+    mask.flat[blocks_under(circles, shape)] = True
     return mask.repeat(BLOCK, 0).repeat(BLOCK, 1)[: shape[0], : shape[1]]
 
 
@@ -71,54 +66,6 @@ def _blocks_under(x: float, y: float, radius: float, height: int, width: int) ->
                 blocks[count] = row * columns + column
                 count += 1
     return blocks[:count]
-
-
-@compiled
-def without(blocks: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Those of some sorted blocks that are not among some others."""
-    kept, count, at = np.empty_like(blocks), 0, 0
-    for block in blocks:
-        while at < len(others) and others[at] < block:
-            at += 1
-        if at == len(others) or others[at] != block:
-            kept[count] = block
-            count += 1
-    return kept[:count]
-
-
-@compiled
-def beside(blocks: np.ndarray, others: np.ndarray, width: int) -> np.ndarray:
-    """Those of some sorted other blocks that are next to one of `blocks`, or wrap round to it."""
-    columns, near = (width + BLOCK - 1) // BLOCK, np.zeros(len(others), np.bool_)
-    for step in (-columns, -1, 1, columns):
-        at = 0
-        for block in blocks:
-            while at < len(others) and others[at] < block + step:
-                at += 1
-            if at < len(others) and others[at] == block + step:
-                near[at] = True
-    return others[near]
-
-
-@compiled
-def regions_in(blocks: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The regions of some blocks."""
-    height, width = labels.shape
-    regions, count = np.empty(len(blocks) * BLOCK * BLOCK, np.int64), 0
-    for block in blocks:
-        row, column = divmod(block, (width + BLOCK - 1) // BLOCK)
-        for y in range(row * BLOCK, min((row + 1) * BLOCK, height)):
-            last = -1
-            for x in range(column * BLOCK, min((column + 1) * BLOCK, width)):
-                label = labels[y, x]
-                if label >= 0 and label != last:
-                    # A region is one run a row, so it is new unless the row above has it too.
-                    above = False
-                    for u in range(column * BLOCK, min((column + 1) * BLOCK, width)):
-                        above |= y % BLOCK > 0 and labels[y - 1, u] == label
-                    regions[count], count = label, count + (not above)
-                last = label
-    return regions[:count].copy()
 
 
 @compiled

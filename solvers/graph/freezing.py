@@ -12,9 +12,9 @@ import numpy as np
 
 from solvers.conversion.step import BEARING, SEED_BITS
 from solvers.conversion.table import HEAT_SCALE, HOTTEST
-from solvers.graph.jit import compiled
-from solvers.graph.refinement import CELLS, Regions, deal, list_cells
+from solvers.graph.refinement import Regions, cells_of, deal
 from solvers.graph.scan import BLOCK
+from solvers.jit import compiled
 from solvers.material import ADMITS
 from solvers.units import KELVIN
 
@@ -23,21 +23,19 @@ _NEVER = BLOCK + 2  # the turn of a cell that nothing bears
 
 
 @compiled
-def chill(regions: Regions, chosen: np.ndarray, planes: Any, packed: Any) -> None:
+def concentrate_cold(regions: Regions, chosen: np.ndarray, planes: Any, packed: Any) -> None:
     """Move energy within and beside each region. `packed` is a `Packed` without its plan."""
     (solid, _, amounts, energy), (channels, moves, table) = planes, packed
-    places, work = np.zeros((2, CELLS), np.int64), np.zeros((7, CELLS), np.int64)
-    warm, latent, turns, room, taken = work[0], work[1], work[2], work[3], work[4]
-    ys, xs, weights = work[5], work[6], np.zeros(CELLS)  # the cell that takes each one's part
     for region in chosen:
-        count = list_cells(regions, region, places)
+        cells = cells_of(regions, region)
+        warm, latent, turns, room, taken = np.zeros((5, len(cells)), np.int64)
+        weights = np.zeros(len(cells))
         for move in moves:
             liquid, each = channels[move.channel[0]].plane, -move.count[0]
             if move.solid_gain <= 0 or move.ceiling >= HOTTEST or liquid < 0:
                 continue
-            cold = 0
-            for i in range(count):
-                y, x = ys[i], xs[i] = places[0, i], places[1, i]
+            cold, takers = 0, cells.copy()  # the cell that takes each one's part
+            for i, (y, x) in enumerate(cells):
                 warm[i], turns[i], taken[i] = energy[0, y, x], _NEVER, 0
                 lots = amounts[0, liquid, y, x] // each
                 if lots * move.solid_gain < move.full >> SEED_BITS or solid[0, y, x]:
@@ -54,18 +52,19 @@ def chill(regions: Regions, chosen: np.ndarray, planes: Any, packed: Any) -> Non
                     if solid[0, v, u] == move.number and amounts[0, liquid, v, u]:
                         left = amounts[0, liquid, v, u] // each * move.to_ceiling
                         left = min(left, energy[0, v, u] // 2)
-                        ys[i], xs[i], turns[i], latent[i] = v, u, 0, left // 4  # it has four faces
+                        takers[i], turns[i], latent[i] = (v, u), 0, left // 4  # it has four faces
                     elif 1 < turns[i] < _NEVER:
                         capacity = _capacity(regions, planes, table, v, u)
                         if energy[0, v, u] < capacity * ((move.ceiling - KELVIN) / HEAT_SCALE):
                             turns[i] = 1
             for turn in range(_NEVER if cold > 0 else 0):
-                for i in range(count):
+                for i in range(len(cells)):
                     weights[i] = room[i] = latent[i] if turns[i] == turn else 0
-                cold = deal(cold, weights[:count], room[:count], taken[:count])
-            for i in range(count if cold == 0 and taken[:count].any() else 0):
-                energy[0, places[0, i], places[1, i]] = warm[i]
-                energy[0, ys[i], xs[i]] -= taken[i]
+                cold = deal(cold, weights, room, taken)
+            if cold == 0 and taken.any():
+                for i in range(len(cells)):
+                    energy[0][cells[i]] = warm[i]
+                    energy[0][takers[i]] -= taken[i]
 
 
 @compiled

@@ -68,17 +68,6 @@ def graph_of(state: State, pitch: int) -> Graph:
     return Graph(arrays, labels, count)
 
 
-def tight_solids(state: State) -> np.ndarray:
-    """`state.solid`, without the tiles that let something through."""
-    return tight_table(state)[state.solid]
-
-
-def tight_table(state: State) -> np.ndarray:
-    """What `tight_solids` makes of each solid's number."""
-    admits = solid_table(state.materials)[-1]
-    return np.where(admits > 0, 0, np.arange(len(admits))).astype(np.uint8)
-
-
 def _labelled(admits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's region, or -1, and what each region admits. No region mixes two kinds of cell."""
     labels, count = scan.label_regions((admits != ADMITS["powder"]).view(np.uint8))

@@ -6,14 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from solvers.graph import cells, focus, porous, thresholds
-from solvers.graph.bonds import Bonding, Change
+from solvers.graph import cells, focus, thresholds
+from solvers.graph.bonds import Bonds, Change
 from solvers.graph.cells import Planes
 from solvers.graph.coarse import Coarse
 from solvers.graph.patches import Patch, Patcher
+from solvers.graph.refinement import cells_in
 from solvers.graph.scan import BLOCK
-from solvers.graph.slots import EMPTY, blocks_of, keys_of
+from solvers.graph.slots import EMPTY, blocks_at, blocks_of
 from solvers.graph.zone import Zones
+from solvers.material import ADMITS
 from solvers.process import Physics
 from solvers.state import State, solid_table
 
@@ -24,25 +26,30 @@ _Plans = tuple[Patch, list[Change]]
 class Ground:
     """It starts with its solids alone, and `fill` puts the matter in."""
 
-    def __init__(self, state: State, rule: Physics, threads: int, spare: int) -> None:
-        """`spare` scales the room that the graph's lists keep for edits."""
+    def __init__(
+        self, state: State, rule: Physics, threads: int, spare: int, limits: np.ndarray
+    ) -> None:
+        """`spare` scales the room that the graph's lists keep for edits. See `Coarse` too."""
         self._rule, self._threads, self.shape = rule, threads, state.shape[1:]
         solids = {name: getattr(state, name).copy() for name in ("solid", "solid_mass")}
         self.frame = replace(state, amounts=_NONE, hidden=_NONE, energy=_NONE, **solids)
-        self.coarse = coarse = Coarse(state, spare)
+        self.coarse = coarse = Coarse(state, spare, limits)
         self.patcher = Patcher(coarse.graph, coarse.pitch)
-        self.bonding = Bonding(state, coarse.pitch, spare)
+        self.bonds = Bonds(state, coarse.pitch, spare)
         self._planes = coarse.planes_of(state)
         self.energy = self._planes.energy  # true for every solid, in a zone or not
         mass, capacity, conductivity, admits = (x[0] for x in state.terrain()[:4])
         self.capacity = coarse.widened(mass.astype(np.int64) * capacity)
         self.conductivity = coarse.widened(conductivity)
-        self.aside = np.zeros(self.energy.shape, np.int64)  # see `porous`
+        # To the graph, tiles that let gas or liquid through are open regions whose openings admit
+        # less. While such a region is coarse, its tiles' own heat is here, and they exchange none.
+        self.aside = np.zeros(self.energy.shape, np.int64)
         # What closed solids outside the zones hold, once any does. The rule must not see it.
         self.stowed: np.ndarray | None = None
         self._porous = bool(((admits > 0) & (mass > 0)).any())
         self.zones: Zones | None = None
         self.blocks = self.exact = _NONE  # the exact blocks, and their regions
+        self.exact_blocks = np.zeros(np.prod([-(-side // BLOCK) for side in self.shape]), bool)
         self.exact_regions = np.zeros(coarse.held.shape[1], np.int8)
         self.exact_cells = np.zeros(self.energy.shape, np.int8)
 
@@ -69,7 +76,9 @@ class Ground:
 
     def refocus(self, blocks: np.ndarray) -> None:
         """Make these the exact blocks. Only those that enter or leave are touched."""
-        entering, leaving = focus.without(blocks, self.blocks), focus.without(self.blocks, blocks)
+        wanted = np.zeros(len(self.exact_blocks), bool)
+        wanted[blocks] = True
+        entering, leaving = blocks[~self.exact_blocks[blocks]], self.blocks[~wanted[self.blocks]]
         if len(entering) + len(leaving):
             self._refine(self.regions_in(entering))
             self._coarsen(self.regions_in(leaving))
@@ -120,14 +129,14 @@ class Ground:
         return replace(self.frame, **{name: x[None, ..., None, :] for name, x in found.items()})
 
     def write(self, ys: np.ndarray, xs: np.ndarray, new: State) -> None:
-        """Replace distinct cells. With no room in the graph, raises `Crowded` and does nothing."""
+        """Replace distinct cells. May raise `OutOfSlots`, and has then done nothing."""
         frame = self.frame
         reshaped = frame.solid[0, ys, xs] != new.solid[0, 0]
         (built,) = np.nonzero(reshaped)
         (worn,) = np.nonzero(~reshaped & (frame.solid_mass[0, ys, xs] != new.solid_mass[0, 0]))
         solids = ys[built], xs[built], new.at(built * 0, built)
         plans = self._plan(*solids) if len(built) else None
-        blocks = np.unique(blocks_of(keys_of(ys[built], xs[built], 0, self.shape[1])))
+        blocks = np.unique(blocks_at(ys[built], xs[built], self.shape[1]))
 
         def touched() -> np.ndarray:
             labels = self.coarse.graph.labels[ys, xs]
@@ -158,27 +167,21 @@ class Ground:
 
     def regions_in(self, blocks: np.ndarray) -> np.ndarray:
         """The regions of some blocks."""
-        return focus.regions_in(blocks, self.coarse.graph.labels)
+        return np.array(self.patcher.slots["region"].of(blocks), np.int64)
 
     @property
     def regions(self) -> np.ndarray:
         """Every region."""
         return np.flatnonzero(self.patcher.slots["region"].keys != EMPTY)
 
-    @property
-    def block_count(self) -> int:
-        """How many blocks the map has."""
-        return -(-self.shape[0] // BLOCK) * -(-self.shape[1] // BLOCK)
-
     def _plan(self, ys: np.ndarray, xs: np.ndarray, new: State) -> _Plans:
-        return self.patcher.plan(self.frame, ys, xs, new), self.bonding.plan(
-            self.frame.solid[0], ys, xs, new.solid[0, 0]
-        )
+        patch = self.patcher.plan(self.frame, ys, xs, new)
+        return patch, self.bonds.plan(self.frame.solid[0], ys, xs, new.solid[0, 0])
 
     def _build(self, ys: np.ndarray, xs: np.ndarray, new: State, plans: _Plans) -> None:
         coarse = self.coarse
         gone = self.patcher.apply(plans[0])
-        self.bonding.apply(plans[1])
+        self.bonds.apply(plans[1])
         coarse.held[:, gone] = coarse.detail.left[:, gone] = 0
         self._set_solids(ys, xs, new)
         self.exact_regions[self.exact] = 0
@@ -226,12 +229,15 @@ class Ground:
     def _exact_beside(self, regions: np.ndarray) -> np.ndarray:
         if not len(self.blocks):
             return _NONE
-        blocks = np.sort(blocks_of(self.patcher.slots["region"].keys[regions]))
-        return self.regions_in(focus.beside(blocks, self.blocks, self.shape[1]))
+        blocks = blocks_of(self.patcher.slots["region"].keys[regions])
+        row = -(-self.shape[1] // BLOCK)
+        near = np.add.outer(blocks, (-row, -1, 1, row)) % len(self.exact_blocks)
+        return self.regions_in(np.unique(near[self.exact_blocks[near]]))
 
     def _refine(self, regions: np.ndarray) -> None:
         self._spread(regions, self.cells)
-        cells.forget(self.coarse.regions, regions, self.coarse.detail)
+        ys, xs = cells_in(self.coarse.regions, regions)
+        self.coarse.detail.warmth[ys, xs] = self.coarse.detail.left[:, regions] = 0
         self._give_back(regions)
 
     def _coarsen(self, regions: np.ndarray) -> None:
@@ -241,19 +247,31 @@ class Ground:
     def _gather_and_empty(self, regions: np.ndarray) -> None:
         cells.gather(self.coarse.regions, regions, self.cells)
         cells.remember(self.coarse.regions, regions, self.cells, self.coarse.detail)
+        cells.empty(self.coarse.regions, regions, self.cells)
 
     def _set_aside(self, regions: np.ndarray) -> None:
         if self._porous:
-            porous.set_aside(self.coarse.regions, regions, *self.cells, self.capacity, self.aside)
+            ys, xs = self._tiles_in(regions)
+            fluid = self.coarse.regions.capacity @ self.cells.amounts[:, ys, xs]
+            share = fluid / (fluid + self.capacity[ys, xs])
+            kept = (self.energy[ys, xs] * share).astype(np.int64)
+            self.aside[ys, xs], self.energy[ys, xs] = self.energy[ys, xs] - kept, kept
 
     def _give_back(self, regions: np.ndarray) -> None:
         if self._porous:
-            porous.give_back(self.coarse.regions, regions, self.energy, self.aside)
+            ys, xs = self._tiles_in(regions)
+            self.energy[ys, xs] += self.aside[ys, xs]
+            self.aside[ys, xs] = 0
+
+    def _tiles_in(self, regions: np.ndarray) -> np.ndarray:
+        porous = self.coarse.regions.admits[regions] < ADMITS["powder"]
+        return cells_in(self.coarse.regions, regions[porous])
 
     def _mark(self, blocks: np.ndarray, entering: np.ndarray, leaving: np.ndarray) -> Zones:
         self.zones = self.zones or Zones(self.frame, self._planes, self._rule, self._threads)
         self.zones.change(blocks, entering, leaving, self.exact_cells)
         gone, come = self.regions_in(leaving), self.regions_in(entering)
+        self.exact_blocks[leaving], self.exact_blocks[entering] = False, True
         self.exact_regions[gone], self.exact_regions[come] = 0, 1
         staying = self.exact[self.exact_regions[self.exact] > 0]
         self.blocks, self.exact = blocks, np.append(staying, come)

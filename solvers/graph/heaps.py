@@ -9,14 +9,13 @@ from functools import reduce
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from solvers.graph.ops import Data, GraphOps, small
+from solvers.graph.ops import LINK, Data, GraphOps, small
 from solvers.graph.scan import BLOCK
 from solvers.materials import ADMITS
 from solvers.ops import Array, clip, total
 from solvers.units import FULL
 
 COLUMNS = tuple(f"region.column.{i}" for i in range(BLOCK))
-_LINK = "port.region"
 
 
 class Heaps(NamedTuple):
@@ -80,7 +79,7 @@ def heaps_of(ops: GraphOps, data: Data, columns: Sequence[Array]) -> Heaps:
     pairs = zip(columns, data["region.heights"], strict=True)
     free = small(ops, [ops.maximum(cells * FULL - x, 0) for x, cells in pairs])
     drains = (data["port.down"] > 0) & (data["port.admits"] >= ADMITS["powder"])
-    holes = [ops.collect(ops.where(drains, x, 0), _LINK) for x in _beyond(ops, data, free)]
+    holes = [ops.collect(ops.where(drains, x, 0), LINK) for x in _beyond(ops, data, free)]
     parts = zip(data["region.bottoms"], columns, holes, strict=True)
     return Heaps(columns, free, holes, small(ops, [y * FULL + x - hole for y, x, hole in parts]))
 
@@ -105,7 +104,7 @@ def banks_of(ops: GraphOps, data: Data, heaps: Heaps) -> Bank:
             crest = ops.where(passed, ops.maximum(crest, heaps.surfaces[i]), crest)
             gap = ops.where(passed, ops.minimum(gap, gaps[i]), gap)
         edge = [heaps.surfaces[inward[0]], heaps.free[inward[0]], crest, gap]
-        return [ops.take(small(ops, x), _LINK) for x in edge]
+        return [ops.take(small(ops, x), LINK) for x in edge]
 
     sides = zip(bank(range(BLOCK)), bank(range(BLOCK)[::-1]), strict=True)
     own = Bank(*(ops.where(data["port.from"] < 0, left, right) for left, right in sides))
@@ -122,4 +121,4 @@ def banks_of(ops: GraphOps, data: Data, heaps: Heaps) -> Bank:
 def _beyond(ops: GraphOps, data: Data, values: Sequence[Array]) -> list[Array]:
     """For each column, its value in the region across each floor or ceiling that opens on it."""
     pairs = zip(spanned(data), values, strict=True)
-    return small(ops, [ops.where(on, ops.twin(ops.take(x, _LINK)), 0) for on, x in pairs])
+    return small(ops, [ops.where(on, ops.twin(ops.take(x, LINK)), 0) for on, x in pairs])

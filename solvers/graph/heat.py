@@ -1,48 +1,24 @@
-"""Conduction in the far field. Solids keep their own energy, cell by cell.
-
-Heat is slow in most solids, so a *bond*, the face between two of them, is visited only every so
-many ticks, a row of the map at a time. That keeps thin insulation, and the detail that a player
-returns to.
-"""
+"""Conduction in the far field: between regions, to their walls, and along `bonds`."""
 
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from solvers import units
 from solvers.faces import conductance, stirring
 from solvers.fused.instructions import prefetch
-from solvers.graph import scan
-from solvers.graph.geometry import PADDING, Arrays
-from solvers.graph.jit import compiled
 from solvers.graph.levels import HEAT_BITS, capacity_of, temperature_of
-from solvers.graph.ops import Data, GraphOps, Program, amounts_of
+from solvers.graph.ops import LINK, Data, GraphOps, Program, amounts_of
 from solvers.graph.residual import gained, is_coarse
-from solvers.ops import Array, NumpyOps, clip
-from solvers.properties import Properties, conductivity_of
-from solvers.properties import capacity_of as quantum_capacity
-from solvers.state import State
+from solvers.jit import compiled
+from solvers.ops import Array, clip
+from solvers.properties import Properties
 from solvers.units import ONE, RATE_BITS, TEMPERATURE_BITS
 
-# A visit may close this share of a temperature difference: half of what is stable.
-_STRIDE_MARGIN = 2
 _AHEAD = 48  # entries: how early a cell is fetched, as the plane is far too large for the cache
-
-
-class Bonds(NamedTuple):
-    """The faces between solids, as pairs of ends, sorted by when they are visited."""
-
-    arrays: Arrays
-    ranges: list[tuple[int, int]]  # of bucket `stride - 1 + tick % stride`
-
-    def due(self, tick: int) -> list[tuple[int, int]]:
-        """The ranges to visit in this tick."""
-        ranges = (self.ranges[stride - 1 + tick % stride] for stride in scan.BOND_STRIDES)
-        return [(start, end) for start, end in ranges if start < end]
 
 
 def in_series(ops: GraphOps, first: Array, second: Array) -> Array:
@@ -70,8 +46,8 @@ def exchange(ops: GraphOps, data: Data, properties: Properties, stride: int) -> 
     # Half of a region's capacity is shared among its ports, and half among its contacts.
     half = 2 * stirring(ops, capacity, capacity)
 
-    warmth = ops.take(kelvin, "port.region")
-    most = ops.scale(ops.take(half, "port.region"), data["port.share"], RATE_BITS)
+    warmth = ops.take(kelvin, LINK)
+    most = ops.scale(ops.take(half, LINK), data["port.share"], RATE_BITS)
     passed = clip(ops, data["port.conductance"], 0, ops.minimum(most, ops.twin(most)))
     sent = _heat(ops, passed, warmth - ops.twin(warmth))
     sent = ops.where(is_coarse(ops, data), ops.maximum(sent, 0), 0)
@@ -117,37 +93,6 @@ def conduct(ops: GraphOps, data: Data, properties: Properties) -> dict[str, Arra
 def _heat(ops: GraphOps, passed: Array, difference: Array) -> Array:
     # Temperatures are rounded, so a difference of one unit may be no difference at all.
     return ops.scale(passed, difference - clip(ops, difference, -1, 1), TEMPERATURE_BITS)
-
-
-def bonds_of(state: State, pitch: int) -> Bonds:
-    """The bonds of a batch of one world."""
-    solid, strides = np.ascontiguousarray(state.solid[0]), strides_of(state)
-    counts = np.zeros(2 * max(scan.BOND_STRIDES), np.int64)
-    scan.find_bonds(solid, strides, pitch, counts, np.zeros(0, np.int32))
-    lengths = counts + -counts % PADDING
-    ends = lengths.cumsum()
-    cells = np.zeros(ends[-1] + PADDING, np.int32)  # padding joins cell 0 to itself
-    scan.find_bonds(solid, strides, pitch, ends - lengths, cells)
-    ticks = np.zeros(len(cells), np.int16)
-    for stride in scan.BOND_STRIDES:
-        ticks[ends[stride - 1] - lengths[stride - 1] : ends[2 * stride - 2]] = stride
-    ranges = list(zip((ends - lengths).tolist(), ends.tolist(), strict=True))
-    return Bonds({"bond.cell": cells, "bond.ticks": ticks}, ranges)
-
-
-def strides_of(state: State) -> np.ndarray:
-    """For each pair of materials' numbers, the longest stride that is safe. Zero for no bond."""
-    ops, table = NumpyOps(), state.materials.values()
-    capacity = np.array([0, *map(quantum_capacity, table)]) * units.FULL
-    conductivity = np.array([0, *map(conductivity_of, table)])
-    mean = 2 * np.outer(conductivity, conductivity)
-    mean //= np.maximum(np.add.outer(conductivity, conductivity), 1)
-    passed = conductance(ops, mean, state.properties().heat_speed)
-    most = stirring(ops, capacity[:, None], capacity[None])
-    strides = (passed > 0).astype(np.int64)
-    for stride in scan.BOND_STRIDES:
-        strides[(passed > 0) & (passed * stride * _STRIDE_MARGIN <= most)] = stride
-    return strides
 
 
 @compiled

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from solvers import units
 from solvers.faces import Flows
 from solvers.graph.heaps import columns_of, pores_of
-from solvers.graph.ops import Data, GraphOps, amounts_of, small
+from solvers.graph.ops import LINK, Data, GraphOps, amounts_of, small
 from solvers.ops import Array, clip, total
 from solvers.properties import Properties
 from solvers.rule import Constants
@@ -21,7 +21,6 @@ from solvers.units import FULL, KELVIN, ONE, RATE_BITS, SHARE_BITS, WHOLE
 HEAT_BITS = 7
 SQUEEZE = round(Constants().gravity * FULL)  # quanta of overfill in a cell under one of water
 _PORE = 256  # quanta of liquid that a cell full of powder takes, so that a level can pass it
-_LINK = "port.region"
 
 
 class Contents(NamedTuple):
@@ -181,6 +180,6 @@ def at_ports(ops: GraphOps, contents: Contents) -> Contents:
     """For each port, the contents of its region."""
 
     def taken(x: Array) -> Array:
-        return [taken(each) for each in x] if isinstance(x, list) else ops.take(x, _LINK)
+        return [taken(each) for each in x] if isinstance(x, list) else ops.take(x, LINK)
 
     return Contents(*map(taken, contents))

@@ -13,6 +13,7 @@ from solvers.ops import Array, NumpyOps, Ops
 from solvers.properties import Properties
 
 Data = Mapping[str, Array]  # by the names of `solvers.graph.geometry`
+LINK = "port.region"  # from each port to its region
 
 
 class GraphOps(Ops, Protocol):
@@ -29,6 +30,9 @@ class GraphOps(Ops, Protocol):
 
     def twin(self, x: Array) -> Array:
         """The value at the other end of the pair."""
+
+    def small(self, x: Array) -> Array:
+        """The same value, which must fit 32 bits. A kernel keeps it in half the space."""
 
 
 # Reads named arrays and gives new ones. It must be hashable, to key its compiled kernel.
@@ -47,6 +51,8 @@ class NumpyGraphOps(NumpyOps):
 
     def narrow(self, x: Array) -> Array:
         return x
+
+    small = narrow
 
     def divide(self, x: Array, y: Array, times: Array = 1) -> Array:
         return (x.astype(np.float64) * times / y).astype(np.int64)
@@ -90,13 +96,8 @@ class NumpyJob:
 
 
 def small(ops: GraphOps, x: Any) -> Any:
-    """The same value, or list of them, which must fit 32 bits. A kernel keeps it in half the space.
-
-    On a large map, the time goes into fetching what earlier passes kept.
-    """
-    if isinstance(x, list):
-        return [small(ops, each) for each in x]
-    return ops.small(x) if hasattr(ops, "small") else x
+    """`ops.small`, of lists too. On a large map, the time goes into fetching what passes keep."""
+    return [small(ops, each) for each in x] if isinstance(x, list) else ops.small(x)
 
 
 def amounts_of(data: Data, properties: Properties) -> Sequence[Array]:

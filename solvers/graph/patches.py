@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solvers.graph.focus import corners_of
 from solvers.graph.geometry import PADDING, Arrays, Graph, graph_of
-from solvers.graph.scan import BLOCK
-from solvers.graph.slots import Slots, blocks_of, keys_of
+from solvers.graph.scan import BLOCK, span
+from solvers.graph.slots import Slots, blocks_at, keys_of
+from solvers.graph.trace import domain_of
 from solvers.state import State
 
 # Cells around a block in its cutting. An opening depends on the regions at both its ends, and they
@@ -31,7 +33,7 @@ def with_spare(graph: Graph, spare: int) -> Graph:
     arrays = {}
     for name, x in graph.arrays.items():
         more = spare_for(x.shape[-1], spare)
-        each = _DOMAINS[name.partition(".")[0]]
+        each = _DOMAINS[domain_of(name)]
         arrays[name] = np.concatenate([x, np.tile(x[..., -each:], more // each)], axis=-1)
     return graph._replace(arrays=arrays)
 
@@ -54,30 +56,23 @@ class Patcher:
         self._height, self._width = graph.labels.shape
         arrays = graph.arrays
         self._inert = {
-            name: x[..., -_DOMAINS[name.partition(".")[0]] :].copy() for name, x in arrays.items()
+            name: x[..., -_DOMAINS[domain_of(name)] :].copy() for name, x in arrays.items()
         }
         inert = int(arrays["port.region"][-1])
-        live = {
-            "region": graph.regions,
-            "port": np.count_nonzero(arrays["port.width"]) // 2,
-            "contact": np.count_nonzero(arrays["contact.region"] != inert),
-        }
+        ports = int(np.count_nonzero(arrays["port.width"]))
+        contacts = int(np.count_nonzero(arrays["contact.region"] != inert))
         keys = self._keys(arrays)
         self.slots = {
-            domain: Slots(
-                keys[domain][:count],
-                inert if domain == "region" else -1,
-                len(keys[domain]),
-                domain != "contact",
-            )
-            for domain, count in live.items()
+            "region": Slots(keys["region"], graph.regions, inert),
+            "port": Slots(keys["port"], ports // 2),
+            "contact": Slots(keys["contact"], contacts, remembered=False),
         }
 
     def plan(self, state: State, ys: np.ndarray, xs: np.ndarray, cells: State) -> Patch:
-        """What changes when `cells` take their places in `state`. May raise `Crowded`."""
+        """What changes when `cells` take their places in `state`. May raise `OutOfSlots`."""
         around = [(ys + dy, xs + dx) for dy, dx in ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))]
         blocks = self._blocks_at(*np.concatenate(around, axis=1))
-        tops, lefts = (BLOCK * part for part in np.divmod(blocks, -(-self._width // BLOCK)))
+        tops, lefts = corners_of(blocks, (self._height, self._width))
         small = graph_of(self._cuttings(state, tops, lefts, ys, xs, cells), _SIDE)
         arrays = dict(small.arrays)
 
@@ -120,7 +115,7 @@ class Patcher:
             blocks,
             {"region": blocks, "port": self._blocks_at(*beside), "contact": blocks},
             {domain: keys[domain][slots] for domain, slots in chosen.items()},
-            {name: x[..., entries[name.partition(".")[0]]] for name, x in arrays.items()},
+            {name: x[..., entries[domain_of(name)]] for name, x in arrays.items()},
             numbers[labels],
         )
         for domain, slots in self.slots.items():
@@ -133,9 +128,8 @@ class Patcher:
         slots = {d: own.replace(patch.owners[d], patch.keys[d]) for d, own in self.slots.items()}
         numbers = np.append(slots["region"][1], -1)
         for block, own in zip(patch.blocks.tolist(), numbers[patch.labels], strict=True):
-            top, left = (BLOCK * part for part in divmod(block, -(-self._width // BLOCK)))
-            view = labels[top : top + BLOCK, left : left + BLOCK]
-            view[:] = own[: len(view), : view.shape[1]]
+            top, bottom, left, right = span(block, *labels.shape)
+            labels[top:bottom, left:right] = own[: bottom - top, : right - left]
 
         values = dict(patch.arrays)
         down, second = values["port.down"] | values["port.up"], np.arange(len(values["port.y"])) % 2
@@ -145,7 +139,7 @@ class Patcher:
         values["contact.region"] = numbers[values["contact.region"]]
         entries = {d: [entries_of(d, some) for some in both] for d, both in slots.items()}
         for name, array in arrays.items():
-            old, new = entries[name.partition(".")[0]]
+            old, new = entries[domain_of(name)]
             array[..., old] = self._inert[name][..., old % self._inert[name].shape[-1]]
             array[..., new] = values[name]
         return np.setdiff1d(*slots["region"], assume_unique=True)
@@ -159,9 +153,9 @@ class Patcher:
         xs: np.ndarray,
         cells: State,
     ) -> State:
-        span = np.arange(_SIDE) - _MARGIN
+        steps = np.arange(_SIDE) - _MARGIN
         y, x = np.broadcast_arrays(
-            (tops[:, None] + span)[..., None], (lefts[:, None] + span)[:, None]
+            (tops[:, None] + steps)[..., None], (lefts[:, None] + steps)[:, None]
         )
         inside = self._on_map(y, x)
         flat = np.where(inside, y * self._width + x, 0)
@@ -169,11 +163,8 @@ class Patcher:
         order = changed.argsort()
         edit = order[changed.searchsorted(flat, sorter=order).clip(max=len(order) - 1)]
         # Beyond the map's edge lies any tight solid. Its contacts are dropped.
-        wall = next(
-            state.materials.number(m.name)
-            for m in state.materials.values()
-            if m.phase == "solid" and m.passes == "nothing"
-        )
+        solids = (m for m in state.materials.values() if m.phase == "solid")
+        wall = state.materials.number(next(m.name for m in solids if m.passes == "nothing"))
         old = state.solid[0][np.divmod(flat, self._width)]
         new = np.where(changed[edit] == flat, cells.solid[0, 0, edit], old)
         return replace(
@@ -198,7 +189,7 @@ class Patcher:
 
     def _blocks_at(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
         inside = self._on_map(y, x)
-        return np.unique(blocks_of(keys_of(y[inside], x[inside], 0, self._width)))
+        return np.unique(blocks_at(y[inside], x[inside], self._width))
 
 
 def entries_of(domain: str, slots: np.ndarray) -> np.ndarray:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.graph.jit import compiled
 from solvers.graph.levels import SQUEEZE
 from solvers.graph.scan import BLOCK
+from solvers.jit import compiled
 from solvers.materials import ADMITS
 from solvers.units import FULL, MAX_FILL, MAX_GAS, MIN_GAS_ROOM, ONE
 
-CELLS = BLOCK * BLOCK
+Cells = list[tuple[int, int]]  # (y, x)
+
 _MESH, _OPEN = ADMITS["liquid"], ADMITS["powder"]
 _FALL = 4  # cells of depth that leave through a hole in one step
 _BRIM = 2  # cells of room: what lies on a region with less is a lake's surface, and no stream
@@ -41,18 +42,28 @@ class Regions(NamedTuple):
     density: np.ndarray  # by channel
     first_liquid: int
     first_gas: int
+    limits: np.ndarray  # the coldest and the hottest that the world has been given, in 2^-16 K
 
 
 @compiled
-def list_cells(regions: Regions, region: int, places: np.ndarray) -> int:
-    """Put the (y, x) of a region's cells in `places`, from the bottom up, and count them."""
-    count = 0
+def cells_of(regions: Regions, region: int) -> Cells:
+    """A region's cells, from the bottom up."""
+    cells, count = [(0, 0)] * regions.volume[region], 0
     for row in range(BLOCK):
-        for column in range(regions.widths[row, region]):
-            places[0, count] = regions.y[region] + BLOCK - 1 - row
-            places[1, count] = regions.x[region] + regions.starts[row, region] + column
-            count += 1
-    return count
+        y, left = regions.y[region] + BLOCK - 1 - row, regions.starts[row, region]
+        for column in range(left, left + regions.widths[row, region]):
+            cells[count], count = (y, regions.x[region] + column), count + 1
+    return cells
+
+
+@compiled
+def cells_in(regions: Regions, chosen: np.ndarray) -> np.ndarray:
+    """Rows of y and of x: the cells of some regions."""
+    found, count = np.empty((2, regions.volume[chosen].sum()), np.int64), 0
+    for region in chosen:
+        for y, x in cells_of(regions, region):
+            found[0, count], found[1, count], count = y, x, count + 1
+    return found
 
 
 @compiled
@@ -87,32 +98,41 @@ def held(regions: Regions, region: int, first: int, end: int) -> int:
 
 
 @compiled
-def lay_out(regions: Regions, region: int, places: np.ndarray, count: int, out: np.ndarray) -> None:
-    """Fill `out`, (channels, cells), for the `count` cells in `places`."""
-    liquids, gases, channels = regions.first_liquid, regions.first_gas, len(out)
+def capacity_in(each: np.ndarray, amounts: np.ndarray, index: int) -> int:
+    """The heat capacity of one column of `amounts`, from that of a quantum of `each` channel."""
+    capacity = 0
+    for channel in range(len(each)):
+        capacity += amounts[channel, index] * each[channel]
+    return capacity
+
+
+@compiled
+def lay_out(regions: Regions, region: int, cells: Cells) -> np.ndarray:
+    """(channels, cells): the quanta in each of a region's cells."""
+    liquids, gases, channels = regions.first_liquid, regions.first_gas, len(regions.amounts)
+    count, out = len(cells), np.zeros((channels, len(cells)), np.int64)
     powder, liquid = held(regions, region, 0, liquids), held(regions, region, liquids, gases)
     work, weights = np.zeros((4, count), np.int64), np.zeros(count)
     powders, fluid, space, gas = work[0], work[1], work[2], work[3]
-    out[:] = 0
 
     if powder:
-        _heap(powder, regions, region, places, weights, powders)
+        _heap(powder, regions, region, cells, weights, powders)
     if liquid:
-        pooled, load = liquid - min(_draining(regions, region, places, count), liquid), 0.0
+        pooled, load = liquid - min(_draining(regions, region, cells), liquid), 0.0
         for channel in range(liquids, gases):
             load += regions.amounts[channel, region] * float(regions.density[channel])
         give = load / max(liquid, 1) / ONE * SQUEEZE
         if pooled:
-            _flat(pooled, places, powders, give, weights)
+            _flat(pooled, cells, powders, give, weights)
             for i in range(count):
                 space[i] = max(MAX_FILL - powders[i], 0)
             pooled -= deal(pooled, weights, space, fluid)
-        _stream(liquid - pooled, regions, region, places, powders, fluid)
+        _stream(liquid - pooled, regions, region, cells, powders, fluid)
 
-    top = places[0, count - 1]
+    top = cells[-1][0]
     for i in range(count):
         room = FULL - powders[i] - fluid[i]
-        weights[i] = max(room, MIN_GAS_ROOM if places[0, i] == top else 0)
+        weights[i] = max(room, MIN_GAS_ROOM if cells[i][0] == top else 0)
         space[i] = MAX_GAS
     deal(held(regions, region, gases, channels), weights, space, gas)
 
@@ -124,17 +144,13 @@ def lay_out(regions: Regions, region: int, places: np.ndarray, count: int, out: 
             # Liquids fill a row at a time, the heaviest first. The rest are evenly mixed.
             end = start + 1
             layered = liquids <= channel < gases
-            while end < count and (not layered or places[0, end] == places[0, start]):
+            while end < count and (not layered or cells[end][0] == cells[start][0]):
                 end += 1
             for i in range(start, end):
                 weights[i] = budget[i]
             amount = deal(amount, weights[start:end], budget[start:end], out[channel][start:end])
             start = end
-
-
-@compiled
-def _room_in(regions: Regions, region: int) -> int:
-    return max(regions.volume[region] * FULL - held(regions, region, 0, regions.first_gas), 0)
+    return out
 
 
 @compiled
@@ -145,14 +161,15 @@ def _below(regions: Regions, region: int, y: int, x: int) -> int:
 
 
 @compiled
-def _draining(regions: Regions, region: int, places: np.ndarray, count: int) -> int:
+def _draining(regions: Regions, region: int, cells: Cells) -> int:
     """The liquid that is about to fall out of a region."""
     drained = 0
-    for i in range(count):
-        below, column = _below(regions, region, places[0, i], places[1, i]), places[1, i] % BLOCK
+    for y, x in cells:
+        below = _below(regions, region, y, x)
         if below >= 0 and regions.admits[below] >= _MESH:
-            room = max(_room_in(regions, below) - _BRIM * FULL, 0)
-            drained += min(room // 4, _FALL * FULL, _free(regions, below, column))
+            room = regions.volume[below] * FULL - held(regions, below, 0, regions.first_gas)
+            room = max(room - _BRIM * FULL, 0)
+            drained += min(room // 4, _FALL * FULL, _free(regions, below, x % BLOCK))
     return drained
 
 
@@ -163,15 +180,13 @@ def _free(regions: Regions, region: int, column: int) -> int:
 
 
 @compiled
-def _flat(
-    amount: int, places: np.ndarray, taken: np.ndarray, give: float, fill: np.ndarray
-) -> None:
+def _flat(amount: int, cells: Cells, taken: np.ndarray, give: float, fill: np.ndarray) -> None:
     """Each cell's part of a resting liquid, around `taken`. `give` is its overfill a row."""
     count, left, start = len(fill), float(amount), 0
     fill[:] = 0
     while start < count and left > 0:
         end, takes = start, start * give
-        while end < count and places[0, end] == places[0, start]:
+        while end < count and cells[end][0] == cells[start][0]:
             takes += max(FULL - taken[end], 0)
             end += 1
         part = min(left / takes, 1.0) if takes > 0 else 1.0
@@ -184,24 +199,16 @@ def _flat(
 
 @compiled
 def _heap(
-    amount: int,
-    regions: Regions,
-    region: int,
-    places: np.ndarray,
-    weights: np.ndarray,
-    into: np.ndarray,
+    amount: int, regions: Regions, region: int, cells: Cells, weights: np.ndarray, into: np.ndarray
 ) -> None:
     """Stand powder in its columns. What has room to fall into is spread down its column."""
     count, lying, falling = len(into), np.zeros(BLOCK), np.zeros(BLOCK)
     for column in range(BLOCK):
-        lying[column] = max(regions.columns[column, region], 0) * min(
-            regions.heights[column, region], 1
-        )
-    scale = amount / max(lying.sum(), 1.0)
-    for column in range(BLOCK):
-        lying[column] *= scale
-    for i in range(count):
-        below, column = _below(regions, region, places[0, i], places[1, i]), places[1, i] % BLOCK
+        if regions.heights[column, region]:
+            lying[column] = max(regions.columns[column, region], 0)
+    lying *= amount / max(lying.sum(), 1.0)
+    for i, (y, x) in enumerate(cells):
+        below, column = _below(regions, region, y, x), x % BLOCK
         if below >= 0 and regions.admits[below] >= _OPEN:
             loose = min(max(_free(regions, below, column) / FULL - 1, 0.0), 1.0) * lying[column]
             falling[column] = loose / regions.heights[column, region]
@@ -212,7 +219,7 @@ def _heap(
     placed = min(int(weights.sum() + 0.5), amount)
     left = amount - placed + deal(placed, weights, space, into)
     if left:  # what its column had no room for
-        _flat(left, places, into, 0.0, weights)
+        _flat(left, cells, into, 0.0, weights)
         for i in range(count):
             space[i] = MAX_FILL - into[i]
         deal(left, weights, space, into)
@@ -220,39 +227,29 @@ def _heap(
 
 @compiled
 def _stream(
-    amount: int,
-    regions: Regions,
-    region: int,
-    places: np.ndarray,
-    powders: np.ndarray,
-    fluid: np.ndarray,
+    amount: int, regions: Regions, region: int, cells: Cells, powders: np.ndarray, fluid: np.ndarray
 ) -> None:
     """Add falling liquid down its lane, about half as dense as at rest."""
     if not amount:
         return
-    count, floor = len(fluid), places[0, 0]
+    count, floor = len(fluid), cells[0][0]
     middle = regions.lane[region] / (2 * ONE) + (BLOCK - 1) / 2
     # It starts no higher than what feeds it, unless it needs the room.
-    top = places[0, min((powders.sum() + fluid.sum() + amount) // FULL, count - 1)]
+    top = cells[min((powders.sum() + fluid.sum() + amount) // FULL, count - 1)][0]
     first, end = regions.first_liquid, regions.first_gas
-    for i in range(count):
-        for y, x in _around(places[0, i], places[1, i]):
+    for row, column in cells:
+        for y, x in ((row - 1, column), (row, column - 1), (row, column + 1)):
             inside = 0 <= y < regions.labels.shape[0] and 0 <= x < regions.labels.shape[1]
             other = regions.labels[y, x] if inside else -1
             if other >= 0 and other != region and _FED * held(regions, other, first, end) > amount:
                 lower = regions.widths[: BLOCK - 1 - y % BLOCK, other].sum()
-                if y < places[0, i] or held(regions, other, 0, regions.first_gas) > lower * FULL:
-                    top = min(top, places[0, i])
+                if y < row or held(regions, other, 0, regions.first_gas) > lower * FULL:
+                    top = min(top, row)
     reach = 1 + amount / FULL / (floor - top + 1)
     weights, space = np.zeros(count), np.zeros(count, np.int64)
     for most in (FULL, MAX_FILL):
-        for i in range(count):
+        for i, (y, x) in enumerate(cells):
             space[i] = max(most - powders[i] - fluid[i], 0)
-            near = min(max(reach - abs(places[1, i] % BLOCK - middle), 0.0), 1.0)
-            weights[i] = space[i] * near * (places[0, i] >= top)
+            near = min(max(reach - abs(x % BLOCK - middle), 0.0), 1.0)
+            weights[i] = space[i] * near * (y >= top)
         amount = deal(amount, weights, space, fluid)
-
-
-@compiled
-def _around(y: int, x: int) -> tuple[tuple[int, int], ...]:
-    return (y - 1, x), (y, x - 1), (y, x + 1)

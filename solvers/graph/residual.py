@@ -9,19 +9,17 @@ from typing import NamedTuple
 
 from solvers.faces import Flows
 from solvers.graph.levels import capacity_of
-from solvers.graph.ops import Data, GraphOps, amounts_of, small
+from solvers.graph.ops import LINK, Data, GraphOps, amounts_of, small
 from solvers.materials import ADMITS
 from solvers.ops import Array, clip, total
 from solvers.properties import Properties
 from solvers.residual import cut
 from solvers.units import MAX_FILL, MAX_GAS, SHARE_BITS, WHOLE
 
-_LINK = "port.region"
-
 
 def is_coarse(ops: GraphOps, data: Data) -> Array:
     """The ports that are the graph's to serve. Between two exact regions, the cells do it."""
-    exact = ops.take(data["region.exact"], _LINK)
+    exact = ops.take(data["region.exact"], LINK)
     return exact + ops.twin(exact) < 2
 
 
@@ -58,16 +56,16 @@ def rounds(ops: GraphOps, data: Data, properties: Properties) -> list[Round]:
 def _round(
     ops: GraphOps, data: Data, amounts: list[Array], wanted: Flows, properties: Properties
 ) -> Round:
-    flows = {i: clip(ops, x, 0, ops.take(amounts[i], _LINK)) for i, x in wanted.items()}
+    flows = {i: clip(ops, x, 0, ops.take(amounts[i], LINK)) for i, x in wanted.items()}
     after, dense = list(amounts), properties.powders + properties.liquids
     flows = {i: small(ops, x) if i in dense else x for i, x in flows.items()}
     for group, most in ((dense, MAX_FILL), (properties.gases, MAX_GAS)):
         if moving := [i for i in group if i in flows]:
-            entering = ops.collect(ops.twin(total([flows[i] for i in moving], 0)), _LINK)
+            entering = ops.collect(ops.twin(total([flows[i] for i in moving], 0)), LINK)
             space = data["region.volume"] * most - total([amounts[i] for i in group], 0)
-            overfilled = ops.twin(ops.take(cut(ops, entering, ops.maximum(space, 0)), _LINK))
+            overfilled = ops.twin(ops.take(cut(ops, entering, ops.maximum(space, 0)), LINK))
             for i in moving:
-                overdrawn = ops.take(cut(ops, ops.collect(flows[i], _LINK), amounts[i]), _LINK)
+                overdrawn = ops.take(cut(ops, ops.collect(flows[i], LINK), amounts[i]), LINK)
                 flows[i] = ops.scale(
                     flows[i], WHOLE - ops.maximum(overdrawn, overfilled), SHARE_BITS
                 )
@@ -80,8 +78,8 @@ def carry(ops: GraphOps, heat: Array, moved: Round, properties: Properties) -> A
     """Each region's heat, once a round's flows have carried their share of it."""
     if not moved.flows:
         return heat
-    held = ops.take(ops.maximum(capacity_of(ops, moved.before, properties), 1), _LINK)
-    carried = ops.portion(ops.take(heat, _LINK), capacity_of(ops, moved.flows, properties), held)
+    held = ops.take(ops.maximum(capacity_of(ops, moved.before, properties), 1), LINK)
+    carried = ops.portion(ops.take(heat, LINK), capacity_of(ops, moved.flows, properties), held)
     return heat + gained(ops, carried)
 
 
@@ -95,4 +93,4 @@ def move(ops: GraphOps, data: Data, properties: Properties) -> dict[str, Array]:
 
 def gained(ops: GraphOps, sent: Array) -> Array:
     """What each region gains when each port sends this much to its twin."""
-    return ops.collect(ops.twin(sent) - sent, _LINK)
+    return ops.collect(ops.twin(sent) - sent, LINK)

@@ -8,11 +8,19 @@ rows count upward from its bottom.
 
 import numpy as np
 
-from solvers.graph.jit import compiled
+from solvers.jit import compiled
 
 BLOCK = 8  # cells
 _HOLE = 3  # cells: the widest waist that parts two regions
 BOND_STRIDES = (1, 4, 16, 64, 128)  # ticks between two visits to a face between solids
+
+
+@compiled
+def span(block: int, height: int, width: int) -> tuple[int, int, int, int]:
+    """The top, bottom, left and right of a block's cells, from its flat index."""
+    row, column = divmod(block, (width + BLOCK - 1) // BLOCK)
+    top, left = row * BLOCK, column * BLOCK
+    return top, min(top + BLOCK, height), left, min(left + BLOCK, width)
 
 
 @compiled
@@ -31,7 +39,7 @@ def label_regions(solid: np.ndarray) -> tuple[np.ndarray, int]:
                     while end < right and not solid[y, end]:
                         end += 1
                     if end > start:
-                        label = _continued(solid, labels, y, start, end, left, right, y > top)
+                        label = _continued(solid, labels, y, start, end, left, right)
                         if label < 0:
                             label, count = count, count + 1
                         for x in range(start, end):
@@ -42,17 +50,10 @@ def label_regions(solid: np.ndarray) -> tuple[np.ndarray, int]:
 
 @compiled
 def _continued(
-    solid: np.ndarray,
-    labels: np.ndarray,
-    y: int,
-    start: int,
-    end: int,
-    left: int,
-    right: int,
-    has_above: bool,
+    solid: np.ndarray, labels: np.ndarray, y: int, start: int, end: int, left: int, right: int
 ) -> int:
     """The region of the run above this one, if each is the only one that the other touches."""
-    if not has_above:
+    if y % BLOCK == 0:
         return -1
     label = -1
     for x in range(start, end):

@@ -12,19 +12,23 @@ EMPTY = -1
 _WITHIN = 8  # bits of a key that lie below its block
 
 
-class Crowded(Exception):
+class OutOfSlots(Exception):
     """A list has too few spare slots. Nothing has been changed yet."""
 
 
 def keys_of(y: np.ndarray, x: np.ndarray, kind: np.ndarray | int, width: int) -> np.ndarray:
     """Keys that sort by block. `kind` is from 0 to 3."""
-    block = y.astype(np.int64) // BLOCK * -(-width // BLOCK) + x // BLOCK
-    return block << _WITHIN | y % BLOCK << 5 | x % BLOCK << 2 | kind
+    return blocks_at(y, x, width) << _WITHIN | y % BLOCK << 5 | x % BLOCK << 2 | kind
 
 
 def blocks_of(keys: np.ndarray) -> np.ndarray:
     """The flat index of each key's block."""
     return keys >> _WITHIN
+
+
+def blocks_at(y: np.ndarray, x: np.ndarray, width: int) -> np.ndarray:
+    """The flat index of each cell's block."""
+    return y.astype(np.int64) // BLOCK * -(-width // BLOCK) + x // BLOCK
 
 
 def places_of(keys: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -41,15 +45,21 @@ class Slots:
     again until `settle`.
     """
 
-    def __init__(self, keys: np.ndarray, inert: int, size: int, remembered: bool = True) -> None:
-        """`keys` fill the first slots. Slot `inert` is never used."""
-        self.keys = np.full(size, EMPTY, np.int64)
-        self.keys[: len(keys)] = keys
-        self.began = self.keys.copy() if remembered else None
+    def __init__(
+        self, keys: np.ndarray, live: int, inert: int = -1, remembered: bool = True
+    ) -> None:
+        """The first `live` of `keys` are in use. Slot `inert` is never used.
+
+        A list that the network does not read need not be `remembered`, and its keys may repeat.
+        """
+        size, keys = len(keys), keys[:live]
+        self.keys = np.append(keys, np.full(size - live, EMPTY))
+        self._remembered = remembered
+        self.began = self.keys[: size if remembered else 0].copy()
         self._order = np.argsort(keys, kind="stable").astype(np.int32)
         self._blocks = blocks_of(keys)[self._order].astype(np.int32)
         self._moved: dict[int, list[int]] = {}  # the slots of blocks that have been replaced
-        self._free = [slot for slot in range(size - 1, len(keys) - 1, -1) if slot != inert]
+        self._free = [slot for slot in range(size - 1, live - 1, -1) if slot != inert]
         self._held_back: dict[int, int] = {}  # by key
         self._touched: set[int] = set()
 
@@ -62,23 +72,23 @@ class Slots:
         return found
 
     def check(self, blocks: np.ndarray, keys: np.ndarray) -> None:
-        """Raise `Crowded` unless `replace` will find room."""
+        """Raise `OutOfSlots` unless `replace` will find room."""
         old = self.of(blocks)
-        if self.began is None:
+        if not self._remembered:
             needed = len(keys) - len(old)
         else:
             needed = len(set(keys.tolist()) - set(self.keys[old].tolist()) - self._held_back.keys())
         if needed > len(self._free):
-            raise Crowded
+            raise OutOfSlots
 
     def replace(self, blocks: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give some blocks new entries. Returns the slots that they had, and those of `keys`."""
         old, wanted = self.of(blocks), keys.tolist()
         staying, still_there = {}, set(wanted)
         for slot, key in zip(old, self.keys[old].tolist(), strict=True):
-            if self.began is not None and key in still_there:
+            if self._remembered and key in still_there:
                 staying[key] = slot
-            elif self.began is not None and self.began[slot] == key:
+            elif self._remembered and self.began[slot] == key:
                 self._held_back[key] = slot
             else:
                 self._free.append(slot)
@@ -89,21 +99,18 @@ class Slots:
             new.append(self._free.pop() if slot == EMPTY else slot)
             self._moved[key >> _WITHIN].append(new[-1])
         self.keys[old], self.keys[new] = EMPTY, keys
-        if self.began is not None:
+        if self._remembered:
             self._touched.update(old, new)
         return np.array(old, np.int64), np.array(new, np.int64)
 
     def touched(self) -> tuple[np.ndarray, np.ndarray]:
         """The slots that were replaced in this step, and those of them that hold another entry."""
         slots = np.fromiter(self._touched, np.int64)
-        return slots, slots[
-            self.keys[slots] != self.began[slots]
-        ] if self.began is not None else slots
+        return slots, slots[self.keys[slots] != self.began[slots]]
 
     def settle(self) -> None:
         """Begin a step with the keys as they now are."""
-        if self.began is not None:
-            slots, _ = self.touched()
-            self.began[slots] = self.keys[slots]
+        slots, _ = self.touched()
+        self.began[slots] = self.keys[slots]
         self._free += self._held_back.values()
         self._held_back, self._touched = {}, set()

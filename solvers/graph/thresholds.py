@@ -6,10 +6,10 @@ import numpy as np
 
 from solvers.conversion.table import HEAT_SCALE
 from solvers.graph.cells import Planes
-from solvers.graph.jit import compiled
 from solvers.graph.levels import HEAT_BITS
-from solvers.graph.refinement import CELLS, Regions, list_cells
-from solvers.graph.scan import BLOCK
+from solvers.graph.refinement import Regions, capacity_in
+from solvers.graph.scan import span
+from solvers.jit import compiled
 
 
 @compiled
@@ -17,11 +17,12 @@ def flagged(blocks: np.ndarray, flags: np.ndarray, height: int, width: int) -> n
     """The flat indices of the cells that the rule's kernel has flagged in some blocks."""
     found = [0 for _ in range(0)]
     for block in blocks:
-        row, column = divmod(block, (width + BLOCK - 1) // BLOCK)
-        for y in range(row * BLOCK, min((row + 1) * BLOCK, height)):
-            for lane in range(min(BLOCK, width - column * BLOCK) if flags[y, column] else 0):
-                if flags[y, column] >> lane & 1:
-                    found.append(y * width + column * BLOCK + lane)
+        top, bottom, left, right = span(block, height, width)
+        for y in range(top, bottom):
+            bits = flags[y, left // 8]
+            for x in range(left, right if bits else left):
+                if bits >> x % 8 & 1:
+                    found.append(y * width + x)
     return np.array(found, np.int64)
 
 
@@ -33,9 +34,7 @@ def unstable(regions: Regions, exact: np.ndarray, stable: np.ndarray) -> tuple[n
     """
     found, hottest = [0 for _ in range(0)], 0.0
     for region in range(len(exact)):
-        capacity = 0
-        for channel in range(len(stable)):
-            capacity += regions.amounts[channel, region] * regions.capacity[channel]
+        capacity = capacity_in(regions.capacity, regions.amounts, region)
         if capacity and not exact[region]:
             kelvin = regions.heat[region] * float(HEAT_SCALE << HEAT_BITS) / capacity
             hottest, past = max(hottest, kelvin), False
@@ -48,17 +47,7 @@ def unstable(regions: Regions, exact: np.ndarray, stable: np.ndarray) -> tuple[n
 
 
 @compiled
-def cells_of(regions: Regions, chosen: np.ndarray) -> np.ndarray:
-    """The flat indices of some regions' cells."""
-    places, found = np.zeros((2, CELLS), np.int64), [0 for _ in range(0)]
-    for region in chosen:
-        for i in range(list_cells(regions, region, places)):
-            found.append(places[0, i] * regions.labels.shape[1] + places[1, i])
-    return np.array(found, np.int64)
-
-
-@compiled
-def softening(
+def hot_solids(
     solids: Any, planes: Planes, aside: np.ndarray, exact: np.ndarray, each: np.ndarray
 ) -> tuple[np.ndarray, float, int]:
     """The solids outside the zones that are too hot, or hold something. Also the highest

@@ -12,8 +12,8 @@ from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
 from solvers.fused.windows import sweep
 from solvers.graph import focus
 from solvers.graph.cells import Planes
-from solvers.graph.jit import compiled
-from solvers.graph.scan import BLOCK
+from solvers.graph.scan import span
+from solvers.jit import compiled
 from solvers.process import Physics
 from solvers.state import State, Terrain
 from solvers.thread_pool import share
@@ -29,7 +29,7 @@ class Zones:
         _, height, width = state.shape
         self._shape, self._threads = (height, width), threads
         self._kernel = build(rule, state.properties())
-        self._terrain = Terrain(*(np.ascontiguousarray(x[0]) for x in state.terrain()))
+        self._terrain = np.concatenate(state.terrain())
         rows, pitch = planes.energy.shape
         self._walls = np.zeros((len(Terrain._fields), rows, pitch), np.int32)
         self._walls[0] = 1
@@ -60,10 +60,11 @@ class Zones:
         self, blocks: np.ndarray, entering: np.ndarray, leaving: np.ndarray, exact: np.ndarray
     ) -> None:
         """Make `blocks` the zones, and mark their cells in `exact`. First empty any that leave."""
-        for chosen, inside in ((entering, True), (leaving, False)):
-            _mark(chosen, inside, self._terrain, self._walls, exact)
-        for planes in (*self._hidden, self._amounts[1 - self._now]):
-            _clear(leaving, self._shape[0], self._shape[1], planes)
+        _copy(entering, *self._shape, self._terrain, self._walls)
+        _fill(entering, *self._shape, exact[None], 1)
+        for planes in (exact[None], self._walls, *self._hidden, self._amounts[1 - self._now]):
+            _fill(leaving, *self._shape, planes, 0)
+        _fill(leaving, *self._shape, self._walls[:1], 1)  # the mass of a wall
         self.blocks, self._windows = blocks, focus.windows_over(blocks, *self._shape)
 
     def build(self, ys: np.ndarray, xs: np.ndarray, terrain: Terrain, exact: np.ndarray) -> None:
@@ -72,12 +73,12 @@ class Zones:
         for plane, walls, values in zip(self._terrain, self._walls, terrain, strict=True):
             plane[ys, xs], walls[ys[inside], xs[inside]] = values[0, 0], values[0, 0, inside]
 
-    def step(self, crowded: bool = False) -> None:
-        """One tick. If the other threads are `crowded` with work, it takes fewer of them."""
-        threads = 1 + len(self.blocks) // (_BLOCKS_PER_THREAD * (5 if crowded else 1))
+    def step(self, busy: bool = False) -> None:
+        """One tick. If the other threads are `busy`, it takes fewer of them."""
+        threads = 1 + len(self.blocks) // (_BLOCKS_PER_THREAD * (5 if busy else 1))
         job = (self._kernel.address, *self._tables[self._now], self._windows, np.zeros(1, np.int64))
         share(sweep, job, self._scratch_addresses[:threads])
-        _copy(self.blocks, *self._shape, self._energy[1], self._energy[0])
+        _copy(self.blocks, *self._shape, self._energy[1][None], self._energy[0][None])
         self._now ^= 1
 
     def _table(self, now: int) -> tuple[np.ndarray, np.ndarray]:
@@ -102,36 +103,10 @@ class Zones:
 
 
 @compiled
-def _span(block: int, height: int, width: int) -> tuple[int, int, int, int]:
-    row, column = divmod(block, (width + BLOCK - 1) // BLOCK)
-    top, left = row * BLOCK, column * BLOCK
-    return top, min(top + BLOCK, height), left, min(left + BLOCK, width)
-
-
-@compiled
-def _mark(
-    blocks: np.ndarray, inside: bool, terrain: Terrain, walls: np.ndarray, exact: np.ndarray
-) -> None:
+def _fill(blocks: np.ndarray, height: int, width: int, planes: np.ndarray, value: int) -> None:
     for block in blocks:
-        top, bottom, left, right = _span(block, terrain.mass.shape[0], terrain.mass.shape[1])
-        for y in range(top, bottom):
-            for x in range(left, right):
-                walls[0, y, x] = terrain.mass[y, x] if inside else 1
-                walls[1, y, x] = terrain.capacity[y, x] if inside else 0
-                walls[2, y, x] = terrain.conductivity[y, x] if inside else 0
-                walls[3, y, x] = terrain.admits[y, x] if inside else 0
-                walls[4, y, x] = terrain.hot[y, x] if inside else 0
-                exact[y, x] = inside
-
-
-@compiled
-def _clear(blocks: np.ndarray, height: int, width: int, planes: np.ndarray) -> None:
-    for block in blocks:
-        top, bottom, left, right = _span(block, height, width)
-        for plane in range(len(planes)):
-            for y in range(top, bottom):
-                for x in range(left, right):
-                    planes[plane, y, x] = 0
+        top, bottom, left, right = span(block, height, width)
+        planes[:, top:bottom, left:right] = value
 
 
 @compiled
@@ -139,7 +114,8 @@ def _copy(
     blocks: np.ndarray, height: int, width: int, source: np.ndarray, target: np.ndarray
 ) -> None:
     for block in blocks:
-        top, bottom, left, right = _span(block, height, width)
-        for y in range(top, bottom):
-            for x in range(left, right):
-                target[y, x] = source[y, x]
+        top, bottom, left, right = span(block, height, width)
+        for plane in range(len(source)):
+            for y in range(top, bottom):
+                for x in range(left, right):
+                    target[plane, y, x] = source[plane, y, x]

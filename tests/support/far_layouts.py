@@ -3,7 +3,7 @@
 import numpy as np
 
 import nca
-from nca.far.model import FarModel, shipped_far_model
+from nca.far.model import FarModel
 from solvers.state import stack
 from tests.support.layouts import MOBILE, world_of
 
@@ -26,7 +26,7 @@ def settled(grid, ticks, temperature=None):
 
 def random_far_model(random):
     """Weights that leave gates anywhere from shut to fully open."""
-    layout, arrays = shipped_far_model().layout, {}
+    layout, arrays = FarModel.shipped().layout, {}
     for layer in layout.layers().values():
         one = 1 << layer.weight_bits
         size = int(1.5 * one / layer.inputs**0.5)

@@ -57,8 +57,8 @@ def test_half_melted_solids_pass_in_and_out_of_zones_and_copies_with_exact_accou
 
 
 def test_solids_are_only_watched_once_something_is_hot_enough_to_melt_them(monkeypatch):
-    scans, real = [], thresholds.softening
-    monkeypatch.setattr(thresholds, "softening", lambda *given: scans.append(1) or real(*given))
+    scans, real = [], thresholds.hot_solids
+    monkeypatch.setattr(thresholds, "hot_solids", lambda *given: scans.append(1) or real(*given))
     state = with_all_channels(busy_world(32, 0, "validation"))
     world = nca.World.from_state(state, "far")
     (y, *_), (x, *_) = np.nonzero(world.solid())

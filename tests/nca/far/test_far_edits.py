@@ -62,7 +62,7 @@ def test_a_dig_measures_only_the_blocks_around_it(monkeypatch):
         measured.append(state.solid.size)
         return whole(state, pitch)
 
-    for module in ("patching", "coarse"):
+    for module in ("patches", "coarse"):
         monkeypatch.setattr(f"solvers.graph.{module}.graph_of", counted)
     ys, xs = np.nonzero(world.solid())
     world.dig(xs[9000], ys[9000])

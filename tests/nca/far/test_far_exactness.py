@@ -8,7 +8,8 @@ import pytest
 from scipy import ndimage
 
 import nca
-from nca.far.model import FarModel, shipped_far_model
+from nca.far.memory import LIMITS
+from nca.far.model import FarModel
 from solvers import readings, units
 from solvers.graph.coarse import Coarse
 from solvers.graph.ops import NumpyGraphOps
@@ -91,7 +92,7 @@ def test_the_kernel_computes_the_integer_network():
     world.step(58)
     field = world._core._far._field
     data = {name: x.astype(np.int64) for name, x in field.inputs.items()}
-    wanted = shipped_far_model().on_numpy()(NumpyGraphOps(data), data, field.coarse.properties)
+    wanted = FarModel.shipped().on_numpy()(NumpyGraphOps(data), data, field.coarse.properties)
     assert wanted["port.flow.1"].any()
     for name, values in wanted.items():
         assert np.array_equal(field._network.outputs[name], values), name
@@ -141,7 +142,8 @@ def test_the_checksum_covers_what_the_fields_do_not_show():
     world.focus([(10, 10, 4)])
     world.step(25)
     snapshot, sums = world.snapshot(), {world.checksum()}
-    names = [name for name, rows in snapshot.memory.items() if rows.size and name != "exact"]
+    names = [name for name, rows in snapshot.memory.items() if rows.size]
+    names = [name for name in names if name not in ("exact", *LIMITS)]
     for name in names:
         memory = snapshot.memory | {name: snapshot.memory[name] + [[0], [0], [1]]}
         sums.add(nca.World.from_snapshot(snapshot._replace(memory=memory)).checksum())
@@ -180,7 +182,7 @@ def test_a_version_1_model_file_gives_the_same_world_for_ever():
 
 
 def test_wrong_models_are_refused(tmp_path):
-    model = shipped_far_model()
+    model = FarModel.shipped()
     model.save(tmp_path / "far.npz")
     assert FarModel.load(tmp_path / "far.npz") == model
     (tmp_path / "cut.npz").write_bytes((tmp_path / "far.npz").read_bytes()[:900])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nca
-from nca.far.model import shipped_far_model
+from nca.far.model import FarModel
 from tests.support.far_layouts import settled, world_from
 from tests.support.layouts import canvas, fill, surface
 from training import evaluate
@@ -186,7 +186,7 @@ def test_a_mirrored_map_gives_the_mirrored_result():
 
 def test_the_network_beats_tuned_constants_and_they_beat_a_frozen_world():
     start = busy_world(128, 0)
-    models = {"learned": None, "constants": shipped_far_model("far-constants")}
+    models = {"learned": None, "constants": FarModel.shipped("far-constants")}
     worlds = {name: nca.World.from_state(start, "far", model=x) for name, x in models.items()}
     right = nca.World.from_state(start, "compiled")
     for world in (right, *worlds.values()):
