@@ -36,6 +36,9 @@ class Settings:
     steps: Steps
     device: str
     threads: Annotated[int, between(1, 256)]
+    learning_rate: Share
+    checkpoint_every: Steps
+    evaluate_every: Steps
 
     @classmethod
     def of(cls, *tables: Mapping[str, Any], **settings: Any) -> Self:

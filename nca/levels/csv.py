@@ -101,13 +101,17 @@ def _refuse_header(grid: np.ndarray, raws: list[int | str]) -> None:
     titles = [raw for raw in top if raw != NO_TILE]
     names_below = isinstance(raws[grid[1:].max()], str)  # names sort last
     titled = len({x for x in titles if isinstance(x, str)}) == len(titles) > 0 and not names_below
-    # In a sheet of tiles the count goes on in the next row.
-    if titled or (_counts_up(top) and raws[grid[1, 0]] != len(top)):
+    if titled or _is_numbered(grid, raws):
         raise Error(f"its first row looks like a header, {shown(top)}: save the cells alone")
-    if len(top) > 1 and _counts_up(left):
+    if len(top) > 1 and len(left) > 4 and _is_numbered(grid.T, raws):  # a few may be strata
         raise Error(f"its first column looks like an index, {shown(left)}: save the cells alone")
 
 
-def _counts_up(edge: list[int | str]) -> bool:
-    """Whether it is 0, 1, 2 and so on, perhaps after a blank corner."""
-    return len(edge) > 2 and edge in (list(range(len(edge))), list(range(-1, len(edge) - 1)))
+def _is_numbered(grid: np.ndarray, raws: list[int | str]) -> bool:
+    """Whether the first row is 0, 1, 2 and so on, perhaps after a blank corner.
+
+    The next row of a map of stripes repeats it, and that of a sheet of tiles counts on.
+    """
+    first, second = ([raws[x] for x in row] for row in grid[:2])
+    counts = first in (list(range(len(first))), list(range(-1, len(first) - 1)))
+    return counts and len(first) > 2 and second != first and second[0] != len(first)

@@ -20,7 +20,7 @@ from solvers.files import PathLike, decoded, read_bytes
 from solvers.materials import Materials, as_materials
 
 _XML = re.compile(r"\s*<(\?xml|!--|!DOCTYPE|\w+\s+\w+=|map\b)", re.I)
-_JSON = re.compile(r'\s*(\{\s*("|\}\s*$)|\[\s*[\[{"0-9])')
+_JSON = re.compile(r'\s*(//.*\n\s*)?(\{\s*("|\}\s*$)|\[\s*[\[{"0-9])')
 _FORMATS = "a text map, CSV, a PNG, BMP or GIF, a .npy array, a Tiled or LDtk file, or a save"
 
 

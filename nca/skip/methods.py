@@ -11,7 +11,7 @@ import numpy as np
 
 from nca.engines import WGPU
 from nca.game.places import one_of
-from nca.skip.model import SkipModel, shipped_skip_model
+from nca.skip.model import SkipModel
 from solvers.errors import Error
 from solvers.skip import explicit, implicit
 from solvers.skip.conduction import Conduction, Faces
@@ -61,7 +61,7 @@ def method_named(method: Any) -> str:
 def model_from(model: Any) -> SkipModel:
     """A user's model, or the shipped one."""
     if model is None:
-        return shipped_skip_model()
+        return SkipModel.shipped()
     model = SkipModel.load(model) if isinstance(model, str | os.PathLike) else model
     if not isinstance(model, SkipModel):
         raise Error(f"a skip's model must be a path or a SkipModel, not {type(model).__name__}")

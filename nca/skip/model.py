@@ -55,6 +55,3 @@ class SkipModel(ModelFile):
     @classmethod
     def from_header(cls, header: Table, arrays: Arrays, about: Table) -> Self:
         return cls(checked(header.get("layout"), Layout, "layout"), arrays, about)
-
-
-shipped_skip_model = SkipModel.shipped

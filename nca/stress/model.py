@@ -62,6 +62,3 @@ def screen_from(given: object) -> StressModel | None:
     if not isinstance(given, StressModel):
         raise Error(f'screen must be "coarse", "network" or a stress model\'s file, not {given!r}')
     return given
-
-
-shipped_stress_model = StressModel.shipped

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nca.stress.model import StressModel, shipped_stress_model
+from nca.stress.model import StressModel
 from solvers.errors import whole_number
 from training.cli.comparing import Evaluation
 from training.cli.output import percent, print_json, print_table, progress
@@ -17,7 +17,7 @@ def compare_screens(asked: Evaluation) -> None:
     """Each way to find what would break: on the maps, or on unseen scenes of each kind."""
     (maps, scene), path = asked.worlds(), asked.flags.get("model")
     side, materials = whole_number("--size", asked.side(_SIZE), 16, 1024), scene["materials"]
-    model = StressModel.load(path) if path else shipped_stress_model()
+    model = StressModel.load(path) if path else StressModel.shipped()
     names, count = (list(maps), 1) if maps else (list(KINDS), asked.seeds)
     compare(model, Problem.of(KINDS["mines"](generator("train", 0), 64, materials)))  # compiles
     results: dict[str, Any] = {}

@@ -18,10 +18,10 @@ from solvers.faces import DIRECTIONS, faces_of, stirring
 from solvers.ops import NumpyOps
 from solvers.perception.curves import INPUT_TOP
 from solvers.perception.sight import Sight
-from training.rules.dataset import Lesson
+from training.rules.dataset import Example
 
 _KEPT = 49_152  # cells for each process
-_ADDED = 256  # of them, from each lesson
+_ADDED = 256  # of them, from each example
 _GAUGES = ("level_share", "excess_share", "room_share", "own")  # these say how much could move
 _LEAST_MATTER = 0.003  # of a full cell: errors are not magnified past this scale
 _LEAST_KELVIN = 3e-4  # the same for heat; float32 rounds at a tenth of it
@@ -49,10 +49,10 @@ class Replay:
         self.exact = False  # whether to round as the integer model does, at twice the cost
         self._counts = dict.fromkeys(self._heads, 0)
 
-    def add(self, lesson: Lesson, random: np.random.Generator) -> None:
+    def add(self, example: Example, random: np.random.Generator) -> None:
         """Keep some cells: half of them picked evenly, and half by how much they changed."""
         assert self._network.description
-        state = state_of(self._network.description, lesson.before, strict=False)
+        state = state_of(self._network.description, example.before, strict=False)
         ops, properties = NumpyOps(), state.properties()
         cells = describe(ops, state.terrain(), state.fields(), properties)
         faces = faces_of(ops, cells, {})
@@ -66,16 +66,16 @@ class Replay:
                     free = flows[-1] > flows[-2]
                     usable |= free | ops.shift(free, *_back(head.direction))
                 if process == "heat":
-                    lost, scale, still = _heat_lost(lesson, cells.capacity[0])
+                    lost, scale, still = _heat_lost(example, cells.capacity[0])
                     usable &= still
                 else:
                     material = state.channels[sight.channel]
-                    before, after = (x.kilograms[material] for x in lesson[:2])
+                    before, after = (x.kilograms[material] for x in example[:2])
                     lost = (before - after) / material.quantum
                     gauges = np.concatenate(list(map(_gauge, heads, planes)))
                     scale = gauges.sum(axis=0) + _LEAST_MATTER * material.full
                 lost /= self._network.substeps
-                chosen = _picked(usable[0] & lesson.whole, lost, _ADDED // len(both[0]), random)
+                chosen = _picked(usable[0] & example.whole, lost, _ADDED // len(both[0]), random)
                 self._keep(process, _rows(planes, lost, scale, *chosen))
 
     def loss(self, count: int, random: np.random.Generator) -> dict[str, torch.Tensor]:
@@ -164,9 +164,9 @@ def _gauge(head: Head, planes: list[np.ndarray]) -> np.ndarray:
     return np.asarray(size + NumpyOps().shift(size, *_back(head.direction)))
 
 
-def _heat_lost(lesson: Lesson, capacity: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _heat_lost(example: Example, capacity: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The energy that each cell lost, its scale, and where no matter took any of it along."""
-    before, after = lesson.before, lesson.after
+    before, after = example.before, example.after
     per_kelvin = capacity * 2.0 ** (units.ENERGY_BITS - units.CAPACITY_BITS)
     still = [np.isclose(x, after.kilograms[m], 1e-6, 0) for m, x in before.kilograms.items()]
     lost = (before.kelvin - after.kelvin) * per_kelvin

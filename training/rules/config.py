@@ -12,7 +12,7 @@ from nca.rules.description import KEYS, Description
 from solvers.errors import unknown
 from solvers.perception.drives import MAX_VIEW
 from solvers.settings import between, checked
-from training.settings import HeldOutSide, Noise, Settings, Share, Steps, Ticks, merged
+from training.settings import HeldOutSide, Noise, Settings, Ticks, merged
 
 MAX_HORIZON = 64
 _ADVISED = ("view", "substeps", "horizon", "widths")
@@ -35,12 +35,9 @@ class RuleConfig(Settings):
     pool: Annotated[int, between(1, 256)]
     oldest: Annotated[int, between(30, 10**6)]
     noise: Noise
-    learning_rate: Share
     fits: Annotated[int, between(1, 10_000)]
     cells: Annotated[int, between(16, 1 << 16)]
     unrolls: Annotated[int, between(1, 1000)]
-    checkpoint_every: Steps
-    evaluate_every: Steps
     evaluate_size: HeldOutSide
     evaluate_ticks: Ticks
     description: dict[str, Any]  # of the rule's arrays

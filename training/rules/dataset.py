@@ -30,9 +30,6 @@ class Example(NamedTuple):
     ticks: int = 1
 
 
-Lesson = Example  # the old name, until cells.py and unrolled.py use the new one
-
-
 class ScenePool:
     """Scenes of all ages. The model runs them on, so the rule is asked about the model's states."""
 

@@ -11,17 +11,17 @@ from nca.torch_ops import SmoothOps, tensors_of
 from solvers import units
 from solvers.cells import describe
 from training.rules.calibrate import capacity
-from training.rules.dataset import Lesson
+from training.rules.dataset import Example
 
 _LEAST_MATTER = 2e-4  # of a full cell: errors are not magnified past this scale
 _LEAST_KELVIN = 3e-3  # the same for heat; float32 rounds at a hundredth of it
 _KNEE = 0.02  # errors above this share of the scale count in proportion, not squared
 
 
-def tick_loss(network: Network, lesson: Lesson) -> dict[str, torch.Tensor]:
+def tick_loss(network: Network, example: Example) -> dict[str, torch.Tensor]:
     """How far the model's tick is from the rule's, against how much changed nearby."""
     assert network.description
-    before, after, whole, ticks = lesson
+    before, after, whole, ticks = example
     state = state_of(network.description, before, strict=False)
     terrain, fields = tensors_of(state, dtype=torch.float32)
     properties = state.properties()

@@ -6,7 +6,7 @@ from typing import Annotated
 from nca.skip.model import Layout
 from solvers.errors import Error
 from solvers.settings import between
-from training.settings import Batch, HeatSpeed, Settings, Share, Steps
+from training.settings import Batch, HeatSpeed, Settings, Share
 
 Side = Annotated[int, between(16, 512)]
 Span = Annotated[int, between(1, 10**7)]  # ticks
@@ -26,10 +26,7 @@ class SkipConfig(Settings):
     magnified: Share
     materials: str
     heat_speed: HeatSpeed
-    learning_rate: Share
     fluid_weight: Annotated[float, between(0, 1e3)]
-    checkpoint_every: Steps
-    evaluate_every: Steps
     evaluate_size: Side
     evaluate_ticks: Span
     layout: Layout

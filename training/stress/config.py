@@ -6,7 +6,7 @@ from typing import Annotated
 from nca.stress.message_passing import Layout
 from nca.stress.model import Caution
 from solvers.settings import between
-from training.settings import Batch, Settings, Share, Side, Steps
+from training.settings import Batch, Settings, Side
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,7 @@ class StressConfig(Settings):
     batch: Batch
     heaviest: Annotated[float, between(1, 1e3)]
     materials: str
-    learning_rate: Share
     caution: Caution
-    checkpoint_every: Steps
-    evaluate_every: Steps
     evaluate_size: Side
     evaluate_scenes: Batch
     layout: Layout

@@ -71,6 +71,7 @@ REFUSED = [
     ('{"layers": ' + "[" * 2000 + "]" * 2000 + "}", "nested too deeply"),
     ('<?xml version="1.0"?><tileset name="t"/>', "a Tiled tileset, not a map"),
     ('<svg width="3"/>', "holds a <svg>"),
+    ("// by hand\n" + tmj(json_layer(GRID)), "not valid JSON"),
     ('{"name": 1}', "neither a Tiled map nor"),
     ("[[0, 1]]", "neither a Tiled map nor"),
     (ldtk(ldtk_level("A", B=GRID))[:-9], "not valid JSON"),

@@ -95,7 +95,7 @@ def test_a_text_map_with_commas_or_tabs_stays_a_text_map(saved, text, options):
         (",0,1\n0,5,5\n1,5,5\n", "header"),
         ("0,1,2,3\n" + POND, "header"),
         ("0,1,2\n5,5,5\n5,5,5\n", "header"),
-        ("0,5,5\n1,5,5\n2,5,5\n", "index"),
+        ("".join(f"{y},7,7\n" for y in range(6)), "index"),
         (",,\n,,\n", "empty"),
         ("1," * 70_000, "over the limit"),
         ("1," + "x" * 200_000, "line 1"),
@@ -122,5 +122,15 @@ def test_a_map_of_one_column_is_written_so_that_it_loads_again(tmp_path):
     assert World.load(tmp_path / "well.csv").material().tolist() == [["water"], ["granite"]]
 
 
-def test_a_sheet_of_tiles_in_order_has_no_header(saved):
-    assert read_layer(saved("0,1,2\n3,4,5\n6,7,8\n")).raw().ravel().tolist() == list(range(9))
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[0, 1, 2], [3, 4, 5], [6, 7, 8]],
+        [[0, 1, 2]] * 3,
+        [[y] * 4 for y in range(6)],
+        [[0, 0, 0], [1, 3, 1], [2, 2, 2]],
+    ],
+)
+def test_a_sheet_of_tiles_or_stripes_that_count_up_have_no_header(saved, rows):
+    text = "\n".join(",".join(map(str, row)) for row in rows)
+    assert read_layer(saved(text)).raw().tolist() == rows

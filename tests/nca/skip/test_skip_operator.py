@@ -12,7 +12,7 @@ import nca
 from nca.engines import Setup
 from nca.skip import methods
 from nca.skip.fourier import FourierOperator, LowestModes
-from nca.skip.model import SkipModel, shipped_skip_model
+from nca.skip.model import SkipModel
 from nca.skip.operator import HeatOperator
 from solvers.materials import shipped_materials
 from tests.support.layouts import FIXTURES
@@ -48,7 +48,7 @@ def test_the_shipped_operator_is_within_15_percent_and_stays_so_four_times_finer
 def test_the_operator_runs_its_weights_and_no_solver(monkeypatch):
     for solver in ("explicit", "implicit"):
         monkeypatch.setattr(methods, solver, None)
-    model, scene = shipped_skip_model(), unseen("flooded", 0, 32)
+    model, scene = SkipModel.shipped(), unseen("flooded", 0, 32)
     idle = replace(model, arrays={**model.arrays, "gains": model.arrays["gains"] * 0})
     assert share_of_frozen(scene, 10_000, idle) == pytest.approx(1, abs=1e-4)
     assert share_of_frozen(scene, 10_000) < 0.2
@@ -57,7 +57,7 @@ def test_the_operator_runs_its_weights_and_no_solver(monkeypatch):
 def test_the_operator_has_no_direction():
     problem, operator = (
         unseen("ground", 0, 24).problem(),
-        HeatOperator.from_model(shipped_skip_model()),
+        HeatOperator.from_model(SkipModel.shipped()),
     )
     turned = type(problem)(*(np.rot90(field) for field in problem))
     right = np.rot90(operator.solve(problem, 5000))
@@ -80,10 +80,10 @@ def test_a_model_file_of_version_1_still_gives_its_answer():
     ],
 )
 def test_weights_that_do_not_fit_are_refused(change, message):
-    arrays = dict(shipped_skip_model().arrays)
+    arrays = dict(SkipModel.shipped().arrays)
     change(arrays)
     with pytest.raises(nca.Error, match=message):
-        SkipModel(shipped_skip_model().layout, arrays)
+        SkipModel(SkipModel.shipped().layout, arrays)
 
 
 def test_a_map_too_large_for_the_operator_is_refused(monkeypatch):

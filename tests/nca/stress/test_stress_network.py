@@ -10,7 +10,7 @@ from scipy import ndimage
 
 import nca
 from nca.stress import exact
-from nca.stress.model import HEAVIEST, StressModel, shipped_stress_model
+from nca.stress.model import HEAVIEST, StressModel
 from nca.stress.network import MeshNetwork
 from nca.stress.perceive import UNIT, perceive, squashed, unsquashed
 from solvers.materials import shipped_materials
@@ -84,7 +84,7 @@ def test_ratios_survive_the_networks_scale():
 
 
 def test_torch_and_whole_numbers_agree_and_no_order_of_adding_changes_a_bit():
-    model, percept = shipped_stress_model(), perceive(*unseen(0, 64))
+    model, percept = StressModel.shipped(), perceive(*unseen(0, 64))
     network, found = MeshNetwork(model.layout), exact.estimated(model, percept)
     network.load_state_dict({f"layers.{k}": torch.tensor(x) for k, x in model.floats.items()})
     middle = network([percept, percept])[0].detach().numpy()[-len(found.ratios) :]
@@ -103,7 +103,7 @@ def test_a_stored_model_gives_the_same_bits_everywhere():
 
 
 def test_the_shipped_network_finds_what_would_break_on_unseen_maps():
-    each = [evaluate.compare(shipped_stress_model(), unseen(seed, 256)) for seed in range(2)]
+    each = [evaluate.compare(StressModel.shipped(), unseen(seed, 256)) for seed in range(2)]
     network, rigid = (
         evaluate.summary([x[way] for x in each]) for way in ("network", "rigid pieces")
     )
@@ -138,9 +138,9 @@ def test_the_network_chooses_where_to_solve_and_only_the_solver_breaks(tmp_path)
         return min((event.tick for event in world.events()), default=np.inf), world
 
     assert first_break(30, "network")[0] < first_break(30, "coarse")[0] < np.inf
-    layers = {name: x * 0 for name, x in shipped_stress_model().arrays.items()}
+    layers = {name: x * 0 for name, x in StressModel.shipped().arrays.items()}
     layers["out"][-1] = 4 * UNIT
-    replace(shipped_stress_model(), arrays=layers).save(tmp_path / "alarmist.npz")
+    replace(StressModel.shipped(), arrays=layers).save(tmp_path / "alarmist.npz")
     tick, world = first_break(5, tmp_path / "alarmist.npz")
     assert tick == np.inf and world._core.inspector.memory()["fine"][:, :3].all()
 
@@ -153,7 +153,7 @@ def test_the_network_chooses_where_to_solve_and_only_the_solver_breaks(tmp_path)
 
 
 def test_bad_screens_methods_and_models_are_refused():
-    model = shipped_stress_model()
+    model = StressModel.shipped()
     with pytest.raises(nca.Error, match="screen must be"):
         nca.World.from_text("#", screen="netwrok")
     with pytest.raises(nca.Error, match="stress model"):
