@@ -2,6 +2,7 @@
 
 from nca.far.step import STABLE, Step
 from solvers.faces import Flows, added
+from solvers.graph.levels import NO_TEMPERATURE
 from solvers.graph.ops import LINK
 from solvers.ops import clip
 from solvers.units import MIN_GAS_ROOM, ONE, SHARE_BITS
@@ -17,7 +18,11 @@ def flows(step: Step) -> Flows:
     ops, data, own, gates = step.ops, step.data, step.own, step.gates
     share, gases = data["port.share"], step.properties.gases
     least = step.volume * MIN_GAS_ROOM
-    compliance = ops.divide(ops.maximum(own.room, least), own.temperature, _COMPLIANCE_SCALE)
+    kelvin = own.temperature
+    if not step.layout.cold_vacuum:
+        # A vacuum is as warm as what enters it. Were it cold, it would seem to have room for all.
+        kelvin = ops.where(kelvin > NO_TEMPERATURE, kelvin, ops.twin(kelvin))
+    compliance = ops.divide(ops.maximum(own.room, least), kelvin, _COMPLIANCE_SCALE)
     compliance, held = step.times(compliance, share) + 1, step.times(own.gas, share)
     balance = ops.divide(held, compliance + ops.twin(compliance), ops.twin(compliance))
     balance = balance - ops.twin(balance)

@@ -13,7 +13,7 @@ from solvers.units import CAPACITY_BITS, ENERGY_BITS, FULL, GAS_FULL, ONE, RATE_
 _MOST = 4  # with a gate wide open, heat passes this many times as well as through still matter
 
 
-def conductances(step: Step, stride: int) -> dict[str, Array]:
+def conductances(step: Step) -> dict[str, Array]:
     """The arrays that `solvers.graph.heat.exchange` reads."""
     ops, regions, properties, gates = step.ops, step.regions, step.properties, step.gates
     volume = step.data["region.volume"] * FULL
@@ -33,7 +33,7 @@ def conductances(step: Step, stride: int) -> dict[str, Array]:
 
     mean = ops.take(dry + step.times(wet - dry, filled), LINK)
     series = in_series(ops, step.least(mean), ops.maximum(mean, ops.twin(mean)))
-    passed = conductance(ops, series, properties.heat_speed) * (stride * _MOST)
+    passed = conductance(ops, series, properties.heat_speed) * (step.layout.stride * _MOST)
     passed = ops.scale(step.times(passed, step.ease, step.rate(gates.conduct)), 1, HEAT_BITS)
     gas = {i: regions.amounts[i] for i in properties.gases}
     moving = ops.take(capacity_of(ops, gas, properties) + zero, LINK)

@@ -65,6 +65,7 @@ class Layout(NamedTuple):
     updated: int
     decoded: int
     refined: int
+    cold_vacuum: bool = False  # version 1 let a vacuum draw in too much gas, and its logs need that
 
     def layers(self) -> dict[str, Layer]:
         """Each rounds its sums down, and clamps them from 0 to its top."""

@@ -38,7 +38,7 @@ class FarModel(ModelFile):
     Two are shipped: "far", and "far-constants", which is the same graph with no network.
     """
 
-    FORMAT, SHIPPED = "nca-world far model", "far"
+    FORMAT, FORMAT_VERSION, SHIPPED = "nca-world far model", 2, "far"
 
     layout: Layout
     arrays: Arrays  # "<layer>.weight" (out, in), and "<layer>.bias" (out,)
@@ -49,11 +49,14 @@ class FarModel(ModelFile):
             check_exact(layer, self.arrays)
 
     def header(self) -> dict[str, Any]:
-        return {"layout": self.layout._asdict()}
+        layout = self.layout._asdict()
+        return {"cold_vacuum": layout.pop("cold_vacuum"), "layout": layout}
 
     @classmethod
     def from_header(cls, header: Table, arrays: Arrays, about: Table) -> Self:
-        return cls(Layout(**checked(header.get("layout"), LayoutTable, "layout")), arrays, about)
+        layout = checked(header.get("layout"), LayoutTable, "layout")
+        cold_vacuum = checked(header.get("cold_vacuum", True), bool, "cold_vacuum")
+        return cls(Layout(**layout, cold_vacuum=cold_vacuum), arrays, about)
 
     def parts(self, layer: Layer) -> tuple[np.ndarray, np.ndarray]:
         """A layer's weight and bias."""

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from nca.far.message_passing import PortGates, RegionGates
-from nca.far.perceive import NOTES, Percept
+from nca.far.message_passing import Dense, Layout, gates_of
+from nca.far.perceive import NOTES, perceive
 from solvers.faces import Flows
 from solvers.graph.coarse import LANE, SHAPE
 from solvers.graph.geometry import LENGTH_BITS
@@ -28,18 +28,14 @@ def aged(ops: GraphOps, age: Array, liquid: Array, passing: Array) -> Array:
 
 
 class Step:
-    """The state as the ports see it. Each process sets its own part of `hidden`."""
+    """The state as the ports see it, and the gates. Each process sets its own part of `hidden`."""
 
     def __init__(
-        self,
-        ops: GraphOps,
-        data: Data,
-        properties: Properties,
-        percept: Percept,
-        gates: PortGates,
-        inner: RegionGates,
+        self, ops: GraphOps, data: Data, properties: Properties, layout: Layout, dense: Dense
     ) -> None:
-        self.ops, self.data, self.properties = ops, data, properties
+        percept = perceive(ops, data, properties)
+        gates, inner = gates_of(ops, percept, layout, dense)
+        self.ops, self.data, self.properties, self.layout = ops, data, properties, layout
         self.percept, self.gates, self.inner = percept, gates, inner
         self.regions, self.own, self.mouth = percept.regions, percept.own, percept.mouth
         self.hidden = {name: data[name] for name in (*FLOWS, *SHAPE)}

@@ -7,8 +7,7 @@ the weights, a level lake rests, and nothing crosses a sill that it does not rea
 from dataclasses import dataclass
 
 from nca.far import gas, heat, liquid, powder
-from nca.far.message_passing import Dense, Layout, gates_of
-from nca.far.perceive import perceive
+from nca.far.message_passing import Dense, Layout
 from nca.far.step import Step
 from solvers.faces import Flows, added
 from solvers.graph.ops import Data, GraphOps
@@ -24,9 +23,7 @@ class Proposer:
     dense: Dense
 
     def __call__(self, ops: GraphOps, data: Data, properties: Properties) -> dict[str, Array]:
-        percept = perceive(ops, data, properties)
-        gates = gates_of(ops, percept, self.layout, self.dense)
-        step = Step(ops, data, properties, percept, *gates)
+        step = Step(ops, data, properties, self.layout, self.dense)
         sent: Flows = {}
         for phase, process in (
             (properties.powders, powder),
@@ -35,4 +32,4 @@ class Proposer:
         ):
             sent = added(sent, process.flows(step)) if phase else sent
         flows = {f"port.flow.{i}": x - ops.twin(x) for i, x in sent.items()}
-        return flows | step.hidden | heat.conductances(step, self.layout.stride)
+        return flows | step.hidden | heat.conductances(step)

@@ -20,6 +20,7 @@ from solvers.units import FULL, KELVIN, ONE, RATE_BITS, SHARE_BITS, WHOLE
 # A region's energy and heat capacity drop this many bits, or 64 cells' worth would pass 2^51.
 HEAT_BITS = 7
 SQUEEZE = round(Constants().gravity * FULL)  # quanta of overfill in a cell under one of water
+NO_TEMPERATURE = KELVIN // 2  # a vacuum's, which is colder than any matter
 _PORE = 256  # quanta of liquid that a cell full of powder takes, so that a level can pass it
 
 
@@ -60,10 +61,10 @@ def capacity_of(ops: GraphOps, amounts: Sequence[Array] | Flows, properties: Pro
 
 
 def temperature_of(ops: GraphOps, energy: Array, capacity: Array) -> Array:
-    """Energy over capacity. Vacuum can exchange no heat, so its value does not matter."""
+    """Energy over capacity."""
     scale = 1 << (units.CAPACITY_BITS - units.ENERGY_BITS + units.TEMPERATURE_BITS)
     kelvin = ops.divide(ops.where(capacity > 0, energy, 0), ops.maximum(capacity, 1), scale)
-    return clip(ops, kelvin, KELVIN // 2, round(units.MAX_TEMPERATURE + 1) * KELVIN)
+    return clip(ops, kelvin, NO_TEMPERATURE, round(units.MAX_TEMPERATURE + 1) * KELVIN)
 
 
 def mean_of(ops: GraphOps, shares: Sequence[Array], values: Sequence[Array], zero: Array) -> Array:

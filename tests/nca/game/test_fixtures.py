@@ -5,7 +5,6 @@ import pytest
 
 import nca
 from tests.support.layouts import assert_balanced, canvas, running, world_of
-from tests.support.seams import GAS_SWINGS
 
 pytestmark = pytest.mark.scenario
 
@@ -45,9 +44,7 @@ def test_digging_a_door_gives_its_leaf_open_or_closed():
 
 
 @pytest.mark.parametrize(("tile", "passed"), [("'", {"air"}), ("+", {"air", "water"})])
-def test_a_tile_passes_only_what_it_is_meant_to(worlds, tile, passed, request):
-    if worlds.swapped and tile == "'":
-        request.applymarker(pytest.mark.xfail(reason=GAS_SWINGS, strict=True))
+def test_a_tile_passes_only_what_it_is_meant_to(worlds, tile, passed):
     grid = halves("~", tile, "_")
     grid[:4, :10], grid[:4, 10], grid[2:4, 7:10] = ".", tile, ":"
     world = worlds.running(grid, seam_x=10)
