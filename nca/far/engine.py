@@ -33,6 +33,7 @@ from solvers.process import Physics
 from solvers.state import State, stack
 
 _BLOCKS_AT_ONCE = 256  # in one patch of the graph, which cuts out 25 for each
+_NONE = np.zeros(0, np.int64)
 
 
 class FarEngine(Holding):
@@ -72,9 +73,9 @@ class FarEngine(Holding):
     def step(self, ticks: int) -> None:
         for _ in range(ticks):
             self._read = None
-            self._tick()
+            cooled = self._tick()
             if self._ground.frame.materials.conversions:
-                self._convert()
+                self._convert(cooled)
 
     def state(self) -> State:
         self._read = self._read or self._ground.state()
@@ -158,7 +159,8 @@ class FarEngine(Holding):
         """Whether the zones cover the map."""
         return len(self.blocks) == len(self._ground.exact_blocks)
 
-    def _tick(self) -> None:
+    def _tick(self) -> np.ndarray:
+        """Returns the exact regions that lost heat through the seam."""
         ground, field, wanted = self._ground, self._field, self._wanted
         blocks = self.blocks if wanted is None else focus.blocks_under(wanted, self._shape)
         phase, idle = self._clock % field.stride, len(blocks) == len(ground.exact_blocks)
@@ -173,7 +175,9 @@ class FarEngine(Holding):
             field.conduct(self._clock)
 
         if idle:
-            return zones()
+            zones()
+            return _NONE
+        cooled = _NONE
         if phase == 0:
             self._refocus(blocks)
             self._catch_up()
@@ -186,15 +190,17 @@ class FarEngine(Holding):
             with ground.summed():
                 before = ground.coarse.sums[:, ground.exact]
                 field.keep(field.exchange() if phase == field.parts else field.move())
-                changed = (ground.coarse.sums[:, ground.exact] != before).any(axis=0)
-                nudge(ground.coarse.regions, ground.exact[changed], ground.cells)
+                gained = ground.coarse.sums[:, ground.exact] - before
+                nudge(ground.coarse.regions, ground.exact[gained.any(axis=0)], ground.cells)
+                cooled = ground.exact[gained[-1] < 0]
             field.conduct(self._clock)
         self._clock = (self._clock + 1) % field.period
+        return cooled
 
-    def _convert(self) -> None:
+    def _convert(self, cooled: np.ndarray) -> None:
         inside, stride = self._ground.flagged(), self._field.stride
-        if len(inside):
-            self._enter(lambda: self._converter.at(inside))
+        freezing = self._converter.freezing(cooled) if len(cooled) else _NONE
+        self._enter(lambda: self._converter.at(inside, freezing))
         if self._clock % stride == 0 and not self._idle:
             self._enter(lambda: self._converter.outside(stride))
 

@@ -18,6 +18,7 @@ from solvers.graph import thresholds
 from solvers.graph.freezing import concentrate_cold
 from solvers.graph.ground import Ground
 from solvers.graph.refinement import cells_in
+from solvers.material import INERT
 from solvers.state import State, terrain_table
 from solvers.units import KELVIN
 
@@ -59,7 +60,8 @@ class Converter:
     def outside(self, ticks: int) -> Change | None:
         """What converts elsewhere in some ticks."""
         ground, regions, frame = self._ground, self._ground.coarse.regions, self._ground.frame
-        chosen, hottest = thresholds.unstable(regions, ground.exact_regions, self._stable)
+        coarse = np.flatnonzero(ground.exact_regions == 0)
+        chosen, hottest = thresholds.unstable(regions, coarse, self._stable)
         solids = _NONE
         if self._hottest + _MARGIN >= self._weakest:
             given = frame.solid[0], frame.solid_mass[0], ground.capacity, self._table
@@ -69,25 +71,31 @@ class Converter:
             self._hottest = (
                 np.inf if len(solids) or ground.stowed is not None else max(self._hottest, hottest)
             )
-        if not len(chosen) + len(solids):
-            return None
-        ys, xs = cells_in(regions, chosen)
-        return self.at(np.append(ys * ground.shape[1] + xs, solids), chosen, ticks)
+        return self.at(solids, self._cells_in(chosen), ticks)
 
-    def at(
-        self, candidates: np.ndarray, regions: np.ndarray = _NONE, ticks: int = 1
-    ) -> Change | None:
-        """Convert copies of some cells, which include all those of the coarse `regions`."""
+    def freezing(self, cooled: np.ndarray) -> np.ndarray:
+        """The cells of those exact regions that the seam has `cooled` until a liquid may freeze."""
+        regions, stable = self._ground.coarse.regions, np.full_like(self._stable, INERT)
+        liquids = np.s_[regions.first_liquid : regions.first_gas, ::2]  # `cold` and `least`
+        stable[liquids] = self._stable[liquids]
+        return self._cells_in(thresholds.unstable(regions, cooled, stable)[0])
+
+    def at(self, candidates: np.ndarray, even: np.ndarray, ticks: int = 1) -> Change | None:
+        """Convert copies of some cells, and of those of regions whose cold is `even`ly spread."""
+        if not len(candidates) + len(even):
+            return None
         from solvers.conversion.compiled import convert_in_place  # importing compiles it
 
-        ground, candidates = self._ground, np.unique(candidates)
+        ground, candidates = self._ground, np.union1d(candidates, even)
         near = Scattered(candidates, (1, *ground.shape))
         before, planes = ground.read(near.ys, near.xs), self._scratch
         for name, plane in zip(_PLANES, planes, strict=True):
             plane[0][..., near.ys, near.xs] = getattr(before, name)[0, ..., 0, :]
         plan, *tables = packed(before.materials, before.channels)
-        if len(regions):
-            concentrate_cold(ground.coarse.regions, regions, planes, tuple(tables))
+        if len(even):
+            regions = ground.coarse.regions
+            chosen = np.unique(regions.labels.flat[even])
+            concentrate_cold(regions, chosen, ground.exact_regions, planes, tuple(tables))
         lots, stirred, done = np.zeros((1, len(plan.moves)), np.int64), False, True
         while ticks and len(candidates) and done:
             done, changed = convert_in_place(planes, *tables, candidates, lots)
@@ -107,6 +115,10 @@ class Converter:
         (chosen,) = np.nonzero(np.concatenate(differs).any(axis=0))
         cells = after.columns(chosen)
         return Change(near.ys[chosen], near.xs[chosen], cells, plan, lots[0], differs[0][0, chosen])
+
+    def _cells_in(self, regions: np.ndarray) -> np.ndarray:
+        ys, xs = cells_in(self._ground.coarse.regions, regions)
+        return ys * self._ground.shape[1] + xs
 
     @cached_property
     def _scratch(self) -> tuple[np.ndarray, ...]:

@@ -1,6 +1,6 @@
-"""Choose where a coarse region freezes.
+"""Choose where a region freezes, if it is coarse or the seam has cooled it.
 
-A region has one temperature, so all its cells would begin to freeze at once, and a lake would set
+Such a region cools evenly, so all its cells would begin to freeze at once, and a lake would set
 into slush from top to bottom. Its cold therefore goes first to the half-frozen cells that it
 touches, then to its own cells against a cold wall, and then to those at the top, or at the bottom
 if the solid is the denser.
@@ -23,7 +23,9 @@ _NEVER = BLOCK + 2  # the turn of a cell that nothing bears
 
 
 @compiled
-def concentrate_cold(regions: Regions, chosen: np.ndarray, planes: Any, packed: Any) -> None:
+def concentrate_cold(
+    regions: Regions, chosen: np.ndarray, exact: np.ndarray, planes: Any, packed: Any
+) -> None:
     """Move energy within and beside each region. `packed` is a `Packed` without its plan."""
     (solid, _, amounts, energy), (channels, moves, table) = planes, packed
     for region in chosen:
@@ -34,13 +36,15 @@ def concentrate_cold(regions: Regions, chosen: np.ndarray, planes: Any, packed: 
             liquid, each = channels[move.channel[0]].plane, -move.count[0]
             if move.solid_gain <= 0 or move.ceiling >= HOTTEST or liquid < 0:
                 continue
+            # Cells in a zone that were left at the point of seeding would pass it by rounding.
+            kelvin = (move.ceiling if exact[region] else move.seed) / HEAT_SCALE
             cold, takers = 0, cells.copy()  # the cell that takes each one's part
             for i, (y, x) in enumerate(cells):
                 warm[i], turns[i], taken[i] = energy[0, y, x], _NEVER, 0
                 lots = amounts[0, liquid, y, x] // each
                 if lots * move.solid_gain < move.full >> SEED_BITS or solid[0, y, x]:
                     continue
-                warm[i] = int(_capacity(regions, planes, table, y, x) * (move.seed / HEAT_SCALE))
+                warm[i] = int(_capacity(regions, planes, table, y, x) * kelvin)
                 cold += warm[i] - energy[0, y, x]
                 latent[i] = min(lots * move.to_ceiling, warm[i] // 2)
                 if _borne(regions, planes, table, liquid if move.floats else -1, y, x):

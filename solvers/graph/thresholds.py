@@ -27,15 +27,15 @@ def flagged(blocks: np.ndarray, flags: np.ndarray, height: int, width: int) -> n
 
 
 @compiled
-def unstable(regions: Regions, exact: np.ndarray, stable: np.ndarray) -> tuple[np.ndarray, float]:
-    """The coarse regions that are past a threshold of what they hold, and the highest temperature.
+def unstable(regions: Regions, among: np.ndarray, stable: np.ndarray) -> tuple[np.ndarray, float]:
+    """Those `among` the regions that are past a threshold, and their highest temperature.
 
     A row of `stable` is a channel's `material.Stable`.
     """
     found, hottest = [0 for _ in range(0)], 0.0
-    for region in range(len(exact)):
+    for region in among:
         capacity = capacity_in(regions.capacity, regions.amounts, region)
-        if capacity and not exact[region]:
+        if capacity:
             kelvin = regions.heat[region] * float(HEAT_SCALE << HEAT_BITS) / capacity
             hottest, past = max(hottest, kelvin), False
             for channel in range(len(stable)):

@@ -15,10 +15,6 @@ BLOCK = 8  # cells a side
 TURN = 36  # ticks that a scene with no seam spends on each side: three steps of the far field
 FRAME, FRAME_SYMBOL = "perfect_insulator", "|"
 
-# Known faults of the far field.
-GAS_SWINGS = "gas swings for ever between a thin region and a wide one"
-COLD_SPREADS = "cold that crosses a seam is spread over a whole region, which then sets at once"
-
 
 class Worlds:
     """Makes worlds on one engine.

@@ -8,7 +8,6 @@ import pytest
 import nca
 from solvers import units
 from tests.support.layouts import assert_balanced, canvas, centre_row
-from tests.support.seams import COLD_SPREADS
 
 pytestmark = pytest.mark.scenario
 
@@ -140,9 +139,7 @@ def test_boiling_in_a_sealed_room_raises_its_pressure_and_nothing_overflows(worl
     assert kilograms(world) == pytest.approx(2 * 998.2, rel=1e-14)
 
 
-def test_a_pond_freezes_from_its_cold_lid_and_thaws_again(worlds, request):
-    if worlds.swapped:
-        request.applymarker(pytest.mark.xfail(reason=COLD_SPREADS, strict=True))
+def test_a_pond_freezes_from_its_cold_lid_and_thaws_again(worlds):
     grid, kelvin = canvas(6, 4, "~"), np.full((6, 4), 274.0)
     grid[0], kelvin[0] = "=", 100
     world = worlds.from_text(grid, seam_y=2, temperature=kelvin, heat_speed=1e5)
