@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers import readings
-from solvers.conversion.packed import packed
-from solvers.conversion.plan import Plan
+from solvers.conversion.plan import Plan, whole_plan
 from solvers.conversion.scattered import Scattered, converted
 from solvers.graph import thresholds
-from solvers.graph.freezing import concentrate_cold
+from solvers.graph.freezing import concentrate_cold, freezings
 from solvers.graph.ground import Ground
 from solvers.graph.refinement import cells_in
 from solvers.material import INERT
@@ -84,23 +83,27 @@ class Converter:
         """Convert copies of some cells, and of those of regions whose cold is `even`ly spread."""
         if not len(candidates) + len(even):
             return None
-        from solvers.conversion.compiled import convert_in_place  # importing compiles it
+        from solvers.conversion.interpreted import convert_in_place  # importing compiles it
 
         ground, candidates = self._ground, np.union1d(candidates, even)
         near = Scattered(candidates, (1, *ground.shape))
-        before, planes = ground.read(near.ys, near.xs), self._scratch
+        before, scratch = ground.read(near.ys, near.xs), self._scratch
+        planes = tuple(getattr(scratch, name) for name in _PLANES)
         for name, plane in zip(_PLANES, planes, strict=True):
             plane[0][..., near.ys, near.xs] = getattr(before, name)[0, ..., 0, :]
-        plan, *tables = packed(before.materials, before.channels)
+        plan = whole_plan(before.materials, before.channels)
         if len(even):
-            regions = ground.coarse.regions
+            regions, moves = ground.coarse.regions, freezings(before.materials, before.channels)
             chosen = np.unique(regions.labels.flat[even])
-            concentrate_cold(regions, chosen, ground.exact_regions, planes, tuple(tables))
+            concentrate_cold(regions, chosen, ground.exact_regions, planes, moves, self._table)
         lots, stirred, done = np.zeros((1, len(plan.moves)), np.int64), False, True
-        while ticks and len(candidates) and done:
-            done, changed = convert_in_place(planes, *tables, candidates, lots)
+        while ticks and len(candidates):
+            if not (result := convert_in_place(scratch, candidates)):
+                done = False
+                break
+            outcome, changed = result
             flat = changed[:, 1] * ground.shape[1] + changed[:, 2]
-            stirred, ticks = stirred or len(flat) > 0, ticks - 1
+            lots, stirred, ticks = lots + outcome.lots, stirred or len(flat) > 0, ticks - 1
             candidates = candidates[np.isin(candidates, flat)] if ticks else _NONE
         if done and not stirred:
             return None
@@ -121,12 +124,13 @@ class Converter:
         return ys * self._ground.shape[1] + xs
 
     @cached_property
-    def _scratch(self) -> tuple[np.ndarray, ...]:
+    def _scratch(self) -> State:
         """Room for a copy of any cell. Pages that are never touched take no memory."""
         frame = self._ground.frame
-        return (
-            np.zeros(frame.shape, np.uint8),
-            np.zeros(frame.shape, np.int32),
-            np.zeros((1, len(frame.channels), *frame.shape[1:]), np.int32),
-            np.zeros(frame.shape, np.int64),
+        return replace(
+            frame,
+            solid=np.zeros(frame.shape, np.uint8),
+            solid_mass=np.zeros(frame.shape, np.int32),
+            amounts=np.zeros((1, len(frame.channels), *frame.shape[1:]), np.int32),
+            energy=np.zeros(frame.shape, np.int64),
         )

@@ -13,7 +13,7 @@ from nca.distributed import RankLost, StripWorld, layout, shards
 from nca.heads import heads_from
 from nca.network import Network
 from nca.rules.description import Description
-from solvers.conversion.packed import packed
+from solvers.conversion.plan import whole_plan
 from solvers.conversion.step import step
 from solvers.engine import NumpyEngine
 from solvers.state import Fields, Terrain
@@ -220,7 +220,7 @@ def test_a_rank_that_falls_silent_stops_the_other_after_the_timeout():
 
 
 def test_the_halo_covers_the_conversions_reach():
-    plan = packed(TABLE, wild_state(np.random.default_rng(0), (2, 2)).channels).plan
+    plan = whole_plan(TABLE, wild_state(np.random.default_rng(0), (2, 2)).channels)
     tracer, static = Tracer(), len(Terrain._fields)
     solid, *planes = (tracer.plane(i, NARROW) for i in range(1 + static + len(plan.channels)))
     fields = Fields(tuple(planes[static:]), {}, tracer.plane(99, WIDE))
