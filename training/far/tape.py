@@ -1,11 +1,11 @@
-"""Record a program over a graph as a list of float instructions, which `playback` differentiates.
+"""Record a program over a graph as a list of float instructions, and its gradient likewise.
 
 A step is some thousands of operations on arrays of a few kilobytes. Torch spends most of its time
 between such operations, and a compiled loop over a list of them spends none. docs/far-field.md has
 the measured difference.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from nca.layers import Layer
@@ -13,7 +13,7 @@ from solvers.graph.trace import domain_of
 
 # Each makes one array from x and y, times the numbers a and b. z is a mask, a link or a layer.
 (ADD, MUL, DIV, MIN, ABOVE, REACHES, SELECT, TAKE, COLLECT, TWIN, CLIP, CLAMP, GATE) = range(13)
-DENSE, GIVEN = 13, 14  # these two are not `playback`'s loops to run
+DENSE, GIVEN = 13, 14  # these two are not for `sweep` to run
 NOTHING = -1
 LINKS = ("port.region", "contact.region", "contact.cell")
 
@@ -29,6 +29,15 @@ class Instruction(NamedTuple):
     a: float = 0.0
     b: float = 0.0
     grad: tuple[bool, bool] = (False, False)  # whether x and y take a gradient
+
+
+class Product(NamedTuple):
+    """A layer's matrix, or its transpose, times some rows."""
+
+    layer: str
+    transposed: bool
+    inputs: range  # the numbers of instructions
+    sums: range
 
 
 class Value:
@@ -91,7 +100,7 @@ class Tape:
     def __init__(self) -> None:
         self.code: list[Instruction] = []
         self.given: dict[str, int] = {}  # the inputs' numbers
-        self.layers: list[tuple[str, range, range]] = []  # name, and numbers of inputs and sums
+        self.products: list[Product] = []
         self._known: dict[Instruction, int] = {}
 
     def array(self, name: str, grad: bool = False) -> Value:
@@ -102,8 +111,7 @@ class Tape:
 
     def alike(self, x: Any, y: Any, beside: Value | None = None) -> tuple[Value, Value]:
         """Two values, of which either may have been a plain number."""
-        domain = next(v for v in (beside, x, y) if isinstance(v, Value)).domain
-        ones = self.array(f"{domain}.one")
+        ones = self._ones(next(v for v in (beside, x, y) if isinstance(v, Value)))
         return x if isinstance(x, Value) else ones * x, y if isinstance(y, Value) else ones * y
 
     def note(self, op: int, x: Value, y: Value | None = None, **fields: Any) -> Value:
@@ -126,14 +134,33 @@ class Tape:
 
     def dense(self, ops: Any, layer: Layer, inputs: Sequence[Value]) -> list[Value]:
         """A `nca.far.message_passing.Dense`. The last input is 1, for the bias."""
-        domain = inputs[0].domain
-        rows = self.copied([*inputs, self.array(f"{domain}.one")])
-        sums = range(rows.stop, rows.stop + layer.outputs)
-        for _ in sums:
-            self._append(Instruction(DENSE, domain, z=len(self.layers)))
-        self.layers.append((layer.name, rows, sums))
+        sums = self._product(layer.name, False, [*inputs, self._ones(inputs[0])], layer.outputs)
         op = GATE if layer.output_bits > layer.input_bits else CLAMP
-        return [self.note(op, Value(self, i, 1.0, True), b=layer.output_top) for i in sums]
+        return [self.note(op, x, b=layer.output_top) for x in sums]
+
+    def gradients(self, later: Iterable[tuple[Value, Value]]) -> dict[int, Value]:
+        """Record the way back, from the gradients of some values. Returns those of the inputs."""
+        slopes: dict[int, Any] = {}
+        end = len(self.code)
+
+        def add(number: int, slope: Any) -> None:
+            slopes[number] = slopes.get(number, 0) + self.detach(slope)
+
+        for x, slope in later:
+            if x.grad:
+                add(x.number, slope * x.factor)
+        for number in reversed(range(end)):
+            own = self.code[number]
+            if number in slopes and own.op == DENSE:
+                layer, _, inputs, sums = self.products[own.z]
+                given = [slopes.pop(i, self._ones(own) * 0) for i in sums]
+                slopes |= zip(inputs, self._product(layer, True, given, len(inputs)), strict=True)
+            elif number in slopes and own.op != GIVEN:
+                parts = self._passed_back(number, slopes.pop(number))
+                for operand, wanted, slope in zip((own.x, own.y), own.grad, parts, strict=False):
+                    if wanted:
+                        add(operand, slope)
+        return slopes
 
     def detach(self, x: Value) -> Value:
         """The same value, with no gradient."""
@@ -183,6 +210,40 @@ class Tape:
 
     def twin(self, x: Value) -> Value:
         return self.note(TWIN, x, a=1) * x.factor
+
+    def _passed_back(self, number: int, slope: Value) -> list[Value]:
+        """The gradients of an instruction's x and y, from that of its result."""
+        op, _, *operands, a, b, _ = self.code[number]
+        x, y, z, result = (Value(self, i, 1.0, False) for i in (*operands, number))
+        if op == ADD:
+            return [a * slope, b * slope]
+        if op == MUL:
+            return [a * slope * y, a * slope * x]
+        if op == DIV:
+            return [a * self.divide(slope, y), -self.divide(slope, y) * result]
+        if op in (MIN, SELECT):
+            first = slope * (a * x <= b * y if op == MIN else z)
+            return [a * first, b * (slope - first)]
+        if op in (TAKE, COLLECT):
+            return [(self.collect if op == TAKE else self.take)(slope, LINKS[z.number])]
+        if op == TWIN:
+            return [self.twin(slope)]
+        if op == CLIP:
+            not_nan = self.note(SELECT, slope, self._ones(slope) * 0, z=(slope >= slope).number)
+            return [a * self.minimum(self.maximum(not_nan, -b), b)]
+        if op == CLAMP:
+            return [slope * ((x > 0) & (x < b))]
+        return [slope * ((x - result) * slope >= 0)]  # as `nca.network.Clamp`
+
+    def _product(self, layer: str, transposed: bool, rows: list[Value], count: int) -> list[Value]:
+        inputs, own = self.copied(rows), Instruction(DENSE, rows[0].domain, z=len(self.products))
+        self.code += [own] * count
+        sums = range(inputs.stop, len(self.code))
+        self.products.append(Product(layer, transposed, inputs, sums))
+        return [Value(self, i, 1.0, True) for i in sums]
+
+    def _ones(self, like: Value | Instruction) -> Value:
+        return self.array(f"{like.domain}.one")
 
     def _append(self, instruction: Instruction) -> int:
         self.code.append(instruction)
