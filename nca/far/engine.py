@@ -189,7 +189,7 @@ class FarEngine(Holding):
             zones()
             with ground.summed():
                 before = ground.coarse.sums[:, ground.exact]
-                field.keep(field.exchange() if phase == field.parts else field.move())
+                (field.exchange if phase == field.parts else field.move)()
                 gained = ground.coarse.sums[:, ground.exact] - before
                 nudge(ground.coarse.regions, ground.exact[gained.any(axis=0)], ground.cells)
                 cooled = ground.exact[gained[-1] < 0]

@@ -16,7 +16,7 @@ from solvers.graph.coarse import LANE, SHAPE
 from solvers.graph.geometry import Arrays
 from solvers.graph.ground import Ground
 from solvers.graph.heaps import COLUMNS
-from solvers.graph.kernel import FusedJob, Job
+from solvers.graph.kernel import FusedJob
 from solvers.graph.ops import Beside, Data, NumpyGraphOps, NumpyJob, Program
 from solvers.graph.patches import entries_of
 from solvers.graph.scan import BOND_STRIDES
@@ -24,6 +24,7 @@ from solvers.graph.slots import EMPTY
 from solvers.graph.trace import domain_of
 from solvers.properties import Properties
 
+Job = NumpyJob | FusedJob
 # (a program, or None for the model's network; its arrays; properties; the map's cells) -> a job
 Backend = Callable[[Program | None, Data, Properties, int], Job]
 
@@ -120,16 +121,16 @@ class Field:
         """Do one part of the network's work. It reads nothing that the cells or a focus change."""
         self._network.run(part, self.parts, beside)
 
-    def exchange(self) -> Arrays:
-        """Conduct to and from the regions. Returns their new values, for `keep`."""
+    def exchange(self) -> None:
+        """Conduct to and from the regions."""
         self._pass_over_the_new()
         self._exchange.run()
         gained = self._exchange.outputs["contact.heat"]
         heat.deposit(self._energy, self._contacts, gained, 0, len(gained))
-        return {"region.heat": self._exchange.outputs["region.heat"]}
+        self.coarse.regions.heat[:] = self._exchange.outputs["region.heat"]
 
-    def move(self) -> Arrays:
-        """End a step. Returns the regions' new values, for `keep`."""
+    def move(self) -> None:
+        """End a step."""
         self._pass_over_the_new()
         self._move.run()
         proposed = self._network.outputs
@@ -138,11 +139,7 @@ class Field:
         for name in COLUMNS if self.coarse.properties.powders else ():
             # An edit may have changed the columns since, so they only take the change.
             self._present[name] += proposed[name] - self.inputs[name]
-        return self._move.outputs | {LANE: proposed[LANE]}
-
-    def keep(self, values: Arrays) -> None:
-        """Give the regions new values."""
-        for name, new in values.items():
+        for name, new in (self._move.outputs | {LANE: proposed[LANE]}).items():
             self._present[name][:] = new
 
     def conduct(self, tick: int) -> None:

@@ -136,7 +136,7 @@ class FarNetwork(nn.Module):
 
 
 class TorchJob(NumpyJob):
-    """A `solvers.graph.kernel.Job` in torch. The arrays live on the host, and go over as needed."""
+    """The same in torch. The arrays live on the host, and go over as needed."""
 
     def __init__(
         self, program: Program, arrays: Data, properties: Properties, device: torch.device

@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import accumulate, pairwise
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from solvers.fused.native import aligned, compile_kernel
 from solvers.graph import stages
-from solvers.graph.geometry import PADDING, Arrays
+from solvers.graph.geometry import PADDING
 from solvers.graph.loops import GraphWriter
 from solvers.graph.ops import Beside, Program
-from solvers.graph.stages import Stage
 from solvers.graph.trace import GraphTracer, TracedData, domain_of, plan_of
 from solvers.properties import Properties, mapped
 from solvers.thread_pool import share
@@ -23,23 +22,8 @@ _WORK_PER_THREAD, _WORK_PER_TASK = 4_000_000, 600_000
 _TIDIED = 2048  # regions in a task that clears or adds sums
 
 
-class Job(Protocol):
-    """A program that reads the same arrays each time that it runs."""
-
-    outputs: Arrays  # int64; whole once the last part has run
-
-    def run(self, part: int = 0, parts: int = 1, beside: Beside | None = None) -> None:
-        """Do one part of the work. Run them in order, and change no input in between.
-
-        `beside` is called on this thread, if possible while the others start on the work.
-        """
-
-    def run_on(self, start: int, end: int) -> None:
-        """Fill in a range of the outputs, for a program that collects nothing."""
-
-
 class FusedJob:
-    """A `Job` as vector code, with the bits of numpy and torch."""
+    """What a `NumpyJob` does, as vector code, with the bits of numpy and torch."""
 
     def __init__(
         self,
@@ -88,7 +72,7 @@ class FusedJob:
 
     def run(self, part: int = 0, parts: int = 1, beside: Beside | None = None) -> None:
         if (part, parts) not in self._parts:
-            self._parts[part, parts] = stages.table_of(list(self._stages(part, parts)))
+            self._parts[part, parts] = np.array(list(self._stages(part, parts)), np.int64)
         self._run(self._parts[part, parts], self._work // parts, beside)
 
     def run_on(self, start: int, end: int) -> None:
@@ -96,7 +80,7 @@ class FusedJob:
         if work < _WORK_PER_THREAD and start < end:
             self._kernel.ctypes(int(self._addresses[0]), 0, start, end)
         else:
-            self._run(stages.table_of([Stage(0, self._task(0), (0, 0), [start, end])]), work)
+            self._run(np.array([(0, self._task(0), 0, 0, start, end)], np.int64), work)
 
     def _run(self, table: np.ndarray, work: int, beside: Beside | None = None) -> None:
         job = self._kernel.address, table, stages.counters_for(table), self._sums, self._addresses
@@ -108,7 +92,7 @@ class FusedJob:
 
         share(take_part, (), range(min(self._threads, 1 + work // _WORK_PER_THREAD)))
 
-    def _stages(self, part: int, parts: int) -> Iterator[Stage]:
+    def _stages(self, part: int, parts: int) -> Iterator[tuple[int, ...]]:
         """One of some equal shares of the work, which is the same share of each stripe."""
         first, last = (self._work * x // parts for x in (part, part + 1))
         regions = self._spans("region", 0, 1, 1)
@@ -116,11 +100,11 @@ class FusedJob:
             whole = own.cost * self._sizes[own.domain]
             if last > 0 and first < whole:
                 if first <= 0 and own.sums:
-                    yield Stage(stages.CLEAR, _TIDIED, rows, regions)
+                    yield stages.CLEAR, _TIDIED, *rows, *regions
                 spans = self._spans(own.domain, max(first, 0), min(last, whole), whole)
-                yield Stage(index, self._task(index), rows, spans)
+                yield index, self._task(index), *rows, *spans
                 if last >= whole and own.sums and self._threads > 1:
-                    yield Stage(stages.ADD, _TIDIED, rows, regions)
+                    yield stages.ADD, _TIDIED, *rows, *regions
             first, last = first - whole, last - whole
 
     def _spans(self, domain: str, first: int, last: int, whole: int) -> list[int]:

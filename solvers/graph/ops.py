@@ -70,13 +70,17 @@ class NumpyGraphOps(NumpyOps):
 
 
 class NumpyJob:
-    """A `solvers.graph.kernel.Job` that compiles nothing."""
+    """A program that reads the same arrays each time that it runs, and fills in its `outputs`."""
 
     def __init__(self, program: Program, arrays: Data, properties: Properties) -> None:
         self._program, self._arrays, self._properties = program, arrays, properties
         self.outputs = {name: x * 0 for name, x in self._results(slice(None)).items()}
 
     def run(self, part: int = 0, parts: int = 1, beside: Beside | None = None) -> None:
+        """Do one part of the work. Run them in order, and change no input in between.
+
+        `beside` is called on this thread, if possible while others start on the work.
+        """
         if beside:
             beside()
         if part == parts - 1:
@@ -84,6 +88,7 @@ class NumpyJob:
                 self.outputs[name][:] = values
 
     def run_on(self, start: int, end: int) -> None:
+        """Fill in a range of the outputs, for a program that collects nothing."""
         for name, values in self._results(slice(start, end)).items():
             self.outputs[name][start:end] = values
 

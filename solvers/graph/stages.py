@@ -5,8 +5,6 @@ keeps to its own stripe of the map in every pass, where it finds what it wrote i
 helps with the others when it runs out, so none is ever waited for unless it is at work.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from solvers.fused.native import atomic_add, atomic_read, call
@@ -14,20 +12,6 @@ from solvers.jit import compiled
 
 CLEAR, ADD = -1, -2  # in place of a pass: zero the sums, or add each thread's to the first's
 _LINE = 16  # counters lie this many apart, each in a cache line of its own
-
-
-class Stage(NamedTuple):
-    """Work that can begin once the stage before it has ended."""
-
-    action: int  # the index of a pass, `CLEAR` or `ADD`
-    length: int  # of a task, in entries
-    rows: tuple[int, int]  # of the sums
-    spans: list[int]  # the start and the end of each stripe's range
-
-
-def table_of(stages: list[Stage]) -> np.ndarray:
-    """As `work` reads them."""
-    return np.array([[x.action, x.length, *x.rows, *x.spans] for x in stages], np.int64)
 
 
 def counters_for(table: np.ndarray) -> np.ndarray:
@@ -44,7 +28,11 @@ def work(
     addresses: np.ndarray,
     thread: int,
 ) -> None:
-    """Take tasks until the last stage has none left. `sums` is (threads, rows, regions)."""
+    """Take tasks until the last stage has none left. `sums` is (threads, rows, regions).
+
+    A stage begins once the one before it has ended. Its row of `table` is: the index of a pass,
+    `CLEAR` or `ADD`; the entries in a task; its rows of the sums; and the range of each stripe.
+    """
     stripes = counters.shape[1] - 1
     for stage in range(len(table)):
         action, length, spans = table[stage, 0], table[stage, 1], table[stage, 4:]

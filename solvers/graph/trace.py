@@ -1,7 +1,7 @@
 """Record a program over a graph, and cut it into passes: one loop over one list each."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from solvers.graph.scan import BLOCK
@@ -76,22 +76,16 @@ def _was_narrow(x: Node) -> bool:
     return x.op == "cast" or (x.op in ("take", "twin") and _was_narrow(x.args[0]))
 
 
-class TracedData(Mapping[str, Any]):
+class TracedData(dict[str, Any]):
     """A node for each named array, or a tuple of nodes for one with a row for each row."""
 
     def __init__(self, tracer: Tracer, tables: Mapping[str, bool]) -> None:
         self._tracer, self._tables = tracer, tables
 
-    def __getitem__(self, name: str) -> Any:
+    def __missing__(self, name: str) -> Any:
         rows = range(BLOCK if self._tables[name] else 1)
         nodes = tuple(self._tracer.node("array", WIDE, detail=(name, row)) for row in rows)
         return nodes if self._tables[name] else nodes[0]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._tables)
-
-    def __len__(self) -> int:
-        return len(self._tables)
 
 
 class Pass(NamedTuple):
