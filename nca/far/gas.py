@@ -5,7 +5,7 @@ from solvers.faces import Flows, added
 from solvers.graph.levels import NO_TEMPERATURE
 from solvers.graph.ops import LINK
 from solvers.ops import clip
-from solvers.units import MIN_GAS_ROOM, ONE, SHARE_BITS
+from solvers.units import MIN_GAS_ROOM, ONE, SHARE_BITS, TRACE
 
 # With its gate wide open: the cells' worth a step by which a difference in density speeds a flow
 # up, through a square of open space. It is about twice the usual need.
@@ -18,18 +18,19 @@ def flows(step: Step) -> Flows:
     ops, data, own, gates = step.ops, step.data, step.own, step.gates
     share, gases = data["port.share"], step.properties.gases
     least = step.volume * MIN_GAS_ROOM
-    kelvin = own.temperature
+    # In a flooded region the gas is squeezed against the ceiling.
+    lintel, kelvin = data["port.lintel"], own.temperature
+    clear = (own.level < lintel * ONE) | (lintel >= ops.take(data["region.top"], LINK))
+    clear = (step.down & (ops.twin(own.room) > 0)) | ((step.side | step.up) & clear)
     if not step.layout.cold_vacuum:
+        # A trace stays out of a vacuum: split further, the rounding of its heat would show.
+        clear = clear & ((own.gas > TRACE) | (ops.twin(kelvin) > NO_TEMPERATURE))
         # A vacuum is as warm as what enters it. Were it cold, it would seem to have room for all.
         kelvin = ops.where(kelvin > NO_TEMPERATURE, kelvin, ops.twin(kelvin))
     compliance = ops.divide(ops.maximum(own.room, least), kelvin, _COMPLIANCE_SCALE)
     compliance, held = step.times(compliance, share) + 1, step.times(own.gas, share)
     balance = ops.divide(held, compliance + ops.twin(compliance), ops.twin(compliance))
     balance = balance - ops.twin(balance)
-    # In a flooded region the gas is squeezed against the ceiling.
-    lintel = data["port.lintel"]
-    clear = (own.level < lintel * ONE) | (lintel >= ops.take(data["region.top"], LINK))
-    clear = (step.down & (ops.twin(own.room) > 0)) | ((step.side | step.up) & clear)
     reachable = ops.where(clear, own.gas, 0)
 
     gain = step.times(step.ease * _GAIN, step.rate(gates.blow))
