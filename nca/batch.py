@@ -29,6 +29,8 @@ class Batch:
         traits = [
             {
                 "shape": state.shape,
+                "physics": world.physics,
+                "cell_size": world.cell_size,
                 "materials": state.materials,
                 "heat_speed": state.heat_speed,
                 "engine": world.engine,

@@ -16,7 +16,7 @@ from solvers.process import Physics
 from solvers.properties import Properties
 from solvers.residual import divergence
 from solvers.state import Fields, Terrain
-from solvers.tick import Tick, substep
+from solvers.tick import Tick, run_stage
 
 _OPS = SmoothOps()
 _TRACE = 1.0  # quanta
@@ -26,13 +26,13 @@ def one_sided_tick(
     physics: Physics, terrain: Terrain, fields: Fields, properties: Properties
 ) -> Tick:
     """`solvers.tick.tick` on floats, with the same values."""
-    for _ in range(physics.substeps):
-        result = _substep(physics, terrain, fields, properties)
+    for stage in physics.stages * physics.substeps:
+        result = _stage(stage, terrain, fields, properties)
         fields = result.fields
     return result
 
 
-def _substep(physics: Physics, terrain: Terrain, fields: Fields, properties: Properties) -> Tick:
+def _stage(physics: Physics, terrain: Terrain, fields: Fields, properties: Properties) -> Tick:
     with torch.no_grad():
         cells = describe(_OPS, terrain, fields, properties)
         empty = [
@@ -45,7 +45,7 @@ def _substep(physics: Physics, terrain: Terrain, fields: Fields, properties: Pro
         leaving = _shares_leaving(physics, terrain, fields, properties, empty, heats)
     traces = [x * where for x, where in zip(fields.amounts, empty, strict=True)]
     rest = _with(fields, [-x for x in traces], heats)
-    result = substep(_OPS, physics, terrain, rest, properties)
+    result = run_stage(_OPS, physics, terrain, rest, properties)
 
     def moved(x: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
         faces = zip(shares, DIRECTIONS.values(), strict=True)
@@ -73,7 +73,7 @@ def _shares_leaving(
     ys, xs = (torch.arange(side, device=energy.device) for side in energy.shape[1:])
     for colour in range(2):  # as on a chessboard, or the flows of two traces would cancel
         traces = [(where & ((ys[:, None] + xs) % 2 == colour)) * _TRACE for where in empty]
-        flows = substep(_OPS, physics, terrain, _with(fields, traces, heats), properties).flows
+        flows = run_stage(_OPS, physics, terrain, _with(fields, traces, heats), properties).flows
         for face, step in enumerate(DIRECTIONS.values()):
             for channel, trace in enumerate(traces):
                 share = flows[face][channel] / _TRACE

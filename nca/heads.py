@@ -1,13 +1,18 @@
-"""The layout of an NCA: one small network, a *head*, for each process and direction of face."""
+"""The layout of an NCA: one small network, a *head*, for each process and direction of face.
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+In the inertial physics a cell's faces depend on each other, so one head on the cell has all four.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from nca.layers import MAX_WIDTH, OPERAND_TOP, Layer
 from solvers.errors import Error, shown, unknown, within
 from solvers.faces import DIRECTIONS
 from solvers.files import canonical
+from solvers.inertial import perception as of_cells
+from solvers.ops import Array, Ops
 from solvers.perception.curves import INPUT_BITS, INPUT_TOP
 from solvers.perception.drives import MAX_VIEW
 from solvers.perception.features import DIFFERENCES, OWN, VIEWS
@@ -22,12 +27,16 @@ MAX_KINDS = 15
 MAX_HIDDEN = 32
 MAX_SUBSTEPS = 32
 _ACTIVATION_BITS = 9
+_OF_CELLS = ("own", "drives", "widths", "hidden")  # the fields that a `CellHead` has a use for
 _NAMES = ("views", "differences", "own", "around", "drives", "trades")  # the fields that list names
 
 
 @dataclass(frozen=True)
 class Head:
     """What one network sees and gates, by the names in `solvers.perception`, and its size."""
+
+    PHYSICS: ClassVar[str] = "classic"
+    IDLE: ClassVar[float] = 0.05  # a new network's gates, which then do next to nothing
 
     process: str
     direction: str
@@ -78,12 +87,15 @@ class Head:
         return self.mirrored and self.direction == "side"
 
     @property
-    def planes(self) -> list[Plane]:
+    def plane_names(self) -> list[str]:
         """Those of its hidden values, such as `liquid.down`, `liquid.down.1`."""
         stem = f"{self.process}.{self.direction}"
-        return [
-            Plane(f"{stem}.{i}" if i else stem, face=self.direction) for i in range(self.hidden)
-        ]
+        return [f"{stem}.{i}" if i else stem for i in range(self.hidden)]
+
+    @property
+    def planes(self) -> list[Plane]:
+        """Their declarations."""
+        return [Plane(name, face=self.direction) for name in self.plane_names]
 
     @property
     def inputs(self) -> int:
@@ -111,7 +123,32 @@ class Head:
             inputs, (bits, top) = outputs, scales
 
 
+@dataclass(frozen=True)
+class CellHead(Head):
+    """Its `own` and `drives` are names in `solvers.inertial.perception`. Its gates are signed."""
+
+    PHYSICS, IDLE, NAME = "inertial", 0.5, "transport_cell"
+
+    @property
+    def per_channel(self) -> bool:
+        return False
+
+    @property
+    def planes(self) -> list[Plane]:
+        return [Plane(name, -INPUT_TOP, INPUT_TOP) for name in self.plane_names]
+
+    @property
+    def inputs(self) -> int:
+        return sum([of_cells.FEATURES[name][0] for name in self.own]) + 2 * self.hidden
+
+    @property
+    def outputs(self) -> int:
+        return 4 * len(self.drives) + self.hidden
+
+
 Heads = tuple[Head, ...]
+# (ops, head, features) -> gates from 0 to ONE
+Gates = Callable[[Ops, Head, Sequence[Array]], Sequence[Array]]
 _PROCESSES = {process.name: process for process in classic().processes}
 
 
@@ -120,6 +157,9 @@ def heads_from(table: object) -> Heads:
     places = {f"{name}_{way}": (name, way) for name in _PROCESSES for way in DIRECTIONS}
     if not isinstance(table, Mapping) or not table:
         raise Error(f"heads must be a table of one or more, not {shown(table)}")
+    if list(table) == [CellHead.NAME]:
+        with within(f"head {CellHead.NAME}"):
+            return (_cell_head(table[CellHead.NAME]),)
     for name in table.keys() - places.keys():
         raise unknown("head", name, places)
     heads, processes = [], {places[name][0] for name in table}
@@ -133,9 +173,33 @@ def heads_from(table: object) -> Heads:
 def heads_table(heads: Heads) -> dict[str, dict[str, Any]]:
     """The reverse of `heads_from`."""
     rows = {head.name: asdict(head) for head in heads}
-    for row in rows.values():
+    for name, row in rows.items():
         del row["process"], row["direction"]
+        rows[name] = {key: row[key] for key in _OF_CELLS} if name == CellHead.NAME else row
     return rows
+
+
+def _cell_head(row: object) -> CellHead:
+    if not isinstance(row, Mapping):
+        raise Error("its table is missing")
+    for key in row.keys() - set(_OF_CELLS):
+        raise unknown("key", key, _OF_CELLS)
+    head = checked({**row, "process": "transport", "direction": "cell"}, CellHead)
+    _check_names(head, {"own": of_cells.FEATURES, "drives": of_cells.DRIVES})
+    if not (head.own and head.drives) or len(head.widths) > MAX_LAYERS:
+        raise Error(
+            f"it needs something to see and to steer, and may have {MAX_LAYERS} hidden layers"
+        )
+    return head
+
+
+def _check_names(head: Head, allowed: Mapping[str, Collection[str]]) -> None:
+    for key, known in allowed.items():
+        for name in (chosen := getattr(head, key)):
+            if name not in known:
+                raise unknown(f"entry in {key},", name, known or ["none"])
+            if chosen.count(name) > 1:
+                raise Error(f"{key} lists {name!r} twice")
 
 
 def _head(process: Process, direction: str, row: object) -> Head:
@@ -165,12 +229,7 @@ def _check(head: Head, offered: Perception) -> None:
         **{"drives": usable(offered.drives), "trades": usable(offered.trades)},
         "own": [*OWN, *["hidden"] * bool(head.hidden)],
     }
-    for key, known in allowed.items():
-        for name in (chosen := getattr(head, key)):
-            if name not in known:
-                raise unknown(f"entry in {key},", name, known or ["none"])
-            if chosen.count(name) > 1:
-                raise Error(f"{key} lists {name!r} twice")
+    _check_names(head, allowed)
     if head.lead not in (leads := {offered.lead, offered.amount, *[""] * (not head.symmetric)}):
         raise unknown("lead", head.lead, sorted(leads))
     if len({offered.drives[name].per_channel for name in head.drives}) != 1:

@@ -30,6 +30,19 @@ class Layer(NamedTuple):
         """The bits that are dropped from each sum."""
         return self.input_bits + self.weight_bits - self.output_bits
 
+    @property
+    def words(self) -> int:
+        """How many it takes once it is `packed`."""
+        return (1 + (self.inputs + 1) // 2) * self.outputs
+
+
+def packed(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """int32 for a kernel: the biases, and then for each pair of inputs, each unit's two weights."""
+    even = np.pad(weight, ((0, 0), (0, weight.shape[1] % 2))).astype(np.int32)
+    return np.concatenate(
+        [bias, (even[:, ::2] & 0xFFFF | even[:, 1::2] << 16).T.ravel()], dtype=np.int32
+    )
+
 
 def check_exact(layer: Layer, arrays: Mapping[str, np.ndarray]) -> None:
     """Refuse weights that do not fit a layer, or whose sums float32 might round."""

@@ -11,6 +11,7 @@ from solvers import units
 from solvers.build import assemble, check_size
 from solvers.errors import Error
 from solvers.files import ASSETS, PathLike, canonical
+from solvers.kinds import Kind
 from solvers.materials import VACUUM, Materials
 from solvers.state import State
 
@@ -98,6 +99,14 @@ def parse_map(text: str, materials: Materials) -> np.ndarray:
         check_width((number, row), rows[0])
         grid[y] = cells
     return grid
+
+
+def started_from_grid(
+    grid: np.ndarray, temperature: Any, materials: Materials, heat_speed: float, kind: Kind
+) -> State:
+    """A level as a kind of physics starts it."""
+    state = state_from_grid(grid, temperature, materials, heat_speed)
+    return kind.mapped(state, range(len(grid)), len(grid))
 
 
 def state_from_grid(

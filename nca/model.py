@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from nca.heads import MAX_SUBSTEPS, Head, Heads, heads_from, heads_table
-from nca.layers import Layer, check_exact
+from nca.layers import Layer, check_exact, packed
 from nca.model_file import Arrays, ModelFile, Table
 from nca.rules.description import Description
 from nca.update import learned
@@ -79,18 +79,15 @@ class Model(ModelFile):
             x = ((x @ weight.T.astype(np.int32) + bias) >> layer.shift).clip(0, layer.output_top)
         return list(np.moveaxis(x.astype(np.int32), -1, 0))
 
-    def on_numpy(self) -> Physics:
+    def on_numpy(self, cell_size: float = 1.0) -> Physics:
         """The learned physics for `NumpyOps`."""
-        return learned(self.heads, self.gates, self.substeps)
+        return learned(self.heads, self.gates, self.substeps, cell_size)
 
-    def on_kernel(self) -> tuple[Physics, np.ndarray]:
+    def on_kernel(self, cell_size: float = 1.0) -> tuple[Physics, np.ndarray]:
         """The learned physics for the tracer, and the weights that its kernel reads."""
-        blocks = [
-            np.column_stack(self.parts(layer)[::-1]).ravel() * 2.0**-layer.shift
-            for layer in self.layers()
-        ]
-        traced = learned(self.heads, _TracedGates(self.heads), self.substeps)
-        return traced, np.concatenate(blocks).astype(np.float32)
+        blocks = [packed(*self.parts(layer)) for layer in self.layers()]
+        traced = learned(self.heads, _TracedGates(self.heads), self.substeps, cell_size)
+        return traced, np.concatenate(blocks)
 
 
 @dataclass(frozen=True)
@@ -101,8 +98,8 @@ class _TracedGates:
 
     def __call__(self, ops: Any, head: Head, features: Sequence[Array]) -> Sequence[Array]:
         earlier = [x for h in self.heads[: self.heads.index(head)] for x in h.layers()]
-        offset = sum((layer.inputs + 1) * layer.outputs for layer in earlier)
-        shape = [(layer.outputs, layer.output_top) for layer in head.layers()]
+        offset = sum(layer.words for layer in earlier)
+        shape = [(layer.outputs, layer.shift, layer.output_top) for layer in head.layers()]
         return list(ops.perceptron(features, offset, shape))
 
 

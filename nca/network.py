@@ -34,13 +34,13 @@ Factory = Callable[[int, int], nn.Module]
 class Dense(nn.Module):
     """A 1×1 convolution that always computes what its integer weights would."""
 
-    def __init__(self, layer: Layer, last: bool) -> None:
+    def __init__(self, layer: Layer, last: bool, idle: float = Head.IDLE) -> None:
         super().__init__()
         self.layer, self.last = layer, last
         spread = (0.05 if last else 1.0) / layer.inputs**0.5
         self.weight = nn.Parameter(spread * torch.randn(layer.outputs, layer.inputs))
-        # Gates start nearly shut, and hidden units start alive.
-        self.bias = nn.Parameter(torch.full((layer.outputs,), 0.05 if last else 0.3))
+        # Gates start idle, and hidden units start alive.
+        self.bias = nn.Parameter(torch.full((layer.outputs,), idle if last else 0.3))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         layer = self.layer
@@ -104,9 +104,9 @@ class Network(nn.Module):
         ops = SmoothOps() if fields.energy.is_floating_point() else IntegerOps()
         return tick(ops, self.physics(), terrain, fields, properties)
 
-    def physics(self) -> Physics:
+    def physics(self, cell_size: float = 1.0) -> Physics:
         """The learned physics for torch's `Ops`."""
-        return learned(self.heads, self.gates, self.substeps)
+        return learned(self.heads, self.gates, self.substeps, cell_size)
 
     def frozen(self, device: torch.device) -> "Network":
         """A copy on a device, which learns nothing."""
@@ -116,11 +116,15 @@ class Network(nn.Module):
     def preview(self, state: State) -> Tick:
         """The tick that would follow a state."""
         device = next((x.device for x in self.parameters()), torch.device("cpu"))
-        return self.forward(*tensors_of(state, device), state.properties())
+        physics = self.physics(state.materials.cell_size)
+        return tick(IntegerOps(), physics, *tensors_of(state, device), state.properties())
 
     def gates(self, ops: Ops, head: Head, features: Sequence[Array]) -> Sequence[Array]:
         """A head's gates, from 0 to `ONE`, of the same type as the features."""
-        x = torch.stack(list(features), dim=1)
+        return self.run(head, torch.stack(list(features), dim=1)).unbind(1)
+
+    def run(self, head: Head, x: torch.Tensor) -> torch.Tensor:
+        """The same, from (B, inputs, H, W) to (B, outputs, H, W)."""
         y = self.nets[head.name](x.float() * (1 / INPUT_TOP))
         if y.shape != (len(x), head.outputs, *x.shape[2:]):
             raise Error(
@@ -128,7 +132,7 @@ class Network(nn.Module):
                 f"channels, but turned {tuple(x.shape)} into {tuple(y.shape)}"
             )
         y = Clamp.apply(y, 0, 1) if y.requires_grad else y.nan_to_num(0.0).clamp(0, 1)
-        return (y * ONE).to(x.dtype).unbind(1)
+        return (y * ONE).to(x.dtype)
 
     def keep_exact(self) -> None:
         """Call this after each optimiser step, so that the weights can be saved as a `Model`."""
@@ -188,7 +192,9 @@ class Network(nn.Module):
 
 
 def _perceptron(head: Head) -> nn.Module:
-    return nn.Sequential(*[Dense(x, i == len(head.widths)) for i, x in enumerate(head.layers())])
+    return nn.Sequential(
+        *[Dense(x, i == len(head.widths), head.IDLE) for i, x in enumerate(head.layers())]
+    )
 
 
 def _on_grid(x: torch.Tensor, bits: int, rounding: Callable[..., torch.Tensor]) -> torch.Tensor:

@@ -10,6 +10,7 @@ from einops import repeat
 from nca import render
 from nca.game.places import one_of
 from solvers import readings, units
+from solvers.kinds import kind_in
 from solvers.materials import Material
 from solvers.state import State
 
@@ -17,6 +18,7 @@ LEGEND_WIDTH = 400  # pixels: a narrower picture is widened to this, so that the
 _PAPER, _INK = (24, 24, 28), (235, 235, 235)
 _LINE, _MARGIN, _FONT_SIZE = 18, 20, 13  # pixels
 _COVER = 0.8  # how much of the plain picture a field hides
+_STREAK, _SLOWEST = 20, 0.05  # pixels between streaks, and the m/s below which there is none
 _DIM = 0.45  # the brightness of the cells that it says nothing of
 
 
@@ -40,6 +42,11 @@ SCALES = {
         tuple(x * units.ATMOSPHERE for x in (0, 0.5, 0.9, 1, 1.1, 2, 10, 100, 1000)),
         "14145a 2850c8 64a0dc 96a09b e6d264 f5a032 dc461e a01428 f03cb4",
         units.ATMOSPHERE,
+    ),
+    "velocity": Scale(
+        "speed, m/s",
+        (0, 0.1, 0.3, 1, 2, 5, 10, 20, 30),
+        "141830 283c8c 2878b4 32b496 b4dc46 fab428 f0641e e6281e ff8cff",
     ),
     "stress": Scale(
         "stress over strength: 1 breaks",
@@ -74,12 +81,31 @@ def overlaid(
         values, where = readings.temperature(cells)[0], readings.heat_capacity(cells)[0] > 0
     elif name == "pressure":
         values, where = readings.pressure(cells)[0], ~solid & (readings.gas_room(cells)[0] > 0.5)
+    elif name == "velocity":
+        velocity = kind_in(cells).velocity(cells)[0]
+        values, where = np.hypot(*velocity), ~solid
     else:
         values, where = stress, solid
     mask, zoom = where[..., None], len(image) // len(where)
     colour, kept = coloured(values, name) * _COVER * mask, np.where(mask, 1 - _COVER, _DIM)
     colour, kept = (repeat(x, "h w c -> (h s) (w t) c", s=zoom, t=zoom) for x in (colour, kept))
-    return np.rint(image * kept + colour).astype(np.uint8)
+    image = np.rint(image * kept + colour).astype(np.uint8)
+    return _with_streaks(image, velocity * where, zoom) if name == "velocity" else image
+
+
+def _with_streaks(image: np.ndarray, velocity: np.ndarray, zoom: int) -> np.ndarray:
+    """Short lines that point the way of the flow, each with a dot at its head."""
+    from PIL import Image, ImageDraw
+
+    canvas, apart = Image.fromarray(image), -(-_STREAK // zoom)
+    draw, sampled = ImageDraw.Draw(canvas), velocity[:, apart // 2 :: apart, apart // 2 :: apart]
+    speeds = np.hypot(*sampled)
+    for row, column in np.argwhere(speeds > _SLOWEST):
+        x, y = (np.array([column, row]) * apart + apart // 2 + 0.5) * zoom
+        dx, dy = sampled[:, row, column] / (speeds[row, column] + 0.5) * (0.4 * _STREAK)
+        draw.line([x - dx, y - dy, x + dx, y + dy], _INK)
+        draw.ellipse([x + dx - 1, y + dy - 1, x + dx + 1, y + dy + 1], _INK)
+    return np.array(canvas)
 
 
 def colour_bar(name: str, width: int) -> np.ndarray:

@@ -50,7 +50,7 @@ def percept(head: Head, s: Sight) -> Percept:
     """The drives, as flows from `a` into `b` or as conductances, and what limits them."""
     face, offered = s.face, head.perception
     drives = [offered.drives[name].value(s) for name in head.drives]
-    hidden = [face.planes[plane.name] for plane in head.planes]
+    hidden = [face.planes[name] for name in head.plane_names]
     if s.channel == HEAT:
         return Percept(drives, [], [], [], [], [], HEAT)
     if head.per_channel:
@@ -102,7 +102,7 @@ def _pair(head: Head, s: Sight, name: str, plane: Array) -> list[Array]:
 
 
 def _hidden(head: Head, s: Sight) -> list[Array]:
-    kept = [s.face.planes[plane.name] for plane in head.planes]
+    kept = [s.face.planes[name] for name in head.plane_names]
     return [s.signed(linear(s.ops, x, s.perception.hidden_bits)) for x in kept]
 
 

@@ -3,9 +3,13 @@
 import numpy as np
 from einops import rearrange, repeat
 
+from nca.spray import Liquid, with_spray
 from solvers import readings, units
 from solvers.errors import whole_number
+from solvers.inertial.grid import UNIT
+from solvers.kinds import kind_in
 from solvers.materials import Material
+from solvers.properties import WATER_DENSITY
 from solvers.state import State
 
 PICTURE_SIDE = 960  # pixels: what a picture's longer side is fitted to
@@ -29,8 +33,12 @@ def picture(state: State, scale: int | None = None, origin: tuple[int, int] = (0
     powder, sand = _blend(state, "powder")
     atmospheres = gas / np.maximum(1 - liquid - powder, 0.01)
     background = _mixed(_VACUUM, air, np.minimum(atmospheres / _THIN_GAS, 1) ** 0.35)
-    # Overfill is pressure, so it shades a lake by its depth.
-    water *= 1 - 0.45 * np.tanh(8 * np.maximum(liquid + powder - 1, 0))[..., None]
+    grid = kind_in(state).grid
+    depth = 400 * np.maximum(liquid + powder - 1, 0)  # metres: in the classic rule, overfill
+    if grid:
+        pascals = state.fields().hidden["lasting"][0] * (grid.pascals / UNIT) - units.ATMOSPHERE
+        depth = np.maximum(pascals, 0) / (WATER_DENSITY * units.GRAVITY)
+    water *= 1 - 0.45 * np.tanh(depth / 50)[..., None]
     sand *= _grain(powder.shape, origin, 0.05)
     solid = state.solid[0] > 0
     levels = rearrange(np.arange(scale - 1, -1, -1, dtype=np.float32), "s -> s 1 1")
@@ -45,10 +53,17 @@ def picture(state: State, scale: int | None = None, origin: tuple[int, int] = (0
         ),
         (powder, powder, sand, np.minimum(powder, 1)),
     ):
+        if grid and scale > 1 and own is liquid:
+            spray = spray * 0  # it is drawn below, pixel by pixel
         lying = (height * scale - levels).clip(0, 1) * (own > 0)
         image = _mixed(image, colour, np.where(_at_surface(height, solid), lying, spray**0.6))
     image = np.where(solid[..., None], _rock(state, origin), image)
-    return repeat(np.rint(image).clip(0, 255).astype(np.uint8), "s h w c -> (h s) (w t) c", t=scale)
+    image = repeat(image, "s h w c -> (h s) (w t) c", t=scale)
+    if grid and scale > 1:
+        loose = ~solid & ~_at_surface(liquid + powder, solid) & (liquid > 0)
+        speed = np.hypot(*kind_in(state).velocity(state)[0])
+        image = with_spray(image, Liquid(liquid, powder, water, speed, loose, solid), origin)
+    return np.rint(image).clip(0, 255).astype(np.uint8)
 
 
 def difference(first: State, second: State, scale: int | None = None) -> np.ndarray:

@@ -15,6 +15,7 @@ from solvers.archive import InMemory, read_archive, write_archive
 from solvers.circles import Circles, checked_circles
 from solvers.errors import Error, real_number, shown, within
 from solvers.files import PathLike
+from solvers.kinds import checked_kind
 from solvers.materials import Materials
 from solvers.rule import Constants
 from solvers.settings import checked
@@ -24,12 +25,15 @@ from solvers.stored import FIRST_PLANES, checked_state, converted, fitted
 FORMAT, FORMAT_VERSION = "nca-world save", 2
 MAX_SAVE_BYTES = 24 << 30  # the largest map with every channel
 C_MAGIC = b"NCAW"  # how a save of the C export begins; its version follows in four bytes
+_SETUP = ("engine", "physics", "cell_size", "constants", "collapse")  # what a header keeps of one
 _MEMORY, _STRESS = "memory.", "stress."
 
 
 @dataclass(kw_only=True)
 class _Header:
     engine: str
+    physics: str = "classic"
+    cell_size: float = 1.0
     collapse: bool = False
     own_module: bool
     constants: Constants
@@ -66,6 +70,8 @@ def write_save(path: PathLike, world: Snapshot) -> None:
         arrays["screen"] = _packed(setup.screen)
     header = _Header(
         engine=setup.engine,
+        physics=setup.physics,
+        cell_size=setup.cell_size,
         collapse=setup.collapse,
         own_module=own_module,
         constants=setup.constants or Constants(),
@@ -111,12 +117,19 @@ def read_save(
     if header.processes and "processes" not in given:
         names = ", ".join(map(shown, header.processes))
         raise Error(f"{path} ran your own {names}, which a save cannot hold: pass processes=")
-    saved = {name: getattr(header, name) for name in ("engine", "constants", "collapse")}
-    if (engine in COARSE) == (header.engine in COARSE):
+    saved = {name: getattr(header, name) for name in _SETUP}
+    physics, size = checked_kind(*((saved | given)[name] for name in ("physics", "cell_size")))
+    if size != header.cell_size:
+        raise Error(f"{path} has cells of {header.cell_size:g} m, and a save keeps its cell size")
+    if physics != header.physics and records.winds:
+        raise Error(f"{path} has a wind at an edge, which the {physics} physics cannot have")
+    if (engine in COARSE, physics) == (header.engine in COARSE, header.physics):
         saved["model"] = model
+    if physics != header.physics:
+        del saved["constants"]
     setup = Setup.checked(**(saved | {"screen": screen} | given))
     with within(f"{path} does not fit its processes"):
-        state = fitted(state, setup.physics())
+        state = fitted(setup.started(state), setup.automaton())
     world = world._replace(setup=setup, state=state, circles=circles if engine == "hybrid" else ())
     if heat_speed is not None:
         speed = real_number("heat_speed", heat_speed, 0, units.MAX_HEAT_SPEED)
@@ -144,7 +157,9 @@ def _is_c_save(path: PathLike) -> bool:
 def _state_in(arrays: dict[str, np.ndarray], header: _Header) -> State:
     for name in set(ARRAYS) - arrays.keys():
         raise Error(f"its {name} is missing")
-    table = Materials(header.materials, "its table")
+    table = Materials(
+        header.materials, "its table", checked_kind(header.physics, header.cell_size)[1]
+    )
     channels = tuple(table.named(name) for name in header.channels)
     cells = {name: arrays[name][None] for name in ARRAYS}
     return checked_state(

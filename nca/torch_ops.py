@@ -63,6 +63,9 @@ class IntegerOps(_TensorOps):
     def divide(self, x: Array, y: Array) -> Array:
         return (x.double() / y).int()
 
+    def root(self, x: Array) -> Array:
+        return x.double().sqrt().int()
+
     def portion(self, x: Array, part: Array, whole: Array) -> Array:
         guess = (x.double() * part / whole).long()
         rest = x * part - guess * whole
@@ -85,6 +88,9 @@ class SmoothOps(_TensorOps):
 
     def divide(self, x: Array, y: Array) -> Array:
         return x / y
+
+    def root(self, x: Array) -> Array:
+        return (x + 1).sqrt()  # its slope at zero would be infinite
 
     def portion(self, x: Array, part: Array, whole: Array) -> Array:
         return x * (part / whole)

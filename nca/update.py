@@ -1,21 +1,22 @@
 """From the network's gates to the flows that the NCA proposes, and its next hidden state."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from nca.heads import Head, Heads
+from nca.heads import CellHead, Gates, Head, Heads
 from nca.perceive import Percept, features, percept, sights
+from nca.steering import Steer
 from solvers.faces import Face, added, stream
+from solvers.inertial import inertial
+from solvers.inertial.grid import Grid
+from solvers.inertial.transport import Transport
 from solvers.ops import Array, Ops, clip, total
 from solvers.perception.curves import POWER_BITS, power_of_two
 from solvers.process import Changes, Physics
 from solvers.properties import Properties
 from solvers.rule import classic
 from solvers.units import ONE, RATE_BITS
-
-# (ops, head, features) -> gates from 0 to ONE
-Gates = Callable[[Ops, Head, Sequence[Array]], Sequence[Array]]
 
 # An exponential gate spans this many doublings from shut to open,
 OCTAVES = 24
@@ -25,8 +26,17 @@ NEUTRAL_GATE = _BELOW / OCTAVES
 _FEW_DRIVES = 3  # the sum of so many, and of a hidden value, fits in 32 bits
 
 
-def learned(heads: Heads, gates: Gates, substeps: int = 1) -> Physics:
-    """The declared processes with networks for their rules. One that has no heads does nothing."""
+def learned(heads: Heads, gates: Gates, substeps: int = 1, cell_size: float = 1.0) -> Physics:
+    """The declared processes with networks for their rules.
+
+    A classic one that has no heads does nothing. An inertial one keeps its hand-written rule.
+    """
+    if isinstance(cell := heads[0], CellHead):
+        physics = inertial(grid := Grid(cell_size))
+        plain, steered = physics.named(cell.process), Transport(grid, Steer(cell, gates))
+        return physics.including(
+            [replace(plain, planes=(*plain.planes, *cell.planes), joint=steered)]
+        )
     processes = []
     for process in classic().processes:
         own = tuple(head for head in heads if head.process == process.name)
@@ -82,7 +92,7 @@ def update(ops: Ops, head: Head, seen: Percept, gates: Sequence[Array]) -> dict[
     for name, trade in zip(head.trades, seen.trades, strict=True):
         gate, bits = next(unused), RATE_BITS + head.perception.trades[name].bits
         flows = added(flows, {i: ops.scale(x, gate, bits) for i, x in trade.items()})
-    return {**flows, **{plane.name: x for plane, x in zip(head.planes, hidden, strict=True)}}
+    return {**flows, **dict(zip(head.plane_names, hidden, strict=True))}
 
 
 def _gated(ops: Ops, head: Head, seen: Percept, gates: Iterator[Array]) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nca import levels, maps, overlays, render, saves
 from nca.engines import Setup
-from nca.game import collapse, editing, fixtures, queries, skipping, watches
+from nca.game import collapse, edges, editing, fixtures, pushing, queries, skipping, watches
 from nca.game.calls import shared_input, takes_mask
 from nca.game.core import Core, Snapshot, checked_snapshot
 from nca.game.fixtures import Door, Source
@@ -42,12 +42,14 @@ from solvers.units import ROOM_TEMPERATURE
 
 
 class World:
-    """A side view of 1 m³ cells. Arrays are indexed [y, x], with row 0 on top.
+    """A side view of a grid of cells. Arrays are indexed [y, x], with row 0 on top.
 
     Make one with `from_text`, `from_arrays` or `load`. Each takes these options:
 
     engine: "nca" (the learned automaton), "reference" or "compiled" (the hand-written rule), "far"
         (the learned graph network on coarse regions) or "hybrid" (`compiled` around each `focus`).
+    physics: "classic" (the default), or "inertial", which has momentum and real pressure.
+    cell_size: for "inertial", a cell's width and height, from 1/8 m to 4 m. It is 1 m deep.
     device: "cpu", "cuda", or "wgpu" for compute shaders on any GPU.
     temperature: kelvin, as a number or an (H, W) array. Default: each material's own.
     model: a model file, a `Model`, a `FarModel` or a `nca.network.Network`. Default: shipped.
@@ -94,9 +96,9 @@ class World:
     ) -> "World":
         """A world from a text map: one character a cell, one line a row."""
         setup = Setup.checked(engine=engine, device=device, model=model, **options)
-        table = table_for(setup.model, materials)
+        table = table_for(setup.model, materials).sized(setup.cell_size)
         grid = maps.parse_map(text, table)
-        return cls(maps.state_from_grid(grid, temperature, table, heat_speed), setup)
+        return cls(maps.started_from_grid(grid, temperature, table, heat_speed, setup.kind), setup)
 
     @classmethod
     def from_arrays(
@@ -117,7 +119,7 @@ class World:
         """
         setup = Setup.checked(engine=engine, device=device, model=model, **options)
         masses = {} if masses is None else masses
-        table = table_for(setup.model, materials)
+        table = table_for(setup.model, materials).sized(setup.cell_size)
         return cls(state_from_arrays(solid, masses, temperature, table, heat_speed), setup)
 
     @classmethod
@@ -149,9 +151,9 @@ class World:
         materials, temperature = options.pop("materials", None), options.pop("temperature", None)
         heat_speed = options.pop("heat_speed", units.DEFAULT_HEAT_SPEED)
         setup = Setup.checked(engine=engine, **options)
-        table = table_for(setup.model, materials)
+        table = table_for(setup.model, materials).sized(setup.cell_size)
         grid = levels.read_grid(path, table, layer, level, legend)
-        return cls(maps.state_from_grid(grid, temperature, table, heat_speed), setup)
+        return cls(maps.started_from_grid(grid, temperature, table, heat_speed, setup.kind), setup)
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> "World":
@@ -184,6 +186,16 @@ class World:
     def engine(self) -> str:
         """The engine's name."""
         return self.setup.engine
+
+    @property
+    def physics(self) -> str:
+        """The name of its kind of physics."""
+        return self.setup.physics
+
+    @property
+    def cell_size(self) -> float:
+        """A cell's width and height in metres. It is 1 m deep."""
+        return self.setup.cell_size
 
     @property
     def materials(self) -> Materials:
@@ -308,6 +320,12 @@ class World:
 
     @takes_mask
     @shared_input
+    def push(self, x: Any, y: Any, px: Any, py: Any) -> None:
+        """Give a cell's mobile matter an impulse in N s, rightward and downward. Inertial only."""
+        pushing.push(self._core, x, y, px, py)
+
+    @takes_mask
+    @shared_input
     def set_plane(self, x: Any, y: Any, name: str, value: Any) -> None:
         """Write whole numbers into a plane that a process keeps, within its bounds."""
         editing.set_plane(self._core, x, y, name, value)
@@ -370,14 +388,20 @@ class World:
 
     @shared_input
     def set_edge(
-        self, side: str, beyond: str | Mapping[str, float], temperature: float = ROOM_TEMPERATURE
+        self,
+        side: str,
+        beyond: str | Mapping[str, float],
+        temperature: float = ROOM_TEMPERATURE,
+        wind: float = 0.0,
     ) -> None:
         """Say what lies past the "top", "bottom", "left" or "right" edge, or "all" of them.
 
         `beyond` is "wall", "space", a gas at one atmosphere, or pascals by gas. Before each tick,
         the open cells along an open edge are made just that, so all else that reaches them leaves.
+        In the inertial physics that is the pressure at the map's middle height, and a `wind` of so
+        many m/s blows into the map.
         """
-        fixtures.set_edge(self._core, side, beyond, temperature)
+        edges.set_edge(self._core, side, beyond, temperature, wind)
 
     # The whole map
 
@@ -392,6 +416,10 @@ class World:
     def pressure(self) -> np.ndarray:
         """(H, W) gas pressure in pascals."""
         return readings.pressure(self._core.state())[0]
+
+    def velocity(self) -> np.ndarray:
+        """(2, H, W) m/s, rightward then downward: of each cell's mobile matter, by mass."""
+        return self.setup.kind.velocity(self._core.state())[0]
 
     def solid(self) -> np.ndarray:
         """(H, W) bool."""
@@ -423,8 +451,9 @@ class World:
     ) -> np.ndarray:
         """An RGB uint8 image at `scale` pixels a cell, or else fitted to about 960 pixels.
 
-        `overlay` is "temperature", "pressure" or "stress". `legend` adds the overlay's colour bar,
-        or else the materials' colours, under the picture. By default only an overlay has one.
+        `overlay` is "temperature", "pressure", "velocity" or "stress". `legend` adds the overlay's
+        colour bar, or else the materials' colours, under the picture. By default only an overlay
+        has one.
         """
         name = None if overlay is None else one_of("overlay", overlay, overlays.SCALES)
         drawn = slice(None, None, render.stride_for(self.shape) if scale is None else 1)
@@ -528,7 +557,7 @@ class World:
     def quantum(self, material: str) -> float:
         """The kilograms in one quantum, or the joules for "energy"."""
         if isinstance(material, str) and canonical(material) == "energy":
-            return 2.0**-units.ENERGY_BITS
+            return self.materials.joules
         return self.materials.named(material).quantum
 
     @uninterrupted

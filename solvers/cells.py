@@ -93,7 +93,7 @@ def describe(ops: Ops, terrain: Terrain, fields: Fields, properties: Properties)
     repose, through_powder = ops.shortcut(powder > 0, of_powder, [zero] * 2)
     (through_gas,) = ops.shortcut(gas > 0, of_gas, [zero])
 
-    gas_capacity = _capacity_in(ops, amounts, gases, properties, zero)
+    gas_capacity = capacity_in(ops, amounts, gases, properties, zero)
     capacity = heat_capacity(ops, terrain, amounts, properties, gas_capacity)
     temperature = temperature_of(ops, fields.energy, capacity)
     return Cells(
@@ -140,12 +140,12 @@ def heat_capacity(
 ) -> Array:
     """Of all that is in each cell, as a wide value. `gas` is the gases' part, if it is at hand."""
     zero = terrain.mass * 0
-    gas = _capacity_in(ops, amounts, properties.gases, properties, zero) if gas is None else gas
-    dense = _capacity_in(ops, amounts, properties.powders + properties.liquids, properties, zero)
+    gas = capacity_in(ops, amounts, properties.gases, properties, zero) if gas is None else gas
+    dense = capacity_in(ops, amounts, properties.powders + properties.liquids, properties, zero)
     return ops.wide(terrain.mass) * terrain.capacity + dense + gas
 
 
-def _capacity_in(
+def capacity_in(
     ops: Ops, amounts: Sequence[Array], phase: Sequence[int], properties: Properties, zero: Array
 ) -> Array:
     parts = [ops.wide(amounts[i]) * properties.channels[i].capacity for i in phase]

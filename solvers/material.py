@@ -84,6 +84,7 @@ class Material:
     # The table works these out from all its conversions, and may adjust the quantum too.
     latent: int = 0  # the energy in one quantum besides capacity × temperature
     stable: Stable = INERT
+    volume: float = 1.0  # m3 of the cells that it is counted in
 
     def __hash__(self) -> int:
         return hash(self.name)  # edits look materials up all the time
@@ -92,7 +93,7 @@ class Material:
     def full(self) -> int:
         """Quanta in a full cell. A solid that melts counts in the quanta of its melt."""
         if self.phase == "solid":
-            return round(self.density / self.quantum)
+            return round(self.density * self.volume / self.quantum)
         return units.GAS_FULL if self.phase == "gas" else units.FULL
 
 
@@ -156,8 +157,9 @@ def check_capacity(material: Material, density: float, source: str) -> None:
 
 
 def capacity_of(material: Material) -> int:
-    """The heat capacity of one quantum."""
-    return round(material.quantum * material.specific_heat * 2**units.CAPACITY_BITS)
+    """The heat capacity of one quantum, in a cell of 1 m3."""
+    kilograms = material.quantum / material.volume
+    return round(kilograms * material.specific_heat * 2**units.CAPACITY_BITS)
 
 
 def _name(field: str, value: object) -> str:

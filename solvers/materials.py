@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from solvers import units
@@ -24,8 +24,14 @@ _RUBBLE_CONDUCTS = 0.2  # of its solid; gravel and granite are about so
 class Materials(Mapping[str, Material]):
     """A checked table, by name. Names are read in any letter case."""
 
-    def __init__(self, rows: Mapping[str, Any], source: PathLike = "materials") -> None:
-        """`rows` maps each name to its fields, as in the TOML file."""
+    def __init__(
+        self, rows: Mapping[str, Any], source: PathLike = "materials", cell_size: float = 1.0
+    ) -> None:
+        """`rows` maps each name to its fields, as in the TOML file.
+
+        A full cell has the same number of quanta at any `cell_size`, so the quanta of matter and
+        of energy grow with its volume.
+        """
         given = _by_name(rows, source)
         rows = {name: row for name, row in given.items() if name != REACTIONS}
         if len(rows) > MAX_MATERIALS:
@@ -47,6 +53,11 @@ class Materials(Mapping[str, Material]):
                 f"{source}: {len(self)} materials with each solid's rubble, "
                 f"over the limit of {MAX_MATERIALS}"
             )
+        self.cell_size, self.volume = cell_size, cell_size * cell_size  # m, and m3
+        self.joules = self.volume * 2.0**-units.ENERGY_BITS  # in one quantum of energy
+        for name, material in self._table.items():
+            quantum = material.quantum * self.volume
+            self._table[name] = replace(material, quantum=quantum, volume=self.volume)
         self.rows: dict[str, Any] = _as_json(given)
         self._hash = hash(tuple(self._table.values()))
 
@@ -63,13 +74,18 @@ class Materials(Mapping[str, Material]):
 
     def changed(self, rows: Mapping[str, Any], source: PathLike = "materials") -> "Materials":
         """This table with `rows` laid over it, field by field."""
-        return Materials(_laid_over(self.rows, _by_name(rows, source)), source)
+        return Materials(_laid_over(self.rows, _by_name(rows, source)), source, self.cell_size)
+
+    def sized(self, cell_size: float) -> "Materials":
+        """This table, for cells of another size."""
+        return self if cell_size == self.cell_size else _sized(self, cell_size)
 
     def inert(self) -> "Materials":
         """This table with no phase changes and no reactions."""
         rows = {name: row for name, row in self.rows.items() if name != REACTIONS}
         unchanging = {"heated_becomes": "", "cooled_becomes": ""}
-        return Materials({name: {**row, **unchanging} for name, row in rows.items()})
+        rows = {name: {**row, **unchanging} for name, row in rows.items()}
+        return Materials(rows, cell_size=self.cell_size)
 
     def rubble(self, solid: Material) -> Material:
         """The powder that a solid breaks into. A quantum of each has the same mass and heat."""
@@ -118,6 +134,11 @@ def as_materials(materials: Materials | PathLike | None) -> Materials:
     if materials is None:
         return shipped_materials()
     return materials if isinstance(materials, Materials) else Materials.load(materials)
+
+
+@lru_cache(maxsize=32)
+def _sized(table: Materials, cell_size: float) -> Materials:
+    return Materials(table.rows, cell_size=cell_size)
 
 
 def _read_rows(path: PathLike) -> dict[str, Any]:

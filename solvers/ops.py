@@ -45,6 +45,9 @@ class Ops(Protocol):
     def divide(self, x: Array, y: Array) -> Array:
         """Wide x over positive y, as a narrow value."""
 
+    def root(self, x: Array) -> Array:
+        """The square root of wide x, from 0 to 2^52, as a narrow value."""
+
     def portion(self, x: Array, part: Array, whole: Array) -> Array:
         """Wide x × part / whole, exactly, however large the product.
 
@@ -112,6 +115,9 @@ class NumpyOps:
 
     def divide(self, x: Array, y: Array) -> Array:
         return self.narrow(x / y)
+
+    def root(self, x: Array) -> Array:
+        return self.narrow(np.sqrt(x))
 
     def portion(self, x: Array, part: Array, whole: Array) -> Array:
         guess = (x * (part / whole)).astype(np.int64)

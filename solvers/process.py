@@ -26,6 +26,8 @@ Changes = Mapping[Any, Array]
 FaceRule = Callable[[Ops, Face, Properties], Changes]
 # (ops, the cells, every plane by name) -> the next value of each of its own planes, by name
 CellRule = Callable[[Ops, Cells, Mapping[str, Array]], Mapping[str, Array]]
+# The same, and by (direction of face, channel), the quanta that cross that face.
+JointRule = Callable[[Ops, Cells, Mapping[str, Array], Properties], Changes]
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,9 @@ class Process:
     # Whether its flows come to rest while heat and gas go on. It may then sleep on its own.
     settles: bool = False
     perception: Perception | None = None  # what a network that learns it can see and gate
+    # In place of `update` and `flows`, where a cell's faces depend on each other. It is always run.
+    joint: JointRule | None = None
+    stage: int = 0  # processes of a lower stage run, and are applied, before it
 
     def __post_init__(self) -> None:
         _check_name("process", self.name)
@@ -79,6 +84,9 @@ class Process:
             if not isinstance(given, list | tuple) or not all(isinstance(x, kind) for x in given):
                 raise Error(f"the {name} of {self.name} must be a list, not {shown(given)}")
             self.__dict__[name] = tuple(given)
+        self.__dict__["stage"] = whole_number(f"the stage of {self.name}", self.stage, -8, 8)
+        if self.joint and (self.update or self.flows):
+            raise Error(f"{self.name} has a joint rule, so it can have no update or flows")
         for moved in set(self.moves) - set(MOVABLE):
             raise unknown("thing to move,", moved, MOVABLE)
 
@@ -94,13 +102,21 @@ class Process:
 
 @dataclass(frozen=True)
 class Physics:
-    """Processes that all start from the same state, and whose flows add up."""
+    """Processes. Those of one stage all start from the same state, and their flows add up."""
 
     processes: tuple[Process, ...]
     substeps: int = 1  # how many times they run in a tick
+    carried: tuple[Plane, ...] = ()  # in one stage of a physics, the planes of all its stages
 
     def __post_init__(self) -> None:
-        for kind, things in (("processes", self.processes), ("planes", self.planes)):
+        # Processes of different stages may declare the very same plane, and take turns to write it.
+        groups: list[Any] = [("processes", self.processes), ("planes", self.planes)]
+        for stage in {process.stage for process in self.processes}:
+            own = [
+                x for process in self.processes if process.stage == stage for x in process.planes
+            ]
+            groups.append(("planes", tuple(own)))
+        for kind, things in groups:
             names = [thing.name for thing in things]
             for name in names:
                 if names.count(name) > 1:
@@ -109,7 +125,17 @@ class Physics:
     @property
     def planes(self) -> tuple[Plane, ...]:
         """Those of every process."""
-        return tuple([plane for process in self.processes for plane in process.planes])
+        own = [plane for process in self.processes for plane in process.planes]
+        return tuple(dict.fromkeys([*self.carried, *own]))
+
+    @property
+    def stages(self) -> tuple["Physics", ...]:
+        """What a substep runs, one after another. Each is one kernel."""
+        numbers = sorted({process.stage for process in self.processes})
+        if len(numbers) < 2:
+            return (self,)
+        groups = [tuple([x for x in self.processes if x.stage == number]) for number in numbers]
+        return tuple([Physics(group, 1, self.planes) for group in groups])
 
     @property
     def defaults(self) -> dict[str, int]:

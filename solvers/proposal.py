@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from solvers.cells import Cells
 from solvers.errors import Error, shown
-from solvers.faces import Face, added, faces_of
+from solvers.faces import DIRECTIONS, Face, added, faces_of
 from solvers.ops import Array, Ops, clip
 from solvers.process import HEAT, Changes, Physics, Plane, Process
 from solvers.properties import Properties
@@ -29,10 +29,12 @@ def propose(
         for name, default in physics.defaults.items()
     }
     flows, conductances, after = [], [], dict(planes)
+    joint = {x.name: _jointly(ops, x, cells, planes, properties) for x in physics.processes}
     for face in faces_of(ops, cells, planes):
         wanted: dict[int, Array] = {}
         for process in physics.processes:
-            changes = _on_faces(ops, process, face, properties)
+            changes = joint[process.name].get(face.name)
+            changes = _on_faces(ops, process, face, properties) if changes is None else changes
             after.update({key: x for key, x in changes.items() if isinstance(key, str)})
             wanted = added(wanted, {key: x for key, x in changes.items() if isinstance(key, int)})
         flows.append(tuple([wanted.get(i, zero) for i in range(len(cells.amounts))]))
@@ -43,6 +45,25 @@ def propose(
             values = _declared(process.update(ops, cells, planes), own)
             after.update({name: _stored(ops, x, own[name], zero) for name, x in values.items()})
     return Proposal(tuple(flows), tuple(conductances), after)
+
+
+def _jointly(
+    ops: Ops, process: Process, cells: Cells, planes: Mapping[str, Array], properties: Properties
+) -> dict[str, Changes]:
+    """The flows and planes of a joint rule, by the direction of face."""
+    if not process.joint:
+        return {}
+    zero, own = cells.fill * 0, {plane.name: plane for plane in process.planes}
+    phases = [properties.phases().get(name, ()) for name in process.moves]
+    keys = [(face, channel) for face in DIRECTIONS for phase in phases for channel in phase]
+    values = _declared(process.joint(ops, cells, planes, properties), [*own, *keys])
+    stored = {
+        name: _stored(ops, values[name], x, zero) for name, x in own.items() if name in values
+    }
+    changes: dict[str, Any] = {face: dict(stored) for face in DIRECTIONS}
+    for face, channel in (key for key in keys if key in values):
+        changes[face][channel] = ops.narrow(_array(values[face, channel], zero))
+    return changes
 
 
 def _on_faces(ops: Ops, process: Process, face: Face, properties: Properties) -> Changes:

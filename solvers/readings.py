@@ -40,8 +40,13 @@ def phase_total(state: State, *phases: str) -> np.ndarray:
     return total
 
 
+def phase_mass(state: State, *phases: str) -> np.ndarray:
+    """The kilograms of all the mobile materials of these phases."""
+    return sum((mass(state, x) for x in state.channels if x.phase in phases), np.zeros(state.shape))
+
+
 def heat_capacity(state: State, weight: Callable[[Material], float] = lambda _: 1.0) -> np.ndarray:
-    """J/K, with each material's part multiplied by its `weight`."""
+    """J/K in each m3, with each material's part multiplied by its `weight`."""
     table = solid_table(state.materials)[0] * np.array(
         [0.0, *map(weight, state.materials.values())]
     )
@@ -63,7 +68,7 @@ def temperature(state: State, vacuum: float | None = None) -> np.ndarray:
 
 
 def gas_room(state: State) -> np.ndarray:
-    """The cubic metres that liquid and powder leave to gas. Even a flooded cell has a sliver."""
+    """The share of a cell that liquid and powder leave to gas. Even a flooded cell has a sliver."""
     room = units.FULL - phase_total(state, "powder", "liquid")
     return np.maximum(room, units.MIN_GAS_ROOM) / units.FULL
 

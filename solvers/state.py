@@ -48,6 +48,12 @@ class Fields(NamedTuple):
         """All of them, in one fixed order."""
         return [*self.amounts, *self.hidden.values(), self.energy]
 
+    def holding(self, planes: Sequence[Array]) -> "Fields":
+        """The reverse of `planes`."""
+        count = len(self.amounts)
+        hidden = dict(zip(self.hidden, planes[count:-1], strict=True))
+        return Fields(tuple(planes[:count]), hidden, planes[-1])
+
     def mapped(self, change: Callable[[Array], Array]) -> "Fields":
         """The same fields with each plane changed."""
         amounts = tuple(map(change, self.amounts))
@@ -110,6 +116,13 @@ class State:
             if default or name in own:  # pages of zeros take no memory until they are written
                 hidden[:, index] = own.get(name, default)
         return replace(self, hidden=hidden, plane_names=tuple(defaults))
+
+    def sized(self, cell_size: float) -> "State":
+        """The same cells, each as full and as hot, at another size."""
+        table = self.materials.sized(cell_size)
+        if table is self.materials:
+            return self
+        return replace(self, materials=table, channels=tuple(table[x.name] for x in self.channels))
 
     def world(self, index: int) -> "State":
         """A view of one world, as a batch of one."""

@@ -71,8 +71,7 @@ def checked_state(state: State) -> State:
 
 
 def fitted(state: State, physics: Physics) -> State:
-    """With just the planes that a physics declares. One that it lacks gets its default."""
-    state = state.with_planes(physics.defaults)
+    """A state that has a physics' planes, if they are within their bounds."""
     planes = zip(physics.planes, state.hidden.swapaxes(0, 1), strict=True)
     _refuse({f"the plane {x.name}": (own < x.low) | (own > x.high) for x, own in planes})
     return state

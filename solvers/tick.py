@@ -31,18 +31,21 @@ class Tick(NamedTuple):
 def tick(
     ops: Ops, physics: Physics, terrain: Terrain, fields: Fields, properties: Properties
 ) -> Tick:
-    """Advance `fields` by one tick. The proposal and the flows are those of its last substep."""
-    for _ in range(physics.substeps - 1):
-        fields = substep(ops, physics, terrain, fields, properties).fields
-    return substep(ops, physics, terrain, fields, properties)
+    """Advance `fields` by one tick. The proposal and the flows are those of its last stage."""
+    for stage in physics.stages * physics.substeps:
+        result = run_stage(ops, stage, terrain, fields, properties)
+        fields = result.fields
+    return result
 
 
-def substep(
+def run_stage(
     ops: Ops, physics: Physics, terrain: Terrain, fields: Fields, properties: Properties
 ) -> Tick:
-    """Run every process once."""
+    """Run each process of one stage once."""
     cells = describe(ops, terrain, fields, properties)
     proposal = propose(ops, physics, cells, fields.hidden, properties)
+    if not any(process.moves for process in physics.processes):
+        return Tick(fields._replace(hidden=proposal.hidden), proposal, proposal.flows)
     flows = residual.limit(ops, cells, proposal.flows, properties)
     after = residual.apply(ops, cells, fields.energy, proposal, flows, properties)
     return Tick(after, proposal, flows)

@@ -54,3 +54,9 @@ def test_the_readme_gives_the_figure_that_is_held_here(engine):
     lines = (ROOT / "README.md").read_text("utf-8").splitlines()
     rows = [line for line in lines if line.startswith(f"| `{engine}`")]
     assert any(f" {PUBLISHED[engine]['water'][-1]}%" in row for row in rows)
+
+
+@pytest.mark.ci
+def test_the_classic_valley_gives_the_checksum_that_was_released(capsys):
+    assert main(["run", "valley", "--ticks", "2000", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["checksum"] == "58e05828253dedc0"

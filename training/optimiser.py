@@ -35,12 +35,18 @@ class Whitened(torch.optim.Optimizer):
             group["lr"] = peak * share
         return peak * share
 
-    def descend(self, loss: torch.Tensor) -> None:
-        """One update. A gradient that is not finite is passed over."""
+    def descend(self, loss: torch.Tensor, evenly: bool = False) -> None:
+        """One update. A gradient that is not finite is passed over.
+
+        `evenly` gives every gradient one length, where chaos would let a few drown the rest.
+        """
         self.zero_grad()
         backward(loss, self)
         parameters = [x for group in self.param_groups for x in group["params"]]
-        if torch.nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
+        if (length := torch.nn.utils.clip_grad_norm_(parameters, 1.0)).isfinite():
+            for parameter in parameters if evenly and length > 0 else ():
+                if parameter.grad is not None:
+                    parameter.grad /= length.clamp(max=1)
             self.step()
 
     @torch.no_grad()

@@ -51,6 +51,8 @@ class Run(ABC):
     """
 
     engine_name: str  # for `_evaluate`
+    reference_name = "reference"
+    marks = staticmethod(evaluate.marks_up_to)
     network: Any  # a torch module
     optimiser: Any  # a torch optimiser
 
@@ -147,16 +149,16 @@ class Run(ABC):
         return self.ranks.share("sharing the scores", figures)[0]
 
     def _evaluate(self, board: Board) -> dict[str, float]:
-        start, marks = self.held_out, evaluate.marks_up_to(self.config.evaluate_ticks)
+        start, marks = self.held_out, self.marks(self.config.evaluate_ticks)
         if not self.answers:
             self.answers = list(evaluate.rollout(self.start(start, True), marks))
         states = list(evaluate.rollout(self.start(start, False), marks))
-        scores = {}
+        scores, names = {}, (self.reference_name, self.engine_name)
         for tick, found, right in zip(marks, states, self.answers, strict=True):
             scores[tick] = evaluate.score(found, right, start, self.engine_name == "far")
             pictures = evaluate.side_by_side(right, found, max(384 // start.shape[1], 1))
-            image = panels(pictures, ("reference", self.engine_name, "red: more, blue: less"))
-            board.picture(self.step, f"reference_{self.engine_name}_difference/tick_{tick}", image)
+            image = panels(pictures, (*names, "red: more, blue: less"))
+            board.picture(self.step, f"{'_'.join(names)}_difference/tick_{tick}", image)
         figures = evaluate.flattened(scores)
         figures["conservation/leaked"] = evaluate.leaked(states[-1], start)
         figures["conservation/drift"] = evaluate.drift(states[-1], start)

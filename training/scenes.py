@@ -45,7 +45,7 @@ def busy_world(
     random = generator(stream, whole_number("seed", seed, 0))
     shares = {"water": 1 / 3, "oil": 0.05, "sand": 0.05, "carbon_dioxide": 0.15}
     rock = caves(random, size, 0.4, 4.0) if rock is None else rock
-    grid = _scatter(random, rock, shares, table, 4.0)
+    grid = scatter(random, rock, shares, table, 4.0)
     grid[np.isin(grid, [table.number(name) for name in without])] = table.number("air")
     # 275 to 371 K, so that all the water starts as a liquid.
     kelvin = 323 + 20 * smooth_noise(random, size, 8.0).clip(-2.4, 2.4)
@@ -109,7 +109,7 @@ def training_world(
         "sand": random.choice([0.01, 0.05, 0.15]),
         "carbon_dioxide": random.choice([0.03, 0.1]),
     }
-    grid = _scatter(random, rock, shares, materials, random.uniform(2, 8))
+    grid = scatter(random, rock, shares, materials, random.uniform(2, 8))
     if random.random() < 0.2:
         grid[(grid == materials.number("air")) & (smooth_noise(random, size, 6.0) > -0.5)] = 0
     solids = [name for name, material in materials.items() if material.phase == "solid"]
@@ -148,7 +148,7 @@ def caves(random: np.random.Generator, size: int, rock_share: float, scale: floa
     return rock
 
 
-def _scatter(
+def scatter(
     random: np.random.Generator,
     rock: np.ndarray,
     shares: dict[str, float],

@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
@@ -22,6 +23,7 @@ from nca.model import Model
 from solvers import readings
 from solvers.checksum import checksum, combined
 from solvers.errors import Error
+from solvers.inertial.start import Sweep
 from solvers.material import Material
 from solvers.rule.constants import DEFAULT
 from solvers.state import State
@@ -35,6 +37,7 @@ class StripCore(Core):
     ) -> None:
         """`own` is this rank's rows. Records with no start are opened with the world's totals."""
         check_local(setup)
+        own = setup.started(own, partial(_relay, ranks))
         super().__init__(Snapshot(setup, own, records))
         self.ranks, self.shape = ranks, (height, own.shape[2])
         ranks.note(_identity(self, own))
@@ -42,9 +45,7 @@ class StripCore(Core):
         if setup.threads is None and ranks.size > 1:
             setup = replace(setup, threads=_fair_threads())
         self.layout = Layout(height, ranks.size, halo_for(setup, own.materials))
-        self._holder = self.strip = Strip(
-            own.with_planes(setup.physics().defaults), setup, self.layout, ranks, records.tick
-        )
+        self._holder = self.strip = Strip(own, setup, self.layout, ranks, records.tick)
         self.started, self._settled = True, -1  # the tick at which it was last settled
         self.settle()
         self.records.start = self.records.start or self.totals()
@@ -97,10 +98,17 @@ class StripCore(Core):
         return False
 
 
+def _relay(ranks: Ranks, sweep: Sweep, row: np.ndarray, downward: bool) -> None:
+    """Each rank in turn sweeps its own rows, and hands what leaves them to the next."""
+    for turn in range(ranks.size)[:: 1 if downward else -1]:
+        own = sweep(row).tolist() if turn == ranks.rank else None
+        row = np.array(ranks.share("starting the physics", own)[turn])
+
+
 def _identity(core: StripCore, own: State) -> bytes:
     """What must be alike on every rank, such as a model that each reads from its own disk."""
     setup = core.setup
-    facts = [core.shape, core.records.tick, setup.engine, own.heat_speed]
+    facts = [core.shape, core.records.tick, setup.engine, own.heat_speed, setup.cell_size]
     facts += [
         repr(setup.constants or DEFAULT),
         repr(core.planes),

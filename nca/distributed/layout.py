@@ -74,13 +74,13 @@ def check_local(setup: Setup) -> None:
 
 def halo_for(setup: Setup, materials: Materials) -> Halo:
     """Read off the traced tick, so that it fits any model's view and substeps."""
-    physics, extra = setup.physics(), CONVERSION_REACH if materials.conversions else 0
+    physics, extra = setup.automaton(), CONVERSION_REACH if materials.conversions else 0
     return Halo(*(rows * physics.substeps + extra for rows in _substep_reach(physics, materials)))
 
 
 @cache
 def _substep_reach(physics: Physics, materials: Materials) -> Halo:
-    return reach_of(trace_any(physics, materials))
+    return Halo(*map(sum, zip(*map(reach_of, trace_any(physics, materials)), strict=True)))
 
 
 def reach_of(outputs: Sequence[Node]) -> Halo:

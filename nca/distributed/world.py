@@ -191,10 +191,10 @@ def _from_map(
     check_local(setup := Setup.checked(**options))
     if isinstance(path, str | os.PathLike) and os.path.isdir(maps.find_map(path)):
         raise Error(f"{path} is a folder, but holds no checkpoint: it has no {shards.INDEX}")
-    table = table_for(setup.model, materials)
+    table = table_for(setup.model, materials).sized(setup.cell_size)
     grid = levels.read_grid(path, table, **choices)
     rows = rows_for(ranks.rank, ranks.size, len(grid))
     if temperature is not None:
         temperature = checked_temperature(temperature, grid.shape)[rows.start : rows.stop]
     own = maps.state_from_grid(grid[rows.start : rows.stop], temperature, table, heat_speed)
-    return Snapshot(setup, own, Records({})), len(grid)
+    return Snapshot(setup, setup.kind.mapped(own, rows, len(grid)), Records({})), len(grid)

@@ -5,15 +5,17 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from nca.model import Model, shipped_model
+from nca.model import Model
 from nca.model_file import ModelFile
 from solvers.conversion.engine import Converting
 from solvers.engine import Engine, FlowEngine, NumpyEngine
 from solvers.errors import Error, shown, unknown, whole_number
 from solvers.files import PathLike
+from solvers.inertial.start import Relay, alone
+from solvers.kinds import Kind, checked_kind, kind_of
 from solvers.ops import NumpyOps
 from solvers.process import Physics, Process
-from solvers.rule import Constants, classic
+from solvers.rule import Constants
 from solvers.rule.constants import DEFAULT
 from solvers.state import State
 from solvers.tick import tick
@@ -48,6 +50,8 @@ class Setup:
     # What picks the tiles whose stress is solved finely: "coarse", "network", or a mesh network.
     screen: "StressModel | PathLike | None" = None
     processes: tuple[Process, ...] = ()  # your own, beside the built-in ones or in their place
+    physics: str = "classic"
+    cell_size: float = 1.0  # m
 
     @classmethod
     def checked(cls, **options: Any) -> "Setup":
@@ -68,8 +72,16 @@ class Setup:
             from nca.stress.model import screen_from
 
             given = replace(given, screen=screen_from(given.screen))
-        given = replace(given, engine=engine, device=device, model=_model(engine, given.model))
+        physics, size = checked_kind(given.physics, given.cell_size)
+        given = replace(given, engine=engine, device=device, physics=physics, cell_size=size)
+        if given.coarse and physics != "classic":
+            raise Error(
+                f'the {engine} engine runs physics="classic" only: {physics} runs on nca, compiled '
+                "and reference"
+            )
+        given = replace(given, model=_model(engine, given.model, given.kind.model))
         given._check_constants()
+        given._check_model()
         return replace(given, backend=given._backend(), processes=given._processes())
 
     def _check_constants(self) -> None:
@@ -83,6 +95,11 @@ class Setup:
                 'choose engine="compiled", or train a model on them',
                 stacklevel=4,
             )
+
+    def _check_model(self) -> None:
+        model: Any = self.model
+        if self.engine == "nca" and (own := model.heads[0].PHYSICS) != self.physics:
+            raise Error(f'that model learned physics="{own}", and cannot run "{self.physics}"')
 
     def _backend(self) -> str | None:
         """The one that can run this engine and its model on the device, which must be there."""
@@ -118,8 +135,13 @@ class Setup:
         if given and self.coarse:
             raise Error(f"the {self.engine} engine runs none of your own processes: use compiled")
         if given:
-            check_processes(given, self.rule() if self.own_module else self.physics())
+            check_processes(given, self.rule() if self.own_module else self.automaton())
         return tuple(given)
+
+    @property
+    def kind(self) -> Kind:
+        """The physics, with its settings."""
+        return kind_of(self.physics, self.cell_size, self.constants)
 
     @property
     def coarse(self) -> bool:
@@ -129,7 +151,7 @@ class Setup:
     @property
     def integer_model(self) -> Model | None:
         """The NCA that the engine runs, unless it runs none, or a user's own module."""
-        model = self.model or shipped_model() if self.engine == "nca" else None
+        model = self.model or Model.shipped(self.kind.model) if self.engine == "nca" else None
         return model if isinstance(model, Model) else None
 
     @property
@@ -139,15 +161,19 @@ class Setup:
 
     def rule(self) -> Physics:
         """The hand-written physics, with these constants and processes."""
-        return classic(self.constants).including(self.processes)
+        return self.kind.rule().including(self.processes)
 
-    def physics(self) -> Physics:
+    def automaton(self) -> Physics:
         """The physics of the cells. Unless it holds a user's own module, it can be traced."""
         if self.engine != "nca":
             return self.rule()
-        model = self.integer_model
-        own = model.on_kernel()[0] if model else self.network().physics()
+        model, size = self.integer_model, self.cell_size
+        own = model.on_kernel(size)[0] if model else self.network().physics(size)
         return own.including(self.processes)
+
+    def started(self, state: State, relay: Relay = alone) -> State:
+        """A state at this size of cell, with just the planes of these processes."""
+        return self.kind.started(state, self.automaton(), relay)
 
     def start(self, state: State) -> Engine:
         """An engine that holds `state`. numba and torch are imported only when they are needed."""
@@ -156,10 +182,11 @@ class Setup:
 
             engines = [self.start_coarse(state.world(i)) for i in range(state.shape[0])]
             return engines[0] if len(engines) == 1 else FarBatch(engines)
+        state = self.started(state)
         if self.device == WGPU:
             from nca.engines.wgpu_engine import WgpuEngine
 
-            return WgpuEngine(state, self.physics(), self.integer_model)
+            return WgpuEngine(state, self.automaton(), self.integer_model)
         return Converting(self.start_flows, state)
 
     def start_flows(self, state: State) -> FlowEngine:
@@ -173,12 +200,12 @@ class Setup:
             if self.engine != "nca":
                 return TorchEngine(state, self.rule(), device, self.threads)
             network = self.network().frozen(device)
-            physics = network.physics().including(self.processes)
+            physics = network.physics(self.cell_size).including(self.processes)
             return TorchEngine(state, physics, device, self.threads, cudnn=network.custom)
         from solvers.fused.engine import FusedEngine
 
         weights = self.integer_model.on_kernel()[1] if self.integer_model else None
-        return FusedEngine(state, self.physics(), weights, self.threads)
+        return FusedEngine(state, self.automaton(), weights, self.threads)
 
     def start_coarse(
         self, state: State, circles: "Circles" = (), memory: "Arrays | None" = None
@@ -210,14 +237,15 @@ class Setup:
         if self.own_module:
             result = self.network().preview(state)
         else:
-            physics = self.integer_model.on_numpy() if self.integer_model else self.rule()
+            model = self.integer_model
+            physics = model.on_numpy(self.cell_size) if model else self.rule()
             planes = state.terrain(), state.fields(), state.properties()
             result = tick(NumpyOps(), physics.including(self.processes), *planes)
         taken, wanted = result.correction()
         return float(taken) / max(float(wanted), 1.0)
 
 
-def _model(engine: str, given: Any) -> Any:
+def _model(engine: str, given: Any, shipped: str) -> Any:
     """The engine's kind of model, from a path or an object. The rule needs none, but keeps one."""
     kind: type[ModelFile] = Model
     if engine in COARSE:
@@ -225,7 +253,11 @@ def _model(engine: str, given: Any) -> Any:
 
         kind = FarModel
     if given is None:
-        return None if engine in ("reference", "compiled") else kind.shipped()
+        return (
+            None
+            if engine in ("reference", "compiled")
+            else kind.shipped("" if engine in COARSE else shipped)
+        )
     if isinstance(given, str | os.PathLike):
         return kind.load(given)
     if isinstance(given, kind):

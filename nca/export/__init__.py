@@ -49,7 +49,7 @@ def export(
         return _written(out, onnx.files(start.setup))
     carried = _carried(start.state.materials, carry, name)
     simulation = Simulation.of(
-        start.setup.physics(), start.setup.integer_model, start.state, carried
+        start.setup.automaton(), start.setup.integer_model, start.state, carried
     )
     if len(simulation.channels) > MAX_CHANNELS:
         count = len(simulation.channels)

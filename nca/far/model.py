@@ -8,9 +8,8 @@ import numpy as np
 
 from nca.far.message_passing import Layout
 from nca.far.update import Proposer
-from nca.layers import MAX_WIDTH, Layer, check_exact
+from nca.layers import MAX_WIDTH, Layer, check_exact, packed
 from nca.model_file import Arrays, ModelFile, Table
-from solvers.graph.loops import packed
 from solvers.graph.ops import GraphOps
 from solvers.ops import Array
 from solvers.settings import between, checked
@@ -86,5 +85,5 @@ class _TracedDense:
 
     def __call__(self, ops: Any, layer: Layer, inputs: Sequence[Array]) -> Sequence[Array]:
         layers = list(self.layout.layers().values())
-        offset = sum((1 + (x.inputs + 1) // 2) * x.outputs for x in layers[: layers.index(layer)])
+        offset = sum(x.words for x in layers[: layers.index(layer)])
         return ops.dense(inputs, offset, layer.outputs, layer.shift, layer.output_top)

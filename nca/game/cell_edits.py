@@ -10,6 +10,9 @@ from solvers import units
 from solvers.errors import Error
 from solvers.material import INERT, Material
 
+STALL = units.FULL // 25  # the overfill that a pump cannot pass
+STROKE = 8  # into a cell that is just full, it moves so many times that at once
+
 
 def take(draft: Draft, place: Place, wanted: Mapping[Material, int]) -> Parcel:
     """Up to these quanta, with their heat."""
@@ -35,8 +38,18 @@ def add(draft: Draft, place: Place, material: Material, quanta: int, kelvin: flo
     return added
 
 
+def pumpable(draft: Draft, outlet: Place, material: Material, quanta: int) -> int:
+    """Where liquid has real pressure, a pump or a source stalls against a cell that is squeezed."""
+    if material.phase == "gas" or not draft.is_stiff:
+        return quanta
+    fill = sum(draft[outlet].only(*DENSE).values())
+    squeeze = min(max(units.FULL + STALL - fill, 0), STALL)
+    return min(quanta, max(units.FULL - fill, 0) + STROKE * squeeze)
+
+
 def pump(draft: Draft, inlet: Place, outlet: Place, material: Material, quanta: int) -> Parcel:
     """As much as the inlet has and the outlet can take."""
+    quanta = pumpable(draft, outlet, material, quanta)
     moved = take(draft, inlet, fitting(draft[outlet], {material: quanta}))
     draft[outlet] += moved
     return moved

@@ -67,11 +67,11 @@ class Core:
 
     def __init__(self, start: Snapshot) -> None:
         self.setup, self.circles, self.records = start.setup, start.circles, start.books.copy()
-        self.shape, self.materials = start.state.shape[1:], start.state.materials
+        state = self.setup.started(start.state)
+        self.shape, self.materials = state.shape[1:], state.materials
         self.inspector = start.inspector.copy() if start.inspector and self.setup.collapse else None
         self.started = False  # whether it has ever had an engine
-        self.planes = {plane.name: plane for plane in self.setup.physics().planes}
-        state = start.state.with_planes({name: x.default for name, x in self.planes.items()})
+        self.planes = {plane.name: plane for plane in self.setup.automaton().planes}
         self._holder: State | Engine = state
         self._far: FarEngine | None = None  # the holder, if it is the far field
         self._borrowed = True  # whether the holder is a state that others may have too

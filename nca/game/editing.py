@@ -107,7 +107,7 @@ def pump(core: Core, source: Any, target: Any, material: str, kg: Any) -> Any:
 
 def add_heat(core: Core, x: Any, y: Any, joules: Any) -> Any:
     places, draft = _draft(core, x, y)
-    quantum, amounts = 2.0**-units.ENERGY_BITS, places.values("joules", joules, -MOST, MOST)
+    quantum, amounts = core.materials.joules, places.values("joules", joules, -MOST, MOST)
     given = [
         cell_edits.heat(draft, place, round(amount / quantum))
         for place, amount in zip(places.each(), amounts, strict=True)

@@ -8,9 +8,9 @@ from nca.game import cell_edits, sources
 from nca.game.core import Core
 from nca.game.draft import Draft, solid_in
 from nca.game.editing import mobile_named, solid_named
-from nca.game.ledger import SIDES, Flow, Kind
+from nca.game.ledger import Flow, Kind
 from nca.game.parcel import MOST, Parcel
-from nca.game.places import Place, one_of, pair, place_in
+from nca.game.places import Place, pair, place_in
 from solvers import units
 from solvers.errors import Error, plain, real_number, shown, whole_number
 
@@ -129,17 +129,6 @@ def set_rate(core: Core, number: Any, rate: Any) -> None:
 def remove_flow(core: Core, number: Any) -> None:
     _flow(core, number)
     del core.records.flows[int(number)]
-
-
-def set_edge(core: Core, side: Any, beyond: Any, temperature: Any) -> None:
-    name = one_of("edge", side, (*SIDES, "all"))
-    cell = sources.outside(beyond, temperature, core.materials)
-    core.widen(cell.quanta if cell else ())
-    for own in SIDES if name == "all" else [name]:
-        if cell is None:
-            core.records.edges.pop(own, None)
-        else:
-            core.records.edges[own] = cell.totals()
 
 
 def checked_rate(kind: str, rate: Any) -> float:

@@ -88,6 +88,7 @@ class Records:
     events: list[Event] = field(default_factory=list)
     issued: Count = 0  # numbers given to flows; watches count apart, as they are no shared input
     watched: Count = 0
+    winds: dict[str, float] = field(default_factory=dict)  # m/s into the map, by edge
 
     def copy(self) -> "Records":
         """An independent one."""
@@ -155,6 +156,8 @@ class Records:
         for side, beyond in self.edges.items():
             for name, count in {"open": 1, **beyond}.items():
                 yield word(f"edge:{side}:{name}", 0, 0, count)
+        for side, wind in self.winds.items():
+            yield word(f"edge:{side}:wind:", 0, 0, 1 + zlib.crc32(struct.pack("<d", wind)))
 
     def convert(self, old: Materials, new: Materials) -> None:
         """Count the fixtures in another table's quanta, at the same kg and temperatures."""

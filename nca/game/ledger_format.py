@@ -13,6 +13,7 @@ from nca.game.places import Place, checked_kelvin, place_in, places_in
 from nca.game.watches import FIELDS
 from solvers import units
 from solvers.errors import Error, real_number, whole_number, within
+from solvers.inertial.reservoir import MAX_WIND
 from solvers.materials import Materials
 from solvers.settings import checked
 
@@ -32,7 +33,7 @@ def records_table(records: Records) -> dict[str, Any]:
 
 def records_from(table: dict[str, Any], shape: tuple[int, int], materials: Materials) -> Records:
     """The reverse of `records_table`, checked against the map that they belong to."""
-    table = {name: None for name in Records.__dataclass_fields__} | table
+    table = {name: None for name in Records.__dataclass_fields__} | {"winds": {}} | table
     table |= {x: dict(checked(table[x], kind, f"books.{x}")) for x, kind in _PAIRS.items()}
     records = checked(table, Records, "books")
     check_records(records, shape, materials)
@@ -59,6 +60,10 @@ def check_records(records: Records, shape: tuple[int, int], materials: Materials
         cell = checked_parcel(beyond, materials)
         if cell.only("gas") != cell.quanta or sum(cell.quanta.values()) > units.MAX_GAS:
             raise Error("an edge's atmosphere is past its limits")
+    for side, wind in records.winds.items():
+        real_number(f"the wind at its {side} edge", wind, -MAX_WIND, MAX_WIND)
+        if side not in records.edges:
+            raise Error("it has a wind at an edge that is not open")
     for number, flow in records.flows.items():
         with within(f"{flow.kind} {whole_number('a flow', number, 1, records.issued)}"):
             _check_flow(flow, shape, materials)

@@ -19,7 +19,11 @@ class Reading:
 
     def __init__(self, core: Core, places: Places) -> None:
         self._cells, self._places = core.read(places.ys, places.xs), places
-        self._vacuum = core.mean_temperature()
+        self._vacuum, self._kind = core.mean_temperature(), core.setup.kind
+        # A cell's upper and left faces are its neighbours'. Beyond the map's edge, they are shut.
+        self._behind = places.ys > 0, places.xs > 0
+        ys, xs = places.ys - self._behind[0], places.xs - self._behind[1]
+        self._around = core.read(np.r_[ys, places.ys], np.r_[places.xs, xs])
 
     def state(self) -> State:
         """A copy of their integer state, as a map one row high."""
@@ -40,6 +44,18 @@ class Reading:
     def pressure(self) -> Any:
         """The gas pressure in pascals."""
         return self._places.shaped(readings.pressure(self._cells))
+
+    @cached_property
+    def velocity(self) -> Any:
+        """Metres a second, rightward and downward: a pair, or an array with a first axis of 2."""
+        around = self._around.fields().hidden
+
+        def behind(name: str, axis: int) -> np.ndarray:
+            return np.split(around[name], 2, axis=-1)[axis] * self._behind[axis]
+
+        found = self._kind.velocity(self._cells, behind)[0]
+        pair = tuple(self._places.shaped(x) for x in found)
+        return np.array(pair) if self._places.shape else pair
 
     @cached_property
     def solid(self) -> Any:
@@ -100,8 +116,8 @@ def _room(cells: State, coordinates: np.ndarray, vacuum: float) -> Room:
     moles = {m.name: count for m, count in quanta.items() if m.phase == "gas"}
     return Room(
         cells=coordinates,
-        volume=float(len(coordinates)),
-        gas_volume=float(room.sum()),
+        volume=len(coordinates) * cells.materials.volume,
+        gas_volume=float(room.sum()) * cells.materials.volume,
         pressure=float((readings.pressure(cells) * room).sum() / room.sum()),
         temperature=float((kelvin * capacity).sum() / capacity.sum()) if quanta else vacuum,
         gases={name: count / sum(moles.values()) for name, count in moles.items()},

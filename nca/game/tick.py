@@ -1,6 +1,6 @@
 """One tick of a world: what acts before the engine, and what follows it."""
 
-from nca.game import collapse, sources, watches
+from nca.game import collapse, edges, sources, watches
 from nca.game.core import Core, Snapshot
 from nca.game.interrupts import Hold
 
@@ -18,12 +18,14 @@ def advance(core: Core) -> None:
     if records.flows:
         sources.run_flows(core)
     if records.edges:
-        sources.run_edges(core)
+        edges.run_edges(core)
     if core.inspector:
         collapse.step_beside(core, core.inspector)
     else:
         core.engine().step(1)
     core.end_tick()
+    if records.edges and core.setup.kind.grid:  # or they would read as all that flowed into them
+        edges.run_edges(core, stocked=False)
     if core.inspector:
         collapse.run_collapse(core, core.inspector)
     if records.watches:

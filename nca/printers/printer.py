@@ -137,7 +137,7 @@ class Printer(ABC):
                 return self.call(name, *args, node.detail)
             case "portion" if bits := _exponent(node.args[2]):
                 return self.call("portion_of_power", *args[:2], bits)
-            case "divide" | "portion":
+            case "divide" | "portion" | "root":
                 return self.call(node.op, *args)
         raise NotImplementedError(node.op)
 
@@ -179,7 +179,7 @@ def never_negative(nodes: Sequence[Node], signed_planes: Collection[int]) -> set
                 holds = node.detail >= 0
             case "plane":
                 holds = node.detail not in signed_planes
-            case "portion" | "parameter":
+            case "portion" | "parameter" | "root":
                 holds = True
             case "maximum":
                 holds = any(args) or is_magnitude(node)

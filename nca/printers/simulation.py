@@ -94,7 +94,7 @@ class Simulation:
             assert model
             weight, bias = (x.astype(np.int64) for x in model.parts(layer))
             found[offset] = Dense(weight, bias, layer.shift, layer.output_top)
-            offset += weight.size + bias.size
+            offset += layer.words
         return found
 
     def layers_in(self, perceptron: Node) -> list[tuple[int, Dense]]:
@@ -116,15 +116,16 @@ class Step(NamedTuple):
         return [*self.planes.values(), *flags, *(self.lots or [])]
 
 
-def traced_tick(simulation: Simulation, channels: Sequence[Material], fixed: bool) -> Step:
-    """One substep of some of the channels. The others must be empty.
+def traced_tick(simulation: Simulation, channels: Sequence[Material], fixed: bool) -> list[Step]:
+    """Each stage of a substep of some of the channels. The others must be empty.
 
     The materials' properties become parameters, or if they are `fixed`, constants.
     """
     moving = [*map(simulation.plane_of, channels), *simulation.hidden, simulation.energy]
-    properties = properties_of(channels, simulation.heat_speed)
-    planes, candidates = trace(simulation.physics, properties, simulation.terrain + moving, fixed)
-    return Step(planes, candidates if simulation.converts else None)
+    properties, stages = properties_of(channels, simulation.heat_speed), simulation.physics.stages
+    traced = [trace(stage, properties, simulation.terrain + moving, fixed) for stage in stages]
+    flags = traced[-1].candidates if simulation.converts else None
+    return [*(Step(x.planes) for x in traced[:-1]), Step(traced[-1].planes, flags)]
 
 
 def traced_conversions(simulation: Simulation) -> Step:

@@ -13,7 +13,7 @@ from solvers.materials import Materials
 
 FRAMES_PER_SECOND = 30
 SPEEDS = (5, 15, 30, 60, 120, 240, 480, 960)  # ticks a second
-OVERLAYS = (None, "temperature", "pressure", "stress")
+OVERLAYS = (None, "temperature", "pressure", "stress", "velocity")
 HELP = (
     ("left button", "paint with the chosen brush"),
     ("right button", "dig"),
@@ -24,7 +24,7 @@ HELP = (
     ("middle or Shift + drag", "pan;  so do the arrow keys"),
     ("Space,  N", "pause,  step one tick"),
     ("−  +", "slower, faster"),
-    ("T, P, X,  Tab", "temperature, pressure, stress,  the next"),
+    ("T, P, X, V,  Tab", "temperature, pressure, stress, speed,  the next"),
     ("G", "whether solids break and fall"),
     ("S, L, R", "save, load, restart;  or drop a map here"),
     ("H,  Esc", "this help,  quit"),
@@ -39,6 +39,7 @@ _ACTIONS = {
     "temperature": (pygame.K_t,),
     "pressure": (pygame.K_p,),
     "stress": (pygame.K_x,),
+    "velocity": (pygame.K_v,),
     "next overlay": (pygame.K_TAB,),
     "collapse": (pygame.K_g,),
     "fit": (pygame.K_f, pygame.K_HOME),

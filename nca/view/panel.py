@@ -38,7 +38,7 @@ class Panel:
             pause="Play" if controls.paused else "Pause", step="Step", fit="Fit", help="Help"
         )
         self._actions(save="Save", load="Load", restart="Restart", collapse="Collapse")
-        self._actions(temperature="Temp.", pressure="Pressure", stress="Stress")
+        self._actions(temperature="Temp.", pressure="Pressure", stress="Stress", velocity="Speed")
         self._dial(f"{controls.speed} ticks a second", "slower", "faster")
         self._dial(f"brush {2 * controls.radius + 1} wide", "smaller", "larger")
         self._row(6)

@@ -14,7 +14,7 @@ from solvers.fused.kernel import Kernel, build
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
 from solvers.fused.native import PAGE, aligned
 from solvers.fused.occupancy import FEW_CHANNELS, Occupancy
-from solvers.fused.windows import find_lively, find_windows, sweep
+from solvers.fused.windows import find_lively, find_windows, keep_awake, sweep
 from solvers.process import Physics
 from solvers.properties import properties_of
 from solvers.state import State, Terrain, Worlds
@@ -50,8 +50,8 @@ class FusedEngine(FlowEngine):
     ) -> None:
         """`weights` are for a physics that traces perceptrons. They may be changed in place."""
         batch, height, width = state.shape
-        self._physics = physics
-        self._weights = np.zeros(1, np.float32) if weights is None else weights
+        self._stages, self._substeps = physics.stages, physics.substeps
+        self._weights = np.zeros(1, np.int32) if weights is None else weights
         self._threads, self._skip = threads or default_threads(), skip
         self._pitch = -(-width // LANES) * LANES
         self._planes = 0
@@ -62,12 +62,14 @@ class FusedEngine(FlowEngine):
         tiles = (batch, -(-height // TILE_HEIGHT), -(-width // TILE_WIDTH))
         self._changed = np.ones(tiles, np.uint8)
         self._touched, self._stirred, self._lively = (self._changed.copy() for _ in range(3))
+        # For how many more stages each tile stays awake: it sleeps once all have left it as it was.
+        self._awake = np.zeros(tiles, np.uint8)
         vectors = batch * height * self._pitch // LANES
         self._flag_words = np.zeros(-(-vectors // 8), np.uint64)  # quicker to scan than bytes
         self._flags = self._flag_words.view(np.uint8)[:vectors].reshape(batch, -1)
         self._windows = np.zeros((self._changed.size, 6), np.int64)
         self._occupancy = Occupancy(self._states) if len(state.channels) > FEW_CHANNELS else None
-        self._jobs: dict[int, _Job] = {}
+        self._jobs: dict[tuple[int, int], _Job] = {}
         self._scratch: list[np.ndarray] = []
         self._now = 0
         rows = height * batch // (2 * self._threads)
@@ -76,22 +78,22 @@ class FusedEngine(FlowEngine):
 
     def step(self, ticks: int) -> None:
         height = self._states[0].shape[1]
-        for _ in range(ticks * self._physics.substeps):
+        stages = len(self._stages)
+        for turn in range(ticks * self._substeps * stages):
             if not self._skip:
                 self.wake()
             try:
                 self._touched |= self._changed
-                if self._occupancy:
-                    count, cells = self._occupancy.find_windows(
-                        self._changed, height, self._pitch, self._tallest, self._windows
-                    )
-                else:
-                    count, cells = find_windows(
-                        self._changed, height, self._pitch, self._tallest, self._windows
-                    )
+                if stages > 1:
+                    keep_awake(self._changed.reshape(-1), self._awake.reshape(-1), stages)
+                find = self._occupancy.find_windows if self._occupancy else find_windows
+                count, cells = find(
+                    self._changed, height, self._pitch, self._tallest, self._windows
+                )
                 if not count:
                     return
-                self._sweep(count, min(self._threads, count, 1 + cells // _CELLS_PER_THREAD))
+                threads = min(self._threads, count, 1 + cells // _CELLS_PER_THREAD)
+                self._sweep(turn % stages, count, threads)
                 self._now ^= 1
             except BaseException:
                 self.wake()  # after Ctrl-C, the record of what changed is not to be trusted
@@ -148,11 +150,11 @@ class FusedEngine(FlowEngine):
         if self._occupancy:
             self._occupancy.note(self._now, ys, xs, self.read(ys, xs, worlds), worlds)
 
-    def _sweep(self, count: int, threads: int) -> None:
+    def _sweep(self, stage: int, count: int, threads: int) -> None:
         windows = self._windows[:count]
         find_lively(self._stirred, self._lively, windows)
         groups = self._occupancy.grouped(windows) if self._occupancy else [(_ALL, windows)]
-        batches = [(self._job(mask), some, np.zeros(1, np.int64)) for mask, some in groups]
+        batches = [(self._job(stage, mask), some, np.zeros(1, np.int64)) for mask, some in groups]
 
         def work(scratch: np.ndarray) -> None:
             for job, some, tickets in batches:
@@ -163,18 +165,19 @@ class FusedEngine(FlowEngine):
         if self._occupancy:
             self._occupancy.look_again(self._now ^ 1, windows)
 
-    def _job(self, mask: int) -> "_Job":
-        """The kernel for the channels whose bits are set, and its tables."""
-        if mask not in self._jobs:
+    def _job(self, stage: int, mask: int) -> "_Job":
+        """A stage's kernel for the channels whose bits are set, and its tables."""
+        if (stage, mask) not in self._jobs:
             first, second = self._states
             used = [i for i in range(len(first.channels)) if mask >> i & 1]
             properties = properties_of([first.channels[i] for i in used], first.heat_speed)
-            kernel = build(self._physics, properties)
+            kernel = build(self._stages[stage], properties, stage == len(self._stages) - 1)
             if not self._scratch or len(self._scratch[0]) < kernel.scratch_bytes:
                 self._scratch = [aligned(kernel.scratch_bytes) for _ in range(self._threads)]
             ways = (first, second), (second, first)
-            self._jobs[mask] = _Job(kernel, [self._table(kernel, used, *way) for way in ways])
-        return self._jobs[mask]
+            tables = [self._table(kernel, used, *way) for way in ways]
+            self._jobs[stage, mask] = _Job(kernel, tables)
+        return self._jobs[stage, mask]
 
     def _padded(self, array: np.ndarray) -> np.ndarray:
         """A copy whose rows lie whole vectors apart, and whose planes share no cache set."""

@@ -4,13 +4,13 @@ Narrow values are int32 lanes. Wide values are integers held in doubles, which i
 most CPUs can neither multiply nor divide vectors of int64.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
 
-from solvers.trace.nodes import BOOL, NARROW, WIDE, Node
+from solvers.trace.nodes import BOOL, NARROW, REAL, WIDE, Node
 
 LANES = 8
 
@@ -18,7 +18,7 @@ I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 F32, F64 = ir.FloatType(), ir.DoubleType()
 INTS, LONGS = ir.VectorType(I32, LANES), ir.VectorType(I64, LANES)
 FLOATS, DOUBLES = ir.VectorType(F32, LANES), ir.VectorType(F64, LANES)
-TYPES = {BOOL: ir.VectorType(ir.IntType(1), LANES), NARROW: INTS, WIDE: DOUBLES}
+TYPES = {BOOL: ir.VectorType(ir.IntType(1), LANES), NARROW: INTS, WIDE: DOUBLES, REAL: FLOATS}
 
 _EXACT = ("contract", "nsz")  # neither can change the value of an exact integer
 
@@ -90,7 +90,7 @@ def operation(code: ir.IRBuilder, node: Node, args: Sequence[Register]) -> Regis
         case "pick":
             return args[0][node.detail]
         case "add" | "sub" | "mul":
-            if wide:
+            if wide or node.kind == REAL:
                 return getattr(code, f"f{node.op}")(*args, flags=_EXACT)
             return getattr(code, node.op)(*args)
         case "and" | "or":
@@ -116,30 +116,15 @@ def operation(code: ir.IRBuilder, node: Node, args: Sequence[Register]) -> Regis
             return _scale(code, args[0], args[1], node.detail)
         case "divide":
             return code.fptosi(code.fdiv(*args), INTS)
+        case "quotient":
+            return code.fdiv(*args)
+        case "root" if node.kind == REAL:
+            return call(code, "sqrt", *args)
+        case "root":
+            return code.fptosi(call(code, "sqrt", *args), INTS)
         case "portion":
             return _portion(code, *args)
     raise NotImplementedError(node.op)
-
-
-def perceptron(
-    code: ir.IRBuilder, node: Node, inputs: Sequence[Register], weight: Callable[[int], Register]
-) -> list[Register]:
-    """Dense layers in float32. The model's loader has proved every sum exact, in any order."""
-    offset, layers = node.detail
-    values = [code.sitofp(x, FLOATS) for x in inputs]
-    for width, ceiling in layers:
-        stride = len(values) + 1
-        sums = [weight(offset + unit * stride) for unit in range(width)]
-        # A few units at a time: enough to keep the multipliers busy, few enough for the registers.
-        for first in range(0, width, 8):
-            for i, x in enumerate(values):
-                for unit in range(first, min(first + 8, width)):
-                    w = weight(offset + unit * stride + 1 + i)
-                    sums[unit] = call(code, "fmuladd", w, x, sums[unit])
-        clamped = [clamp(code, x, ceiling) for x in sums]
-        values = [call(code, "trunc", x) for x in clamped]
-        offset += width * stride
-    return [code.fptosi(x, INTS) for x in values]
 
 
 def wide_from_memory(code: ir.IRBuilder, stored: Register) -> Register:

@@ -21,22 +21,23 @@ class Kernel(NamedTuple):
     parameters: np.ndarray  # int32
 
 
-def build(physics: Physics, properties: Properties) -> Kernel:
-    """The kernel for one substep of a physics, with these materials.
+def build(physics: Physics, properties: Properties, last: bool = True) -> Kernel:
+    """The kernel for one stage of a physics. The `last` also flags what may convert.
 
     Material properties and a network's weights are read at run time, so there is one kernel for
     each count of powders, liquids and gases.
     """
     parameters = np.array(parameters_of(properties), np.int32)
-    return Kernel(*_built(physics, mapped(lambda _: 0, properties)), parameters)
+    return Kernel(*_built(physics, mapped(lambda _: 0, properties), last), parameters)
 
 
 @cache
-def _built(physics: Physics, layout: Properties) -> tuple[int, int]:
+def _built(physics: Physics, layout: Properties, last: bool) -> tuple[int, int]:
     """A kernel's address and scratch bytes."""
     planes, candidates = trace(physics, layout)
     *narrow, energy = planes.values()
-    plan = scheduled([*narrow, energy.tracer.node("flag", WIDE, candidates, energy)])
+    energy = energy.tracer.node("flag", WIDE, candidates, energy) if last else energy
+    plan = scheduled([*narrow, energy])
     writer = KernelWriter(plan, max(planes) + 1)
     kernel = compile_kernel("tick", energy.tracer.digest(plan.outputs), writer.write)
     return kernel.address, ring_layout(plan)[2]

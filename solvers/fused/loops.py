@@ -9,8 +9,9 @@ from collections import ChainMap
 
 from llvmlite import ir
 
+from solvers.fused import dense
 from solvers.fused import instructions as vector
-from solvers.fused.instructions import F32, I8, I32, I64, INTS, LANES, LONGS, TYPES, Register
+from solvers.fused.instructions import I8, I32, I64, INTS, LANES, LONGS, TYPES, Register
 from solvers.trace.nodes import BOOL, WIDE, Node
 from solvers.trace.schedule import LEAVES, Schedule, Stage
 from solvers.units import TILE_HEIGHT, TILE_WIDTH
@@ -155,11 +156,11 @@ class KernelWriter:
         code = self.code
         match node.op:
             case "parameter":
-                return self._number("parameters", node.detail, I32)
+                return self._number("parameters", I64(node.detail), TYPES[node.kind].element)
             case "plane":
                 offset = code.mul(self.cell, I64(_bytes(node)))
                 if node.kind != WIDE:
-                    return self._load(self.sources[node.detail], offset, INTS)
+                    return self._load(self.sources[node.detail], offset, TYPES[node.kind])
                 stored = self._load(self.sources[node.detail], offset, LONGS)
                 return vector.wide_from_memory(code, stored)
             case "shift":
@@ -178,7 +179,7 @@ class KernelWriter:
                 return self._branch(node)
         args = [self._value(arg) for arg in node.args]
         if node.op == "perceptron":
-            return vector.perceptron(code, node, args, lambda i: self._number("weights", i, F32))
+            return dense.perceptron(code, node, args, lambda i: self._number("weights", i, I32))
         return vector.operation(code, node, args)
 
     def _branch(self, node: Node) -> list[Register]:
@@ -219,8 +220,9 @@ class KernelWriter:
         stored = self._load(self.given["scratch"], offset, INTS)
         return self.code.icmp_signed("<", stored, vector.constant(INTS, 0))
 
-    def _number(self, table: str, index: int, kind: ir.Type) -> Register:
-        return vector.broadcast(self.code, self._load(self.given[table], I64(4 * index), kind))
+    def _number(self, table: str, index: Register, kind: ir.Type) -> Register:
+        offset = self.code.mul(index, I64(4))
+        return vector.broadcast(self.code, self._load(self.given[table], offset, kind))
 
     def _pointer(self, address: Register, offset: Register, kind: ir.Type) -> Register:
         start = self.code.inttoptr(address, I8.as_pointer())

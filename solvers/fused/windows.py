@@ -15,6 +15,14 @@ _SCRATCH = HEADER.index("scratch")
 
 
 @compiled
+def keep_awake(changed: np.ndarray, awake: np.ndarray, stages: int) -> None:
+    """Count a tile as changed until each of several stages has run on it since it last was."""
+    for tile in range(len(changed)):
+        awake[tile] = stages if changed[tile] else max(awake[tile], 1) - 1
+        changed[tile] = awake[tile]
+
+
+@compiled
 def find_windows(
     changed: np.ndarray, height: int, pitch: int, tallest: int, windows: np.ndarray
 ) -> tuple[int, int]:

@@ -5,10 +5,11 @@ the range. Kept values are laid out a vector at a time, so that a pass reads few
 """
 
 from collections.abc import Mapping
+from functools import partial
 
-import numpy as np
 from llvmlite import ir
 
+from solvers.fused import dense
 from solvers.fused import instructions as vector
 from solvers.fused.instructions import DOUBLES, F64, I32, I64, INTS, LANES, LONGS, TYPES, Register
 from solvers.graph.trace import Pass, Plan
@@ -19,7 +20,6 @@ _MAGIC = 1.5 * 2.0**52
 _AHEAD = 256  # bytes
 _CELLS_AHEAD = 4 * LANES  # entries
 _REGIONS_AHEAD = 2 * LANES
-_ACCUMULATORS = 12  # sums at a time: enough to keep the multipliers busy, and they fit in registers
 
 
 class GraphWriter:
@@ -93,33 +93,10 @@ class GraphWriter:
             case "quotient":
                 return vector.call(code, "trunc", code.fdiv(*args))
             case "pair":
-                low = code.and_(args[0], vector.constant(INTS, 0xFFFF))
-                return code.or_(low, code.shl(args[1], vector.constant(INTS, 16)))
+                return dense.paired(code, *args)
             case "dense":
-                return self._dense(node, args)
+                return dense.layer(code, args, partial(self._number, "weights"), *node.detail)
         return vector.operation(code, node, args)
-
-    def _dense(self, node: Node, pairs: list[Register]) -> list[Register]:
-        """One layer, two 16-bit inputs at a time.
-
-        It is a true loop over the inputs: unrolled, it would be too long for the CPU to decode.
-        """
-        code, (offset, width, shift, top) = self.code, node.detail
-        with code.goto_entry_block():
-            stack = code.alloca(INTS, len(pairs))
-        for i, both in enumerate(pairs):
-            code.store(both, code.gep(stack, [I64(i)]))
-        outputs = []
-        for units in np.array_split(range(width), -(-width // _ACCUMULATORS)):
-            biases = [self._number("weights", I64(offset + int(unit))) for unit in units]
-            with vector.loop(code, I64(0), I64(len(pairs)), 1, biases, unroll=False) as (i, sums):
-                x, row = code.load(code.gep(stack, [i])), code.mul(i, I64(width))
-                for place, unit in enumerate(units):
-                    weight = self._number("weights", code.add(row, I64(offset + width + int(unit))))
-                    sums[place] = code.add(sums[place], _paired_products(code, x, weight))
-            for x in sums:
-                outputs.append(vector.clamp(code, code.ashr(x, vector.constant(INTS, shift)), top))
-        return outputs
 
     def _array(self, node: Node) -> Register:
         code, item = self.code, self._integer(node)
@@ -210,21 +187,6 @@ class GraphWriter:
         return code.bitcast(
             code.gep(code.inttoptr(address, item.as_pointer()), [index]), kind.as_pointer()
         )
-
-
-def packed(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """A layer as its kernel reads it: the biases, then all weights for each pair of inputs."""
-    even = np.pad(weight, ((0, 0), (0, weight.shape[1] % 2))).astype(np.int32)
-    pairs = (even[:, ::2] & 0xFFFF) | (even[:, 1::2] << 16)
-    return np.concatenate([bias, pairs.T.ravel()]).astype(np.int32)
-
-
-def _paired_products(code: ir.IRBuilder, x: Register, y: Register) -> Register:
-    """For each lane, the sum of the products of its two 16-bit halves. x86 has one instruction."""
-    halves, whole = ir.VectorType(ir.IntType(16), 2 * LANES), ir.VectorType(I32, 2 * LANES)
-    products = code.mul(*(code.sext(code.bitcast(v, halves), whole) for v in (x, y)))
-    lanes = (ir.Constant(INTS, list(range(first, 2 * LANES, 2))) for first in (0, 1))
-    return code.add(*(code.shuffle_vector(products, products, chosen) for chosen in lanes))
 
 
 def addresses_of(plan: Plan) -> dict[tuple, int]:

@@ -12,10 +12,7 @@ from solvers.units import KELVIN, TEMPERATURE_BITS
 def flows(ops: Ops, face: Face, properties: Properties, constants: Constants = DEFAULT) -> Changes:
     """The face's conductance."""
     a, b = face.a, face.b
-    # Two half cells in series: the harmonic mean.
-    both = ops.maximum(a.conductivity + b.conductivity, 1)
-    mean = ops.portion(ops.wide(2 * a.conductivity), b.conductivity, both)
-    passed = conductance(ops, mean, properties.heat_speed)
+    passed = conduction(ops, face, properties)
     if face.down:
         # Convection sets in over the first kelvin.
         unstable = clip(ops, b.temperature - a.temperature, 0, KELVIN)
@@ -23,6 +20,13 @@ def flows(ops: Ops, face: Face, properties: Properties, constants: Constants = D
         overturning = ops.scale(overturning, unstable, TEMPERATURE_BITS)
         passed = passed + times(ops, overturning, constants.convection)
     return {HEAT: passed}
+
+
+def conduction(ops: Ops, face: Face, properties: Properties) -> Array:
+    """The conductance of two half cells in series: that of the harmonic mean."""
+    near, far = face.a.conductivity, face.b.conductivity
+    mean = ops.portion(ops.wide(2 * near), far, ops.maximum(near + far, 1))
+    return conductance(ops, mean, properties.heat_speed)
 
 
 def _weaker(s: Sight) -> Array:

@@ -13,7 +13,7 @@ from solvers.units import FULL, FULL_BITS, ONE, RATE_BITS, TRACE, rate
 
 def flows(ops: Ops, face: Face, properties: Properties, constants: Constants = DEFAULT) -> Changes:
     """Each powder's flow, and that of the liquid which it pushes back."""
-    flow = _fall(ops, face, constants) if face.down else _slide(ops, face, constants)
+    flow = _fall(ops, face, constants) if face.down else slide(ops, face, constants.slide)
     displaced = ops.scale(flow, ops.where(flow > 0, face.b.wetness, face.a.wetness), RATE_BITS)
     return {
         **stream(ops, flow, *shares(face, properties.powders)),
@@ -26,8 +26,11 @@ def _fall(ops: Ops, face: Face, constants: Constants) -> Array:
     return ops.scale(_fits(ops, face), rate(constants.powder_fall) - drag, RATE_BITS)
 
 
-def _slide(ops: Ops, face: Face, constants: Constants) -> Array:
-    """Heights are taken over three rows. The face's own two cells would only ever give 45°."""
+def slide(ops: Ops, face: Face, share: float) -> Array:
+    """What slides off a slope that is too steep.
+
+    Heights are taken over three rows. The face's own two cells would only ever give 45°.
+    """
     a, b = face.a, face.b
     forward = a.heap > b.heap
 
@@ -38,7 +41,7 @@ def _slide(ops: Ops, face: Face, constants: Constants) -> Array:
     support = ops.maximum(FULL - 2 * donor(a.pore_below, b.pore_below), 0)
     fits = donor(ops.minimum(a.powder, b.pore), -ops.minimum(b.powder, a.pore))
     loose = ops.scale(ops.scale(fits, too_steep, FULL_BITS), support, FULL_BITS)
-    return times(ops, loose, constants.slide)
+    return times(ops, loose, share)
 
 
 def _fits(ops: Ops, face: Face) -> Array:

@@ -16,7 +16,7 @@ _LIQUID, _POWDER = ADMITS["liquid"], ADMITS["powder"]
 
 
 class Conduction(NamedTuple):
-    """Each is (height, width) float64, and zero in vacuum."""
+    """Each is (height, width) float64, and zero in vacuum. Joules are those in each m3."""
 
     temperature: np.ndarray  # K
     conductivity: np.ndarray  # J/K a tick, through one cell; it includes `heat_speed`
@@ -39,7 +39,7 @@ def conduction_of(state: State) -> Conduction:
     ends = np.cumsum([len(phase) for phase in properties.phases().values()])
     planes = state.solid[0], state.solid_mass[0], state.amounts[0], state.energy[0]
     found = np.zeros((4, *state.shape[1:]))
-    speed = properties.heat_speed * 2.0**-units.HEAT_SPEED_BITS / JOULE
+    speed = properties.heat_speed * 2.0**-units.HEAT_SPEED_BITS / JOULE / state.materials.volume
     tables = solid_table(state.materials), channels.reshape(-1, 2), ends
     # One layout, so that it compiles once.
     _measure(*map(np.ascontiguousarray, planes), *tables, speed, found)

@@ -14,7 +14,6 @@ from solvers.materials import ADMITS, Material, Materials
 from solvers.state import State, solid_table
 from solvers.stress.structure import TILE
 
-GRAVITY = 9.80665  # m/s²
 # A survey's planes: the newtons of solid or powder and of liquid, the share of the cell that liquid
 # and powder fill, the pressure times the volume of the gas, and 1 where powder can be built on.
 DRY, WET, FILL, GAS, FIRM = PLANES = range(5)
@@ -37,7 +36,7 @@ def survey_of(state: State) -> np.ndarray:
             survey[GAS] += some
         else:
             plane = WET if material.phase == "liquid" else DRY
-            survey[plane] += some * np.float32(material.quantum * GRAVITY)
+            survey[plane] += some * np.float32(_weight(material, state.materials))
             survey[FILL] += some * np.float32(1 / units.FULL)
             if material.phase == "powder" and material not in _rubbles(state.materials):
                 survey[FIRM] += some
@@ -47,9 +46,14 @@ def survey_of(state: State) -> np.ndarray:
     return survey
 
 
+def _weight(material: Material, materials: Materials) -> float:
+    """One quantum's, on each m2 of a face. So the solver can take every cell for 1 m wide."""
+    return material.quantum * units.GRAVITY / materials.cell_size
+
+
 @lru_cache(maxsize=32)
 def _weights(materials: Materials) -> np.ndarray:
-    return np.array([0, *(material.quantum * GRAVITY for material in materials.values())])
+    return np.array([0, *(_weight(material, materials) for material in materials.values())])
 
 
 @lru_cache(maxsize=32)

@@ -7,6 +7,7 @@ from functools import reduce
 from typing import Any
 
 BOOL, NARROW, WIDE = "bool", "narrow", "wide"
+REAL = "real"  # float32, which only training uses
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +153,9 @@ class Tracer:
     def divide(self, x: Node, y: Value) -> Node:
         return self.node("divide", NARROW, self.wide(x), self.wide(y))
 
+    def root(self, x: Node) -> Node:
+        return self.node("root", NARROW, self.wide(x))
+
     def portion(self, x: Node, part: Value, whole: Value) -> Node:
         return self.node("portion", WIDE, self.wide(x), self.wide(part), self.wide(whole))
 
@@ -182,11 +186,11 @@ class Tracer:
         return self.shortcut(self.node("lively", BOOL), lambda: values, resting)
 
     def perceptron(
-        self, inputs: Sequence[Node], offset: int, layers: Sequence[tuple[int, int]]
+        self, inputs: Sequence[Node], offset: int, layers: Sequence[tuple[int, int, int]]
     ) -> list[Node]:
-        """Dense layers, each a (width, ceiling), that round down and clamp from 0 to the ceiling.
+        """Dense layers, each a (width, shift, top): sums drop some bits, and are clamped.
 
-        The kernel's float32 weights hold, from `offset`, each unit's bias and then its weights.
+        Inputs and weights must fit 16 bits. The kernel's weights hold them from `offset`.
         """
         group = self.node("perceptron", NARROW, *inputs, detail=(offset, tuple(layers)))
         return [self.node("pick", NARROW, group, detail=i) for i in range(layers[-1][0])]

@@ -24,7 +24,13 @@ class Stage:
     lag: int = 0  # rows behind the first stage
     above: int = 0  # rows that it must also compute above the window,
     below: int = 0  # below it,
-    beside: int = 0  # and columns to either side
+    left: int = 0  # and columns to each side
+    right: int = 0
+
+    @property
+    def beside(self) -> int:
+        """The more of those."""
+        return max(self.left, self.right)
 
 
 @dataclass
@@ -96,7 +102,8 @@ def schedule(outputs: Sequence[Node]) -> Schedule:
         source, user = stages[stage_of[node.number]], stages[reader]
         source.above = max(source.above, user.above - dy)
         source.below = max(source.below, user.below + dy)
-        source.beside = max(source.beside, user.beside + abs(dx))
+        source.left = max(source.left, user.left - dx)
+        source.right = max(source.right, user.right + dx)
         rows = 1 << (user.lag - source.lag - dy).bit_length()
         ring_rows[node.number] = max(ring_rows.get(node.number, 1), rows)
 

@@ -172,7 +172,7 @@ def test_tiles_sleep_and_wake_with_it():
     grid = np.full((40, 100), "#")
     grid[30:34, 2:98], grid[32:34, 2:98] = "_", "~"
     state = nca.World.from_text(text_of(grid), materials=TABLE, heat_speed=0).state()
-    physics = mossy().setup.physics()
+    physics = mossy().setup.automaton()
     lazy, eager = FusedEngine(state, physics), FusedEngine(state, physics, skip=False)
     for engine in (lazy, eager):
         engine.step(200)

@@ -102,7 +102,7 @@ def _finish(engine: Engine, ticks: int) -> None:
 def _peak_bytes(setup: Setup, state: State) -> float:
     """All that an engine holds and makes in a tick, with its copy of the state. NaN if unknown."""
     if setup.device == WGPU:
-        host = WgpuEngine(state, setup.physics(), setup.integer_model).host
+        host = WgpuEngine(state, setup.automaton(), setup.integer_model).host
         return sum(buffer.size for buffer in host.buffers.values())
     if setup.engine != "nca" or setup.backend != "torch":
         return common.peak_bytes(lambda: setup.start(stack([state])).step(1))

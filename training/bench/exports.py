@@ -60,7 +60,7 @@ def _time_c(engine: str, request: Request, size: int) -> Iterator[Row]:
     busy = worlds["busy"].state()
     setup = worlds["busy"].setup
     simulation = Simulation.of(
-        setup.physics(), setup.integer_model, busy, worlds["at rest"].state().channels
+        setup.automaton(), setup.integer_model, busy, worlds["at rest"].state().channels
     )
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for name, text in c.library(simulation, busy.channels).items():
@@ -75,7 +75,7 @@ def _time_shaders(request: Request, size: int) -> Iterator[Row]:
     """On a busy world: a small one, if the adapter is a software driver."""
     size, ticks = (min(size, _SOFTWARE_SIDE), 4) if on_software() else (size, 100)
     world = _started(request, "nca", "busy", size)
-    engine = WgpuEngine(world.state(), world.setup.physics(), world.setup.integer_model)
+    engine = WgpuEngine(world.state(), world.setup.automaton(), world.setup.integer_model)
     adapter = usable_device().adapter.info
 
     def step(ticks: int) -> None:

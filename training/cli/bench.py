@@ -1,5 +1,6 @@
 """`nca bench`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -9,7 +10,7 @@ from training.cli.options import OF_MATTER, option
 from training.cli.output import print_json, print_rows, track
 
 
-@options.world_flags(*OF_MATTER, "device", "model", "threads")
+@options.world_flags(*OF_MATTER, "physics", "device", "model", "threads")
 def command(
     batch: Annotated[int, option("N", "How many worlds step as one.")] = 1,
     sizes: Annotated[
@@ -28,6 +29,9 @@ def command(
     time_exports: Annotated[
         bool, Option("--export", help="Time the C export and the shaders instead.  [side: 512]")
     ] = False,
+    out: Annotated[
+        Path | None, option("FILE", "With --physics inertial: a .png of error against cost.")
+    ] = None,
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
@@ -38,22 +42,29 @@ def command(
     from solvers.build import check_size
     from solvers.errors import Error, whole_number
     from solvers.fused.engine import default_threads
-    from training.bench import collapse, engines, exports, game, scale
+    from solvers.kinds import checked_kind
+    from training.bench import collapse, engines, exports, finer, game, scale
     from training.bench.common import Request
     from training.scenes import MIN_SIZE
 
     for size in sizes or []:
         check_size(whole_number("--size", size, MIN_SIZE), size)
     modes = {scale: time_scale, game: time_game, collapse: time_collapse, exports: time_exports}
+    physics, _ = checked_kind(flags.get("physics", "classic"), 1)
+    modes[finer] = physics != "classic"
+    if out and not (modes[finer] and out.suffix.lower() == ".png" and out.parent.is_dir()):
+        raise Error("--out takes a .png in a folder that exists, and needs --physics inertial")
     chosen = [module for module, asked in modes.items() if asked]
     if len(chosen) > (batch == 1 and flags.get("device", "cpu") == "cpu"):
         raise Error(
-            "--scale, --game, --collapse, --export each time one world on the cpu: "
+            "--scale, --game, --collapse, --export, --physics each time one world on the cpu: "
             "give one, with no --batch"
         )
     shared = options.among({"threads": default_threads()} | flags, *options.OF_ENGINE)
     request = Request(sizes or [], track, options.scene_options(flags), batch=batch, **shared)
     report = (chosen[0] if chosen else engines).measure(request)
+    if out:
+        finer.plot(report.rows, out)
     if as_json:
         print_json(report.about | {"results": report.rows})
     else:

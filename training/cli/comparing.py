@@ -22,7 +22,7 @@ from training.rules.function import Function
 from training.scenes import busy_world
 from training.settings import parse_assignments
 
-_SIZE = 192  # four times what the NCA is trained at
+SIZE = 192  # four times what the NCA is trained at
 
 
 class Evaluation(NamedTuple):
@@ -80,7 +80,7 @@ def compare_engine(
 def _against_reference(
     asked: Evaluation, setup: Setup, focus: list[str] | None, film: Film | None
 ) -> tuple[str, dict[str, Comparison]]:
-    (maps, scene), size = asked.worlds(setup.model), asked.side(_SIZE)
+    (maps, scene), size = asked.worlds(setup.model), asked.side(SIZE)
     subject = ", ".join(maps) or f"{asked.seeds} unseen busy worlds of {size}x{size}"
     for seed in range(0 if maps else asked.seeds):
         maps[f"busy {size}x{size}, seed {seed}"] = busy_world(size, seed, **scene)
@@ -104,7 +104,7 @@ def _against_own_rule(
     scenes: str | None,
     film: Film | None,
 ) -> tuple[str, dict[str, Comparison]]:
-    model, size = setup.model, asked.side(_SIZE)
+    model, size = setup.model, asked.side(SIZE)
     if not isinstance(model, Model) or model.description is None:
         raise Error(
             "--rule takes KEY=VALUE, such as retention=0.95; to compare with your own rule or "

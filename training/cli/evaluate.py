@@ -9,14 +9,16 @@ from training.cli import options, rules
 from training.cli.options import OF_ENGINE, OF_MAP, OF_MATTER, option
 
 
-@options.world_flags(*OF_MAP, *OF_MATTER, *OF_ENGINE)
+@options.world_flags(*OF_MAP, *OF_MATTER, *options.OF_PHYSICS, *OF_ENGINE)
 def command(
     sources: Annotated[
         list[str] | None,
         Argument(metavar="[MAP]...", help=f"{options.MAP}  [default: unseen busy worlds]"),
     ] = None,
     engine: Annotated[str, option("E", options.ENGINES)] = "nca",
-    ticks: Annotated[int, option("N", "How far to run.")] = 10_000,
+    ticks: Annotated[
+        int | None, option("N", "How far to run.  [default: 10000; 60 with --physics inertial]")
+    ] = None,
     size: Annotated[
         int | None,
         option("N", "Unseen worlds' side.  [default: 192; 64 with --skip; 256 with --stress]"),
@@ -57,15 +59,28 @@ def command(
     """Compare an engine with the reference, beside a world that never moves ("frozen").
 
     With --rule FILE.py:NAME or --recording, your own rule takes the reference's place.
+    With --physics inertial, nca and compiled are each compared with a teacher on smaller cells.
 
     Example: nca eval valley --ticks 1000 --out both.gif
     """
     from solvers.errors import Error, whole_number
+    from solvers.kinds import checked_kind
     from training.cli.comparing import Evaluation, compare_engine
 
-    whole_number("--ticks", ticks, 1)
+    physics, _ = checked_kind(flags.get("physics", "classic"), flags.get("cell_size", 1))
+    classic = physics == "classic"
+    ticks = whole_number("--ticks", (10_000 if classic else 60) if ticks is None else ticks, 1)
     whole_number("--seeds", seeds, 1, 1000)
     asked = Evaluation(sources or [], ticks, size, seeds, flags, as_json)
+    if not classic:
+        from training.cli.finer import compare_with_teacher
+
+        if engine != "nca" or any((rule, recordings, scenes, skip, burgers, stress, focus)):
+            raise Error(
+                f"--physics {physics} compares nca and compiled with their teacher: it takes maps "
+                "and their options, --size, --seeds, --ticks, --model, --out and --json"
+            )
+        return compare_with_teacher(asked, out)
     if skip + burgers + stress > 1:
         raise Error("give only one of --skip, --burgers and --stress")
     if not (skip or burgers or stress):

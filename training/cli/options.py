@@ -37,11 +37,16 @@ Materials = Annotated[Path | None, option("FILE", "Your own material table (TOML
 HeatSpeed = Annotated[
     float | None, option("X", "How much faster than in nature heat conducts.  [default: 10000]")
 ]
+Physics = Annotated[
+    str | None,
+    option("P", "classic, or inertial for momentum and real pressure.  [default: classic]"),
+]
 Device = Annotated[str | None, option("D", "cpu, cuda or wgpu.  [default: cpu]")]
 
-# The flags that stand for `World.load`'s options, in three groups.
+# The flags that stand for `World.load`'s options, in four groups.
 OF_MAP = ("layer", "level", "legend")
 OF_MATTER = ("materials", "heat_speed")
+OF_PHYSICS = ("physics", "cell_size")
 OF_ENGINE = ("device", "model", "network", "backend", "threads")
 _WORLD_FLAGS = {
     "layer": Annotated[
@@ -58,6 +63,10 @@ _WORLD_FLAGS = {
     ],
     "materials": Materials,
     "heat_speed": HeatSpeed,
+    "physics": Physics,
+    "cell_size": Annotated[
+        float | None, option("M", "An inertial cell's side, from 0.125 to 4 m.  [default: 1]")
+    ],
     "device": Device,
     "model": Annotated[Path | None, option("FILE", "A model that `nca train` wrote.")],
     "network": Annotated[

@@ -10,7 +10,7 @@ from training.cli.options import OF_ENGINE, OF_MAP, OF_MATTER, option
 from training.cli.output import print_json
 
 
-@options.world_flags(*OF_MAP, *OF_MATTER, *OF_ENGINE)
+@options.world_flags(*OF_MAP, *OF_MATTER, *options.OF_PHYSICS, *OF_ENGINE)
 def command(
     source: Annotated[str, Argument(metavar="MAP", help=options.MAP)],
     engine: options.Engine = None,
@@ -23,7 +23,7 @@ def command(
         list[str] | None,
         option(
             "FIELD",
-            "Also draw temperature, pressure or stress, with legends; or none. Repeatable.",
+            "Also draw temperature, pressure, velocity or stress; or none. Repeatable.",
             "--overlay",
         ),
     ] = None,

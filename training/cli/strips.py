@@ -11,7 +11,7 @@ from training.cli.options import OF_MAP, OF_MATTER, option
 from training.cli.output import print_json, print_rows, track
 
 
-@options.world_flags(*OF_MAP, *OF_MATTER, "device", "model", "backend")
+@options.world_flags(*OF_MAP, *OF_MATTER, *options.OF_PHYSICS, "device", "model", "backend")
 def command(
     source: Annotated[
         str | None, Argument(metavar="[MAP]", help=f"{options.MAP} Or a checkpoint's folder.")

@@ -38,6 +38,7 @@ def command(
     substeps: Annotated[
         int | None, Option(metavar="N", help="How many times it runs in a tick.")
     ] = None,
+    physics: options.Physics = None,
     steps: Annotated[int | None, Option(metavar="N", help="How long to train.")] = None,
     seed: Annotated[int | None, Option(metavar="S", help="Seeds the scenes and weights.")] = None,
     assignments: Annotated[
@@ -54,6 +55,7 @@ def command(
 ) -> None:
     """Train an NCA to imitate the reference. With no CONFIG, this trains the shipped model again.
 
+    With --physics inertial, it trains that physics' NCA, against a teacher with smaller cells.
     With --set engine=far, or that key in CONFIG, it trains the far field's graph network;
     with engine=skip, the operator of World.skip; and with engine=stress, the mesh network.
     With --rule or --recording, it learns an automaton of your own.
@@ -70,6 +72,8 @@ def command(
     changes = parse_assignments(assignments or [])
     words = [word for x in assignments or [] for word in ("--set", x)]
     if rule or recordings:
+        if physics is not None:
+            raise Error("your own rule is its own physics: leave --physics out")
         if heat_speed is not None or (device or "cpu").lower() != "cpu":
             raise Error("your own rule sets its own speed of heat, and trains on the cpu")
         own = options.given(view=view, substeps=substeps)
@@ -91,10 +95,12 @@ def command(
         materials=materials and str(materials),
         heat_speed=heat_speed,
         device=device,
+        physics=physics,
     )
     tables = [read_settings(config) if config else {}, changes, flags]
     # Paths of this machine stay out of the model, which people pass around.
     words = [*([config.name] if config else []), "--out", "DIR", *words]
+    words += ["--physics", physics] if physics else []
     _train(tables, out, resume, words, as_json)
 
 
@@ -108,6 +114,7 @@ def _train(
     from solvers.errors import Error
     from training import checkpoint, trainer
     from training.far import trainer as far_trainer
+    from training.finer import trainer as finer_trainer
     from training.skip import trainer as skip_trainer
     from training.stress import trainer as stress_trainer
 
@@ -119,6 +126,7 @@ def _train(
         done, tables = saved.step, [saved.settings, *tables]
     engine, settings = _checked(tables)
     trainers = {"nca": trainer, "far": far_trainer, "skip": skip_trainer, "stress": stress_trainer}
+    trainers["inertial"] = finer_trainer
 
     command = ["nca", "train", *words, "--steps", str(settings.steps), "--seed", str(settings.seed)]
     with progress("steps", max(settings.steps, done)) as advance:
@@ -161,10 +169,12 @@ def _report(out: Path, written: bool, result: dict[str, Any], as_json: bool) -> 
 
 def _checked(tables: list[dict[str, Any]]) -> tuple[str, Any]:
     """The engine that the settings name, and its config."""
-    from solvers.errors import unknown
+    from solvers.errors import Error, unknown
     from solvers.files import canonical
+    from solvers.kinds import checked_kind
     from training.config import Config
     from training.far.config import FarConfig
+    from training.finer.config import InertialConfig
     from training.skip.config import SkipConfig
     from training.stress.config import StressConfig
 
@@ -174,5 +184,15 @@ def _checked(tables: list[dict[str, Any]]) -> tuple[str, Any]:
     engine = canonical(str(named[-1])) if named else "nca"
     if engine not in kinds:
         raise unknown("engine to train,", engine, kinds)
-    rest = [{key: value for key, value in table.items() if key != "engine"} for table in tables]
+    asked = [table["physics"] for table in tables if "physics" in table]
+    physics, _ = checked_kind(asked[-1] if asked else "classic", 1)
+    if physics != "classic":
+        if engine != "nca":
+            raise Error(f"the {engine} model has no physics to choose: leave physics out")
+        return physics, InertialConfig.of(*_without(tables, "engine", "physics"))
+    rest = _without(tables, "engine", "physics")
     return engine, kinds[engine].of(*rest)
+
+
+def _without(tables: list[dict[str, Any]], *keys: str) -> list[dict[str, Any]]:
+    return [{key: value for key, value in table.items() if key not in keys} for table in tables]

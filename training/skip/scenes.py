@@ -11,7 +11,7 @@ from solvers.materials import Materials
 from solvers.skip import explicit
 from solvers.skip.conduction import Conduction, conduction_of, faces_of
 from solvers.state import ARRAYS, State
-from training.scenes import _scatter, caves, smooth_noise
+from training.scenes import caves, scatter, smooth_noise
 
 _FLUIDS = {"water": 1 / 3, "oil": 0.05, "sand": 0.05, "carbon_dioxide": 0.15}
 _STRONGEST = 5000.0  # J/K a tick: a heater in copper is no stronger than one in a cell of this
@@ -49,7 +49,7 @@ def answer(problem: Conduction, ticks: int, tolerance: float = 5e-4) -> np.ndarr
 
 def flooded(random: np.random.Generator, size: int, materials: Materials, speed: float) -> Scene:
     """The busy world's recipe: rock, water, oil, sand and two gases."""
-    grid = _scatter(random, caves(random, size, 0.4, 4.0), _FLUIDS, materials, 4.0)
+    grid = scatter(random, caves(random, size, 0.4, 4.0), _FLUIDS, materials, 4.0)
     kelvin = 323 + 20 * smooth_noise(random, size, 8.0).clip(-2.4, 2.4)
     return Scene(state_from_grid(grid, kelvin, materials, speed), np.zeros(grid.shape))
 
@@ -75,7 +75,7 @@ def varied(random: np.random.Generator, size: int, materials: Materials, speed: 
     )
     grid = rock * np.uint8(materials.number("granite"))
     if random.random() < 0.55 and not rock.all():
-        grid = _scatter(random, rock, _FLUIDS, materials, random.uniform(2, 8))
+        grid = scatter(random, rock, _FLUIDS, materials, random.uniform(2, 8))
     if random.random() < 0.65:
         grid = _furnished(random, grid, materials)
     swing = random.choice([20, 20, 20, 20, 2])

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from nca.export.c import tables
-from nca.export.c.kernels import conversion_kernel, tick_kernel
+from nca.export.c.kernels import conversion_kernel, tick_kernels
 from nca.export.c.save import packed
 from nca.export.text import Files, Vectors
 from nca.game.core import Snapshot
@@ -15,7 +15,7 @@ from solvers.materials import Material
 
 _HERE = Path(__file__).parent
 _RUNTIME = (
-    *("numbers", "world", "parcels", "displace", "edits", "fixtures", "step"),
+    *("numbers", "world", "parcels", "inertial", "displace", "edits", "fixtures", "step"),
     *("reads", "checksum", "text", "save", "load"),
 )
 
@@ -25,12 +25,13 @@ def library(simulation: Simulation, common: Collection[Material]) -> dict[str, s
     lean = [channel for channel in simulation.channels if channel in common]
     rare = [channel for channel in simulation.channels if channel not in common]
     slots = [lean.index(c) if c in lean else ~rare.index(c) for c in simulation.channels]
-    kernels = {"common": tick_kernel("common", simulation, lean, slots)}
+    kernels = tick_kernels("common", simulation, lean, slots)
+    jobs = {"common": 1, "full": 1 + len(kernels) * bool(rare)}  # of the first stage, from 1
     if rare:
-        kernels["full"] = tick_kernel("full", simulation, simulation.channels, slots)
+        kernels |= tick_kernels("full", simulation, simulation.channels, slots)
     if simulation.converts:
         kernels["conversion"] = conversion_kernel("conversion", simulation, slots)
-    jobs = {name: number for number, name in enumerate(kernels, 1)}
+    jobs["conversion"] = len(kernels)
     listed = ", ".join(f"{name.upper()}_KERNEL" for name in kernels)
     parts = [
         _part("prelude"),
@@ -40,10 +41,7 @@ def library(simulation: Simulation, common: Collection[Material]) -> dict[str, s
         _part("kernel"),
         *kernels.values(),
         f"static const kernel kernels[] = {{{listed}}};",
-        "\n".join(
-            f"#define {name.upper()}_JOB {jobs.get(name, 1)}"
-            for name in ("common", "full", "conversion")
-        ),
+        "\n".join(f"#define {name.upper()}_JOB {job}" for name, job in jobs.items()),
         *map(_part, _RUNTIME),
     ]
     causes = "\n".join(f"    NCA_BY_{cause.upper()}," for cause in CAUSES)

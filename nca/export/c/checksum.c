@@ -81,6 +81,9 @@ uint64_t nca_checksum(const nca_world *w) {
         if (!w->edge_open[side]) continue;
         sum_number(sums, with_text(with_text(0, sides[side]), "open"), 0, 0, 1);
         sum_parcel(sums, with_text(0, sides[side]), 0, 0, w->beyond + side);
+        if (w->wind[side] == 0) continue;
+        const int64_t wind = (int64_t)with_bytes(0, bits_of(w->wind[side]), 8) + 1;
+        sum_number(sums, with_text(with_text(0, sides[side]), "wind:"), 0, 0, wind);
     }
     return (uint64_t)sums[0] << 32 | sums[1];
 }

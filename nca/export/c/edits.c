@@ -20,6 +20,7 @@ static nca_parcel add(nca_world *w, int x, int y, nca_parcel offered, double kel
 }
 
 static nca_parcel pump(nca_world *w, int x, int y, int to_x, int to_y, nca_parcel offered) {
+    offered = pumpable(w, to_x, to_y, offered);
     const nca_parcel moved = take(w, x, y, fitting(cell_at(w, to_x, to_y), &offered));
     pour(w, to_x, to_y, &moved);
     return moved;

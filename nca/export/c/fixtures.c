@@ -145,7 +145,7 @@ static void run_flow(nca_world *w, flow *f) {
         p = take(w, f->x, f->y, only(f->material, due));
         enter(w, NCA_BY_DRAIN, &p, -1);
     } else {
-        p = add(w, f->x, f->y, only(f->material, due), f->kelvin);
+        p = add(w, f->x, f->y, pumpable(w, f->x, f->y, only(f->material, due)), f->kelvin);
         enter(w, NCA_BY_SOURCE, &p, 1);
     }
     add_total(&f->moved, product_of(f->kind == HEATER ? p.energy : p.quanta[f->material], 1));
@@ -165,25 +165,49 @@ nca_status nca_open_edge(nca_world *w, nca_side side, const double *pascals, dou
     if (gas_in(&beyond) > MAX_GAS) return NCA_BAD_NUMBER;
     w->edge_open[side] = 1;
     w->beyond[side] = heated(beyond, kelvin);
+    w->wind[side] = 0;
     return NCA_OK;
+}
+
+nca_status nca_set_wind(nca_world *w, nca_side side, double wind) {
+    if ((unsigned)side > NCA_RIGHT || !within(wind, -MAX_WIND, MAX_WIND)) return NCA_BAD_NUMBER;
+    if (wind != 0 && !(INERTIAL && w->edge_open[side] && gas_in(w->beyond + side)))
+        return NCA_NOT_FOUND;
+    w->wind[side] = wind != 0 ? wind : 0;
+    return NCA_OK;
+}
+
+/* The place of one of the cells along an edge, if it has so many. */
+static int along_edge(const nca_world *w, int side, int i, int *x, int *y) {
+    const int level = side == NCA_TOP || side == NCA_BOTTOM;
+    *x = level ? i : side == NCA_LEFT ? 0 : w->width - 1;
+    *y = !level ? i : side == NCA_TOP ? 0 : w->height - 1;
+    return on_map(w, *x, *y);
 }
 
 nca_status nca_close_edge(nca_world *w, nca_side side) {
     if ((unsigned)side > NCA_RIGHT) return NCA_BAD_NUMBER;
+    for (int i = 0, x, y; INERTIAL && w->edge_open[side] && along_edge(w, side, i, &x, &y); i++)
+        mark_reservoir(w, x, y, 0, 0);
     w->edge_open[side] = 0;
+    w->wind[side] = 0;
     return NCA_OK;
 }
 
-/* Makes each open cell along an edge what lies beyond it. */
-static void run_edge(nca_world *w, int side) {
-    const int level = side == NCA_TOP || side == NCA_BOTTOM;
-    for (int i = 0; i < (level ? w->width : w->height); i++) {
-        const int x = level ? i : side == NCA_LEFT ? 0 : w->width - 1;
-        const int y = !level ? i : side == NCA_TOP ? 0 : w->height - 1;
-        const nca_parcel old = cell_at(w, x, y);
-        if (solid_in(&old) != NCA_NONE || !memcmp(&old, w->beyond + side, sizeof old)) continue;
-        set_cell(w, x, y, w->beyond + side);
-        enter(w, NCA_BY_EDGE, &old, -1);
-        enter(w, NCA_BY_EDGE, w->beyond + side, 1);
+/* Makes each open cell along an edge what lies beyond it. Before a tick of the inertial physics,
+   they are `stocked` with all that a wind will draw in it. */
+static void run_edges(nca_world *w, int stocked) {
+    double strongest = 0;
+    for (int side = NCA_TOP; stocked && side <= NCA_RIGHT; side++)
+        if (size_of(w->wind[side]) > strongest) strongest = size_of(w->wind[side]);
+    for (int side = NCA_TOP; side <= NCA_RIGHT; side++) {
+        for (int i = 0, x, y; w->edge_open[side] && along_edge(w, side, i, &x, &y); i++) {
+            const nca_parcel old = cell_at(w, x, y);
+            const nca_parcel fresh = INERTIAL ? reservoir(w, x, y, side, strongest) : w->beyond[side];
+            if (solid_in(&old) != NCA_NONE || !memcmp(&old, &fresh, sizeof old)) continue;
+            set_cell(w, x, y, &fresh);
+            enter(w, NCA_BY_EDGE, &old, -1);
+            enter(w, NCA_BY_EDGE, &fresh, 1);
+        }
     }
 }

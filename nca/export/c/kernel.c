@@ -56,6 +56,7 @@ typedef struct { int32_t solid[LANES], mass[LANES]; } converted_block;
 
 typedef struct {
     uint8_t changed; /* in the last tick, or by an edit since */
+    uint8_t awake;   /* for so many more stages: it sleeps once all have left it as it was */
     uint8_t stirred; /* its liquid or powder was not at rest when last computed */
     uint8_t lively;  /* it is stirred, or next to a tile that is */
     uint8_t rare;    /* a bit for each copy of the map in which it may hold a rare channel */

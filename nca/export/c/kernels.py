@@ -37,11 +37,12 @@ class Weights:
             self.biases += np.pad(layer.bias, padding[0]).tolist()
 
 
-def tick_kernel(
-    name: str, simulation: Simulation, channels: Sequence[Material], slots: Sequence[int]
-) -> str:
-    """A tick of these channels. `slots` says where each of the physics' channels lies."""
-    return _Kernel(name, simulation, slots, traced_tick(simulation, channels, fixed=True)).text()
+def tick_kernels(
+    stem: str, simulation: Simulation, channels: Sequence[Material], slots: Sequence[int]
+) -> dict[str, str]:
+    """Each stage of a tick of these channels. `slots` says where each of the physics' lies."""
+    steps = enumerate(traced_tick(simulation, channels, fixed=True), 1)
+    return {f"{stem}{n}": _Kernel(f"{stem}{n}", simulation, slots, x).text() for n, x in steps}
 
 
 def conversion_kernel(name: str, simulation: Simulation, slots: Sequence[int]) -> str:

@@ -128,6 +128,11 @@ INLINE narrow shrink_to_narrow(wide a, wide factor, int bits) {
     return narrowed(fraction(a, factor, bits));
 }
 INLINE narrow divide(wide a, wide b) { return narrowed(quotient(a, b)); }
+INLINE narrow root(wide a) {
+    a.low = _mm256_sqrt_pd(a.low);
+    a.high = _mm256_sqrt_pd(a.high);
+    return narrowed(a);
+}
 
 /* A guess that is off by one at most, mended by its exact remainder. */
 INLINE __m256d half_portion(__m256d a, __m256d part, __m256d whole) {

@@ -63,6 +63,13 @@ INLINE narrow shrink_to_narrow(wide a, wide factor, int bits) {
 }
 INLINE narrow divide(wide a, wide b) { return narrowed(a / b); }
 
+/* Bit by bit, so that nothing needs the maths library. */
+INLINE narrow root(wide a) {
+    wide found = 0;
+    for (wide bit = (wide)1 << 26; bit; bit >>= 1) found += (found + bit) * (found + bit) <= a ? bit : 0;
+    return narrowed(found);
+}
+
 /* A guess that is off by one at most. Both products may wrap, but their difference is small. */
 INLINE wide portion(wide a, wide part, wide whole) {
     const wide guess = (wide)((double)a * ((double)part / (double)whole));

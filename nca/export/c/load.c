@@ -190,8 +190,11 @@ nca_status nca_load(const void *bytes, size_t size, nca_world **world) {
     for (int n = get_between(&in, 0, MAX_CELLS); n && !in.status; n--) get_door(&in, w);
     w->issued = get_between(&in, 0, INT32_MAX);
     for (int n = get_between(&in, 0, w->issued); n && !in.status; n--) get_flow(&in, w);
-    for (int side = NCA_TOP; side <= NCA_RIGHT; side++)
-        if ((w->edge_open[side] = get_between(&in, 0, 1)) != 0) get_edge(&in, w->beyond + side);
+    for (int side = NCA_TOP; side <= NCA_RIGHT; side++) {
+        if (!(w->edge_open[side] = get_between(&in, 0, 1))) continue;
+        get_edge(&in, w->beyond + side);
+        if (INERTIAL) require(&in, !nca_set_wind(w, (nca_side)side, get_double(&in)), NCA_BAD_SAVE);
+    }
     if (!require(&in, in.next + 1 == in.words, NCA_BAD_SAVE)) nca_destroy(w), *world = NULL;
     return in.status;
 }

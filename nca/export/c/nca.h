@@ -124,6 +124,8 @@ NCA_API nca_status nca_source_total(const nca_world *world, int number, double *
 /* Past an open edge lies space, or an atmosphere: `pascals` has NCA_MATERIALS values, or is NULL. */
 NCA_API nca_status nca_open_edge(nca_world *world, nca_side side, const double *pascals,
                                  double kelvin);
+/* In the inertial physics: m/s into the map, at an edge that is open to an atmosphere. */
+NCA_API nca_status nca_set_wind(nca_world *world, nca_side side, double wind);
 NCA_API nca_status nca_close_edge(nca_world *world, nca_side side);
 
 /* Reads change nothing. Off the map they give 0, or NCA_NONE. */

@@ -25,6 +25,10 @@ static int64_t energy_at(const nca_parcel *p, double kelvin) {
     return nearest((double)capacity_of(p) * kelvin / HEAT_SCALE);
 }
 
+static double kelvin_of(const nca_parcel *p) {
+    return (double)p->energy * HEAT_SCALE / (double)most(capacity_of(p), 1);
+}
+
 static nca_parcel only(int m, int64_t quanta) {
     nca_parcel p = nothing();
     p.quanta[m] = quanta;

@@ -45,14 +45,10 @@ static double mean_temperature(const nca_world *w) {
                         : ROOM_TEMPERATURE;
 }
 
-static double temperature_of(const nca_parcel *p) {
-    return (double)p->energy * HEAT_SCALE / (double)most(capacity_of(p), 1);
-}
-
 double nca_temperature(const nca_world *w, int x, int y) {
     nca_parcel cell;
     if (nca_cell(w, x, y, &cell)) return 0;
-    return is_empty(&cell) ? mean_temperature(w) : temperature_of(&cell);
+    return is_empty(&cell) ? mean_temperature(w) : kelvin_of(&cell);
 }
 
 double nca_pressure(const nca_world *w, int x, int y) {
@@ -60,7 +56,7 @@ double nca_pressure(const nca_world *w, int x, int y) {
     nca_cell(w, x, y, &cell);
     const double moles = (double)gas_in(&cell) * (MOLES_PER_CELL / GAS_FULL);
     const double room = (double)most(FULL - dense_in(&cell), MIN_GAS_ROOM) / FULL;
-    return moles * GAS_CONSTANT * temperature_of(&cell) / room;
+    return moles * GAS_CONSTANT * kelvin_of(&cell) / room;
 }
 
 int nca_solid(const nca_world *w, int x, int y) {

@@ -91,6 +91,7 @@ static void put_books(writer *out, const nca_world *w) {
     for (int side = NCA_TOP; side <= NCA_RIGHT; side++) {
         put_word(out, w->edge_open[side]);
         if (w->edge_open[side]) put_parcel(out, w->beyond + side);
+        if (w->edge_open[side] && INERTIAL) put_long(out, bits_of(w->wind[side]));
     }
 }
 

@@ -31,7 +31,7 @@ def packed(snapshot: Snapshot) -> bytes:
         *(_words(zlib.crc32(m.name.encode()), _traits(m)) for m in table.values()),
         *_cells(state),
         *_ledger(snapshot.books, table),
-        *_fixtures(snapshot.books, table),
+        *_fixtures(snapshot.books, table, windy=snapshot.setup.kind.grid is not None),
     ]
     return sealed(b"".join(parts))
 
@@ -79,7 +79,7 @@ def _ledger(records: Records, table: Materials) -> Iterator[bytes]:
     yield _words(0)
 
 
-def _fixtures(records: Records, table: Materials) -> Iterator[bytes]:
+def _fixtures(records: Records, table: Materials, windy: bool) -> Iterator[bytes]:
     yield _words(len(records.doors))
     for (x, y), totals in records.doors.items():
         leaf = Parcel.of(totals, table)
@@ -98,6 +98,7 @@ def _fixtures(records: Records, table: Materials) -> Iterator[bytes]:
             beyond = Parcel.of(records.edges[side], table)
             yield _words(*(beyond.quanta.get(material, 0) for material in table.values()))
             yield struct.pack("<q", beyond.energy)
+            yield struct.pack("<d", records.winds.get(side, 0.0)) * windy
 
 
 def _words(*numbers: int) -> bytes:

@@ -28,7 +28,7 @@ static tile around(const nca_world *w, int row, int column) {
     for (int y = larger(row - 1, 0); y < smaller(row + 2, w->tile_rows); y++) {
         for (int x = larger(column - 1, 0); x < smaller(column + 2, w->tile_columns); x++) {
             const tile *t = w->tiles + y * w->tile_columns + x;
-            all.changed |= t->changed;
+            all.awake |= t->awake;
             all.stirred |= t->stirred;
             all.rare |= t->rare;
             all.candidate |= t->candidate;
@@ -84,18 +84,21 @@ static int holds_rare(const nca_world *w, int index) {
     return any != 0;
 }
 
-static void move_matter(nca_world *w) {
+static void move_matter(nca_world *w, int stage) {
     const int count = w->tile_rows * w->tile_columns;
+    for (tile *t = w->tiles; t < w->tiles + count; t++)
+        t->awake = (uint8_t)(t->changed ? STAGES : larger(t->awake - 1, 0));
     for (int i = 0; i < count; i++) {
         const tile near_by = around(w, i / w->tile_columns, i % w->tile_columns);
-        w->tiles[i].job = (uint8_t)(!near_by.changed ? 0 : near_by.rare ? FULL_JOB : COMMON_JOB);
+        w->tiles[i].job = (uint8_t)(near_by.awake ? stage + (near_by.rare ? FULL_JOB : COMMON_JOB) : 0);
         w->tiles[i].lively = near_by.stirred;
     }
     for (tile *t = w->tiles; t < w->tiles + count; t++) {
         t->changed = 0;
         t->last_job = t->job;
         if (!t->job) continue;
-        t->stirred = t->candidate = 0;
+        t->stirred = 0;
+        if (stage == STAGES - 1) t->candidate = 0;
         w->awake += !t->computed;
         t->computed = 1;
     }
@@ -103,7 +106,7 @@ static void move_matter(nca_world *w) {
     w->now = !w->now;
     for (int i = 0; RARE && i < count; i++) {
         tile *t = w->tiles + i;
-        if (t->last_job == FULL_JOB)
+        if (t->last_job == FULL_JOB + stage)
             t->rare = (uint8_t)((t->rare & 1 << !w->now) | holds_rare(w, i) << w->now);
     }
 }
@@ -164,10 +167,10 @@ static void convert(nca_world *w) {
 void nca_step(nca_world *w, int ticks) {
     for (; ticks > 0; ticks--, w->tick++) {
         for (int i = 0; i < w->flow_count; i++) run_flow(w, w->flows + i);
-        for (int side = NCA_TOP; side <= NCA_RIGHT; side++)
-            if (w->edge_open[side]) run_edge(w, side);
+        run_edges(w, 1);
         w->awake = 0;
-        for (int substep = 0; substep < SUBSTEPS; substep++) move_matter(w);
+        for (int turn = 0; turn < SUBSTEPS * STAGES; turn++) move_matter(w, turn % STAGES);
         convert(w);
+        if (INERTIAL) run_edges(w, 0);
     }
 }

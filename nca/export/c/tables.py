@@ -7,20 +7,25 @@ import numpy as np
 
 from nca.export.c import save
 from nca.export.c.kernels import Weights
-from nca.game import displace
+from nca.game import cell_edits, displace
 from nca.game.ledger import CAUSES
 from nca.game.parcel import HEAT_SHIFT, MOST
 from nca.maps import state_from_grid
 from nca.printers.simulation import Simulation
 from solvers import stored, units
+from solvers.inertial import pressure, reservoir, start
+from solvers.inertial.grid import UNIT, Grid
+from solvers.kinds import Inertial
 from solvers.material import ADMITS, INERT, PHASES, Material, capacity_of
 from solvers.materials import MAX_MATERIALS
+from solvers.properties import WATER_DENSITY
 from solvers.state import Terrain
 
 _UNITS = (
     *("FULL", "GAS_FULL", "MAX_FILL", "MAX_GAS", "MIN_GAS_ROOM", "MAX_CRUMBS", "MAX_CELLS"),
     *("MAX_SIDE", "TILE_HEIGHT", "TILE_WIDTH", "TICKS_PER_SECOND", "MIN_TEMPERATURE"),
     *("MAX_TEMPERATURE", "ROOM_TEMPERATURE", "ATMOSPHERE", "GAS_CONSTANT", "MOLES_PER_CELL"),
+    *("GRAVITY", "MAX_CHANNELS"),
 )
 
 
@@ -32,7 +37,7 @@ def constants(simulation: Simulation, common: int) -> str:
         "MAX_CAPACITY": round(stored.MOST_HELD * 2**units.CAPACITY_BITS),
         "MAX_MATERIALS": MAX_MATERIALS,
         "MOST": MOST,
-        "JOULES": 2.0**-units.ENERGY_BITS,
+        "JOULES": simulation.materials.joules,
         "HEAT_SCALE": 2.0**HEAT_SHIFT,
         "REACH": displace.REACH,
         "SQUEEZED": displace.SQUEEZED,
@@ -48,8 +53,35 @@ def constants(simulation: Simulation, common: int) -> str:
         "ADMITS_ROW": Terrain._fields.index("admits") - 1,
         "MOVES": len(simulation.plan.moves),
         "SUBSTEPS": simulation.physics.substeps,
+        "STAGES": len(simulation.physics.stages),
+        **_of_inertial(simulation),
     }
     return "\n".join(f"#define {name} {value!r}" for name, value in values.items())
+
+
+def _of_inertial(simulation: Simulation) -> dict[str, float]:
+    """What inertial.c needs. In a classic export they only let it compile."""
+    names, grid = list(simulation.physics.defaults), Grid(simulation.materials.cell_size)
+    inertial = set(Inertial(grid).rule().defaults) <= set(names)
+    planes = ("bed", "pressure", "lasting", "outside", "wind")
+    return {f"{x.upper()}_PLANE": names.index(x) if inertial else 0 for x in planes} | {
+        "INERTIAL": int(inertial),
+        "CELL_SIZE": grid.cell_size,
+        "VOLUME": simulation.materials.volume,
+        "UNIT": UNIT,
+        "SPEED": grid.speed,
+        "PASCALS": grid.pascals,
+        "ONE_ATMOSPHERE": grid.atmosphere,
+        "HALF_WEIGHT": grid.gravity * UNIT / 2,
+        "WATER_DENSITY": WATER_DENSITY,
+        "LEAST_PORE": pressure.LEAST_PORE,
+        "MOST_LASTING": pressure.MOST_LASTING,
+        "SQUARINGS": start.SQUARINGS,
+        "MAX_WIND": reservoir.MAX_WIND,
+        "FAN": reservoir.FAN,
+        "STALL": cell_edits.STALL,
+        "STROKE": cell_edits.STROKE,
+    }
 
 
 def arrays(simulation: Simulation, slots: Sequence[int]) -> str:

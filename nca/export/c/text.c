@@ -26,6 +26,7 @@ static nca_status fill_cell(nca_world *w, int x, int y, char symbol) {
     if (is_mobile(m) && check_carried(m)) return NCA_NOT_CARRIED;
     nca_parcel cell = only(m, materials[m].full);
     cell.energy = materials[m].start_energy;
+    if (INERTIAL && materials[m].phase == NCA_GAS) thin_out(w, y, m, &cell);
     set_cell(w, x, y, &cell);
     enter(w, START, &cell, 1);
     return NCA_OK;
@@ -48,6 +49,7 @@ nca_status nca_from_text(const char *text, size_t length, nca_world **world) {
     row.next = text;
     for (int y = 0; !status && next_row(&row, end); y++)
         for (int x = 0; !status && x < width; x++) status = fill_cell(*world, x, y, row.start[x]);
+    if (INERTIAL && !status) status = settle(*world);
     if (status) nca_destroy(*world), *world = NULL;
     return status;
 }

@@ -37,6 +37,7 @@ struct nca_world {
     int door_count, flow_count, issued;
     int edge_open[4];
     nca_parcel beyond[4];
+    double wind[4];
 };
 
 static int on_map(const nca_world *w, int x, int y) {
@@ -237,7 +238,7 @@ const char *nca_explain(nca_status status) {
     case NCA_NOT_CARRIED: return "this export has no channel for the material: see --carry";
     case NCA_OCCUPIED: return "a solid or a door is there already";
     case NCA_NO_ROOM: return "what is in the cell has nowhere to go";
-    case NCA_NOT_FOUND: return "there is no such door, standing flow or plane";
+    case NCA_NOT_FOUND: return "there is no such door, standing flow, plane or atmosphere";
     case NCA_BAD_MAP: return "the map is empty, is ragged, or has an unknown character";
     case NCA_BAD_SAVE: return "that is no save, or a damaged one";
     case NCA_NEWER_SAVE: return "the save has a newer format: export again";

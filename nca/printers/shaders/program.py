@@ -44,9 +44,14 @@ class Program(NamedTuple):
     def of(cls, simulation: Simulation, sharing: bool = True) -> "Program":
         """Trace and print them. Without `sharing`, they use no workgroup memory."""
         properties = parameters_of(properties_of(simulation.channels, simulation.heat_speed))
-        flows = Passes(simulation, traced_tick(simulation, simulation.channels, False), sharing)
-        kernels = _kernels("flow", flows, "on_map(x, y)")
-        tick, planes = list(kernels) * simulation.physics.substeps, flows.scratch_planes
+        stages, planes = traced_tick(simulation, simulation.channels, False), 0
+        kernels: dict[str, Pass] = {}
+        for number, stage in enumerate(stages, 1):
+            flows = Passes(simulation, stage, sharing)
+            stem = "flow" if number == len(stages) else f"stage{number}"
+            kernels |= _kernels(stem, flows, "on_map(x, y)")
+            planes = max(planes, flows.scratch_planes)
+        tick = list(kernels) * simulation.physics.substeps
         if simulation.converts:
             conversions = Passes(simulation, traced_conversions(simulation), sharing)
             more = _kernels("convert", conversions, "near_candidate(x, y, world)")

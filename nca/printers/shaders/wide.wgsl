@@ -105,6 +105,13 @@ fn divide(a: vec2u, b: vec2u) -> i32 {
     return select(found, -found, i32(a.y) < 0i);
 }
 
+// A guess in floats is within 2^-19 of the root, and one step of Newton's is then at most 1 over.
+fn root(a: vec2u) -> i32 {
+    let guess: i32 = i32(sqrt(float_of(a))) + 1i;
+    let found: u32 = u32(guess + divide(a, widened(guess))) >> 1u;
+    return i32(found) - i32(more_wide(product(found, found), a));
+}
+
 // The low three words of a product.
 fn long_product(a: vec2u, b: vec2u) -> vec3u {
     let low: vec2u = product(a.x, b.x);

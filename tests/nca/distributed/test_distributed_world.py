@@ -108,9 +108,20 @@ def far_sighted(kind):
     return summary(world)
 
 
+def splashing(kind):
+    """Lakes and beds that start across the seams, under a wind."""
+    text = text_of(random_map(np.random.default_rng(0), 70, 9, "#..~~~~~::"))
+    world = kind.from_text(text, "reference", physics="inertial")
+    start = world.checksum()
+    world.set_edge("left", "air", wind=5)
+    world.push(4, 35, 0, 900)
+    world.step(4)
+    return start, summary(world), world.rectangle(0, 30, 9, 9).velocity.tolist()
+
+
 def stories(kind):
     engines = [thawed(kind, engine) for engine in ("compiled", "nca")]
-    return [*engines, *(story(kind) for story in (burnt, played, thin, far_sighted))]
+    return [*engines, *(story(kind) for story in (burnt, played, thin, far_sighted, splashing))]
 
 
 @pytest.fixture(scope="module")

@@ -20,16 +20,18 @@ def oracle(monkeypatch):
     use_numpy(monkeypatch)
 
 
-@pytest.mark.parametrize("weights", ["shipped", "random", "own rule"])
+@pytest.mark.parametrize("weights", ["shipped", "random", "own rule", "inertial"])
 def test_onnx_runtime_gives_torchs_gates_exactly(tmp_path, weights):
     onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
     from nca.export.onnx.selftest import self_test
 
     random = np.random.default_rng(0)
-    model = {"shipped": shipped_model(), "random": random_model(random)}.get(
+    models = {"shipped": shipped_model(), "random": random_model(random)}
+    model = (models | {"inertial": nca.Model.shipped("inertial")}).get(
         weights
     ) or own_rule().setup.model
-    export(nca.World.from_text("~", model=model), "onnx", tmp_path)
+    physics = "inertial" if weights == "inertial" else "classic"
+    export(nca.World.from_text("~", model=model, physics=physics), "onnx", tmp_path)
     graph = onnx.load(tmp_path / "nca.onnx")
     onnx.checker.check_model(graph, full_check=True)
     assert [(x.domain, x.version) for x in graph.opset_import] == [("", 15)]

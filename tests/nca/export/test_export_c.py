@@ -33,7 +33,9 @@ from tests.support.layouts import (
     ROOT,
     canvas,
     extreme_state,
+    random_map,
     random_model,
+    text_of,
     world_of,
 )
 from training.cli import main
@@ -180,12 +182,11 @@ def test_tiles_sleep_and_wake_when_a_flood_or_an_edit_reaches_them(library):
     assert native.awake_tiles() == 0
 
 
-def play(library, seed, moves):
+def play(library, seed, moves, **options):
     """The same random calls on both sides must fail alike, and return and leave the same."""
     random = np.random.default_rng(seed)
-    world = (
-        hot_noise(seed, height=9, width=12) if seed % 2 else world_of(canvas(40, 40, "~"), "nca")
-    )
+    world = hot_noise(seed, height=9, width=12, **options)
+    world = world if seed % 2 else world_of(canvas(40, 40, "~"), "nca", **options)
     native, names = NativeWorld(library, c_save(world)), list(world.materials)
     number, pocket, refused = c_double(), nca.Parcel(), 0
     parcel = (c_int64 * (len(names) + 1))()
@@ -256,6 +257,8 @@ def play(library, seed, moves):
                 pocket = result if call == "put" else pocket + result
             elif isinstance(result, float):
                 assert number.value == result
+            if options and own_name == ["open_edge"] and native.set_wind(side, kelvin / 300) == OK:
+                world.set_edge(*ours, wind=kelvin / 300)
         assert_same(native, world, int(random.random() < 0.1))
         if random.random() < 0.05:
             native = NativeWorld(library, saved(native))
@@ -291,6 +294,22 @@ def test_random_play_gives_the_same_cells_books_and_reads(library, seed):
         assert [(x.high << 64) + x.low for x in totals] == [
             right.get(x, 0) for x in (*names, "energy")
         ]
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("lanes", ["-march=native", "-DNCA_PORTABLE"], ids=["vector", "plain"])
+def test_the_inertial_physics_starts_and_plays_as_in_python(tmp_path, lanes):
+    options = {"physics": "inertial", "cell_size": 0.7}
+    world = nca.World.from_text("~.", **options)
+    library = library_for(world, tmp_path, ("-O0", lanes, *STRICT), [*MOBILE, "oxygen", "hydrogen"])
+    for seed in range(3):
+        text = text_of(random_map(np.random.default_rng(seed), 30, 50, "##..~~~~::oc_h'+"))
+        native, world = NativeWorld(library, c_save(world)), nca.World.from_text(text, **options)
+        library.nca_destroy(native.handle)
+        assert library.nca_from_text(text.encode(), len(text), byref(native.handle)) == OK
+        assert_same(native, world, 0)
+        assert_same(native, world, 2)
+    play(library, 1, 200, **options)
 
 
 def test_building_where_water_has_nowhere_to_go_changes_nothing(library):

@@ -26,6 +26,7 @@ from tests.support.exports import (
     require_adapter,
     use_numpy,
 )
+from tests.support.inertial import ruined_world
 from tests.support.layouts import assert_balanced, canvas, extreme_state, random_model, text_of
 from tests.support.rule_models import WATER, random_rule_model
 
@@ -92,6 +93,23 @@ def test_a_model_of_a_users_own_rule(view):
     assert checksum_after(own_rule(*model, device="wgpu"), 5) == checksum_after(own_rule(*model), 5)
 
 
+@pytest.mark.ci
+def test_the_inertial_nca_at_the_limits_of_every_quantity(tmp_path, capsys):
+    require_adapter()
+    world = ruined_world(0, "nca")
+    export(world, "wgsl", tmp_path, ticks=6)
+    assert self_test(tmp_path, capsys) == (0, checksum_after(world, 6))
+
+
+@slow
+@pytest.mark.parametrize("language", ["glsl", "hlsl"])
+def test_the_inertial_nca_in_the_other_languages(tmp_path, capsys, language):
+    require_adapter(*tools_of(language))
+    world = ruined_world(1, "nca")
+    export(world, language, tmp_path, ticks=6)
+    assert self_test(tmp_path, capsys) == (0, checksum_after(world, 6))
+
+
 def test_division_in_32_bit_words_is_exact_at_every_size():
     require_adapter()
     from nca.engines.wgpu_engine import usable_device
@@ -122,7 +140,7 @@ def test_division_in_32_bit_words_is_exact_at_every_size():
     }"""
     world = kettle()
     layout = Program.of(
-        Simulation.of(world.setup.physics(), world.setup.model, world.state())
+        Simulation.of(world.setup.automaton(), world.setup.model, world.state())
     ).layout("wgsl", (1, 1, 1))
     shader = languages.source("wgsl", f"{_part('wide')}\n{run}", 1)
     host = Host(usable_device(), layout, {"read.wgsl": shader})

@@ -41,9 +41,9 @@ CLIMATES = {
 class Game(RuleBasedStateMachine):
     """In a `wild` one, materials melt, boil and burn, and solids break."""
 
-    def __init__(self, engine, wild):
+    def __init__(self, engine, wild, physics):
         super().__init__()
-        self.engine, self.wild = engine, wild
+        self.engine, self.wild, self.physics = engine, wild, physics
 
     @initialize(seed=st.integers(0, 99), climate=st.sampled_from([*CLIMATES]), speed=heat_speeds)
     def begin(self, seed, climate, speed):
@@ -53,7 +53,7 @@ class Game(RuleBasedStateMachine):
         kelvin = CLIMATES[climate](random, grid.shape)
         plain = world_of(grid, "reference", temperature=kelvin, materials=table, heat_speed=speed)
         state = stack([plain.state()], [table[name] for name in MOBILE])
-        self.world = nca.World.from_state(state, self.engine, collapse=self.wild)
+        self.world = nca.World.from_state(state, self.engine, collapse=self.wild, **self.physics)
         self.start, self.pocket = self.world.totals(), nca.Parcel()
         self.twin, self.log = self.world.copy(), self.world.record()
 
@@ -129,6 +129,12 @@ class Game(RuleBasedStateMachine):
     def edge(self, side, beyond):
         self.world.set_edge(side, beyond)
 
+    @precondition(lambda self: self.physics)
+    @rule(x=xs, y=ys, impulse=st.sampled_from([-1e12, -3, 500]), wind=st.sampled_from([-25, 4, 25]))
+    def push_and_blow(self, x, y, impulse, wind):
+        self.world.push(x, y, impulse, impulse / 2)
+        self.world.set_edge("right", "air", wind=wind)
+
     @rule()
     def save_and_load(self):
         with tempfile.TemporaryDirectory() as folder:
@@ -155,13 +161,22 @@ class Game(RuleBasedStateMachine):
         assert nca.first_difference(self.twin, self.world) is None
 
 
-def play(engine, wild, games):
+def play(engine, wild, games, **physics):
     quick = settings(max_examples=games, stateful_step_count=30, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: Game(engine, wild), settings=quick)
+    run_state_machine_as_test(lambda: Game(engine, wild, physics), settings=quick)
 
 
 def test_the_ledger_holds_through_random_play(any_engine):
     play(any_engine, wild=False, games=12)
+
+
+@pytest.mark.parametrize("name", ["compiled", "nca"])
+def test_the_ledger_holds_through_random_play_in_the_inertial_physics(name):
+    play(name, wild=False, games=8, physics="inertial")
+
+
+def test_the_ledger_holds_on_large_inertial_cells_while_things_melt_freeze_and_fall():
+    play("reference", wild=True, games=3, physics="inertial", cell_size=2.5)
 
 
 # Each new product of a conversion compiles a kernel, which the reference alone does not need.

@@ -1,0 +1,70 @@
+"""Matter that moves takes its momentum along, and thick liquids and loose powder share theirs."""
+
+from collections.abc import Sequence
+
+from solvers import units
+from solvers.cells import Cells
+from solvers.inertial.grid import Grid
+from solvers.inertial.planes import STEPS, Step, ahead, behind
+from solvers.ops import Array, Ops, total
+from solvers.residual import divergence
+from solvers.units import FULL_BITS, RATE_BITS
+
+# m2/s, for a liquid that does not run at all. Real lava, at a hundredth, would splash like water.
+_MOST_VISCOSITY = 6.0
+_POWDER_VISCOSITY = 3.0  # m2/s
+_MOST_SHARED = 0.2  # with each of four neighbours, in a step
+
+
+def carried(
+    ops: Ops,
+    cells: Cells,
+    velocities: Sequence[Array],
+    masses: Sequence[Array],
+    inertia: Array,
+    loose: Array,
+    grid: Grid,
+) -> list[Array]:
+    """The velocities after these `masses` have crossed the faces.
+
+    Each face has the two half cells beside it, and what enters those brings its own velocity.
+    """
+    inertia = ops.maximum(inertia - divergence(ops, masses), 0)
+    viscosity, kept = _viscosity(ops, cells, loose, grid), 1 - grid.drag * grid.seconds
+    result = []
+    for velocity, step in zip(velocities, STEPS, strict=True):
+        arrivals, gaps = [], []
+        for mass, way in zip(masses, STEPS, strict=True):
+            both = mass + ahead(ops, mass, step)
+            # Along its own axis, the half cell behind a face may be the first on the map.
+            before = mass + behind(ops, mass, way) if way == step else behind(ops, both, way)
+            arrivals += [ops.maximum(-both, 0), ops.maximum(before, 0)]
+            gaps += [ahead(ops, velocity, way) - velocity, behind(ops, velocity, way) - velocity]
+        gained = total([ops.wide(x) * gap for x, gap in zip(arrivals, gaps, strict=True)], None)
+        held = ops.maximum(inertia + ahead(ops, inertia, step), total(arrivals, None))
+        after = velocity + ops.divide(gained, ops.maximum(held, 1))
+        after = after + _shared(ops, viscosity, gaps, step)
+        result.append(ops.where(held > 0, ops.scale(after, round(kept * 2**24), 24), 0))
+    return result
+
+
+def _viscosity(ops: Ops, cells: Cells, loose: Array, grid: Grid) -> Array:
+    """The share of a difference in velocity that is evened out in a step, in 2^-16."""
+
+    def shared(share: Array, viscosity: float) -> Array:
+        most = min(viscosity * grid.seconds / grid.cell_size**2, _MOST_SHARED)
+        return ops.scale(share, units.rate(most), RATE_BITS)
+
+    thick = ops.scale(cells.viscosity, cells.viscosity, RATE_BITS)
+    # A film as thin as a quarter of a cell still sticks to its floor.
+    thick = ops.scale(thick, ops.minimum(4 * cells.liquid, units.FULL), FULL_BITS)
+    grains = ops.scale(loose, ops.minimum(cells.powder, units.FULL), FULL_BITS)
+    return ops.maximum(shared(thick, _MOST_VISCOSITY), shared(grains, _POWDER_VISCOSITY))
+
+
+def _shared(ops: Ops, viscosity: Array, gaps: Sequence[Array], step: Step) -> Array:
+    """A wall's faces are at rest, so the liquid sticks to it."""
+    mean = viscosity + ahead(ops, viscosity, step)
+    return ops.shortcut(
+        mean > 0, lambda: [ops.scale(total(gaps, None), mean, RATE_BITS + 1)], [mean * 0]
+    )[0]

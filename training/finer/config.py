@@ -1,0 +1,43 @@
+"""The config for learning from a finer teacher."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from nca.heads import heads_from
+from solvers.errors import Error
+from solvers.fused.instructions import LANES
+from solvers.fused.loops import WINDOW_WIDTH
+from solvers.settings import between
+from training.settings import Batch, HeatSpeed, HeldOutSide, Settings, Share, Ticks, Weight
+
+_MAX_POOL_CELLS = 1 << 20
+
+
+@dataclass(frozen=True)
+class InertialConfig(Settings):
+    """Checked settings. Make one with `InertialConfig.of`."""
+
+    DEFAULTS = "inertial.toml"
+
+    physics: Literal["inertial"]
+    size: Annotated[int, between(16, WINDOW_WIDTH)]
+    batch: Batch
+    pool: Annotated[int, between(1, 4096)]
+    repeats: Annotated[int, between(1, 10**6)]
+    materials: str
+    heat_speed: HeatSpeed
+    lead: Annotated[int, between(0, 256)]
+    unroll: Annotated[int, between(1, 64)]
+    momentum_weight: Weight
+    calm_share: Share
+    evaluate_size: HeldOutSide
+    evaluate_ticks: Ticks
+    network: str
+    heads: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        if self.pool * self.batch * self.size**2 > _MAX_POOL_CELLS:
+            raise Error(f"pool × batch × size² is over the limit of {_MAX_POOL_CELLS:,} cells")
+        if self.size % LANES:
+            raise Error(f"size must be a multiple of {LANES}, not {self.size}")
+        heads_from(self.heads)
