@@ -32,19 +32,6 @@ def c_function(function: Callable[..., Any], result: Any, *arguments: Any) -> An
     return callback
 
 
-def cached(decorator: Callable[..., Any], *args: Any, **options: Any) -> Callable[..., Any]:
-    """`numba.njit` with the cache. Given a signature, it compiles at once."""
-
-    def decorate(function: Callable[..., Any]) -> Any:
-        result = _with_cache(decorator(**options)(function), function)
-        for signature in args:
-            result.compile(signature)
-            result.disable_compile()
-        return result
-
-    return decorate
-
-
 @cache
 def source_digest(module: ModuleType) -> str:
     """Of a module's source, its numbers, and the source of what it imports."""
