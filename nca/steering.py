@@ -8,7 +8,8 @@ from solvers.cells import Cells
 from solvers.inertial.grid import Grid
 from solvers.inertial.perception import DRIVES, FEATURES, Surroundings, Values, joined
 from solvers.inertial.planes import STEPS, SWEPT, Planes, ahead, pair
-from solvers.inertial.transport import Steering, Swollen
+from solvers.inertial.swollen import Swollen
+from solvers.inertial.transport import Steering
 from solvers.ops import Array, Ops, clip, total
 from solvers.perception.curves import INPUT_BITS, INPUT_TOP
 from solvers.units import ONE, RATE_BITS

@@ -12,7 +12,7 @@ from solvers.cells import Cells
 from solvers.inertial.contents import MASS_BITS
 from solvers.inertial.grid import UNIT, UNIT_BITS, Grid
 from solvers.inertial.planes import STEPS, SWEPT, Planes, Step, ahead, behind, pair
-from solvers.inertial.transport import Swollen
+from solvers.inertial.swollen import Swollen
 from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip, total
 from solvers.perception.curves import INPUT_BITS, linear

@@ -12,8 +12,8 @@ from solvers.cells import Cells
 from solvers.faces import Face, added, faces_of, shares, stream
 from solvers.inertial import contents
 from solvers.inertial.grid import UNIT_BITS, Grid
+from solvers.inertial.openings import LEAST_PORE
 from solvers.inertial.planes import STEPS, VELOCITY, Planes, ahead, behind, on_faces, pair
-from solvers.inertial.pressure import LEAST_PORE
 from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip, total
 from solvers.process import Changes, Plane, Process

@@ -10,7 +10,8 @@ import numpy as np
 
 from solvers import readings, units
 from solvers.inertial.grid import UNIT, Grid
-from solvers.inertial.pressure import LEAST_PORE, MOST_LASTING
+from solvers.inertial.openings import LEAST_PORE
+from solvers.inertial.pressure import MOST_LASTING
 from solvers.material import ADMITS, capacity_of
 from solvers.properties import WATER_DENSITY
 from solvers.state import State, solid_table

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from solvers.cells import Cells
 from solvers.faces import DIRECTIONS, added
-from solvers.inertial import contents, sorting
+from solvers.inertial import sorting
 from solvers.inertial.grid import QUANTUM, UNIT, UNIT_BITS, Grid
 from solvers.inertial.momentum import carried
 from solvers.inertial.planes import (
@@ -24,29 +24,17 @@ from solvers.inertial.planes import (
     leaving,
     pair,
 )
+from solvers.inertial.swollen import Swollen, swollen
 from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip, total
 from solvers.process import Changes, Process
 from solvers.properties import Properties
-from solvers.residual import divergence
 from solvers.rule.constants import times
 from solvers.units import FULL_BITS, ONE, RATE_BITS
 
 _MOST_SWAPPED = ONE // 4  # through each of four faces
 _STILL = 4 * QUANTUM  # 0.1 mm/s. A slower face stops; in gas, one that is four times as fast.
 _NO_ROOM = 8 * QUANTUM  # with no gas in it, so little room may be no more than rounding
-
-
-class Swollen(NamedTuple):
-    """A cell as the first stage left it, without its settled powder."""
-
-    dense: Array  # the volumes of its dense matter and of its gas
-    room: Array
-    wet: Array  # the first, as a share of both
-    loose: Array  # the share of its powder that moves, in 2^-16
-    dense_inertia: Array
-    gas_inertia: Array
-    rises: list[dict[int, Array]]  # across its lower and its right face: see `sorting.rises`
 
 
 class Steering(NamedTuple):
@@ -106,61 +94,26 @@ class Transport:
             volumes = wets[index] + swap, dries[index] - swap
             flows, mass = _handed_over(ops, cells, own, volumes, swap, step, properties)
             if self.steer:
-                flows = added(
-                    flows, _sorted(ops, own.rises[index], wets[index], steering.sort[index], step)
-                )
+                leaned = _sorted(ops, own.rises[index], wets[index], steering.sort[index], step)
+                flows = added(flows, leaned)
             changes |= {(face, channel): flow for channel, flow in flows.items()}
             masses.append(mass)
         inertia = own.dense_inertia + own.gas_inertia
         velocities = carried(ops, cells, pair(planes, VELOCITY), masses, inertia, own.loose, grid)
-        for plane, velocity, pull, step in zip(
-            VELOCITY, velocities, steering.pull, STEPS, strict=True
-        ):
-            still = ops.where(own.dense + ahead(ops, own.dense, step) > 0, _STILL, 4 * _STILL)
-            passes = ops.minimum(cells.admits, ahead(ops, cells.admits, step)) > 0
-            moves = passes & (abs(velocity + pull) > still)
-            changes[plane.name] = ops.where(moves, velocity + pull, 0)
+        pulled = [x + pull for x, pull in zip(velocities, steering.pull, strict=True)]
+        for plane, velocity, step in zip(VELOCITY, pulled, STEPS, strict=True):
+            changes[plane.name] = _unless_still(ops, cells, own, velocity, step)
         return changes
-
-
-def swollen(ops: Ops, cells: Cells, planes: Planes, properties: Properties, grid: Grid) -> Swollen:
-    """Each cell's parts, at the pressure that it ended the first stage with."""
-    zero, work = cells.fill * 0, contents.gas_work(ops, cells, grid)
-    bed, dense = ops.minimum(planes["bed"], cells.powder), contents.dense_volume(cells)
-    (loose,) = ops.shortcut(
-        cells.powder > 0, lambda: [contents.loose_share(ops, cells, bed)], [zero]
-    )
-
-    def of_reservoir() -> list[Array]:
-        """On an open edge the pressure is given, so the volume follows from it."""
-        given = ops.maximum(planes["outside"], ops.scale(work, 1, 5) + 1)
-        return [dense + ops.divide(ops.wide(work) * UNIT, given)]
-
-    volume = UNIT + divergence(ops, pair(planes, SWEPT))
-    (volume,) = ops.when(planes["outside"] > 1, of_reservoir, [volume])
-    volume = ops.maximum(volume - bed * QUANTUM, 1)
-    moving, packing = (
-        dense - bed * QUANTUM,
-        contents.packing(ops, planes["pressure"], planes["lasting"]),
-    )
-    taken = ops.divide(ops.wide(dense) * UNIT, packing) - bed * QUANTUM
-    taken = ops.where(moving > 0, ops.maximum(taken, ops.scale(moving, 1, 2)), 0)
-    # The first stage's pressure is not exact, so both parts are shrunk to fit where they would not.
-    room = ops.divide(
-        ops.wide(work) * UNIT, ops.maximum(planes["pressure"], ops.scale(work, 1, 2) + 1)
-    )
-    room = ops.maximum(room, volume - taken)
-    wet = ops.divide(ops.wide(taken) * UNIT, ops.maximum(taken + room, 1))
-    taken = ops.scale(volume, wet, UNIT_BITS)
-    room = volume - taken
-    inertia = contents.dense_inertia(ops, cells, properties, loose)
-    mix = sorting.mix_of(ops, cells, loose, properties)
-    rises = [sorting.rises(ops, mix, zero, step) for step in STEPS]
-    return Swollen(taken, room, wet, loose, inertia, contents.gas_inertia(ops, work), rises)
 
 
 def _passes(ops: Ops, cells: Cells, step: Step) -> Array:
     return ops.minimum(cells.admits, ahead(ops, cells.admits, step)) >= ADMITS["liquid"]
+
+
+def _unless_still(ops: Ops, cells: Cells, own: Swollen, velocity: Array, step: Step) -> Array:
+    still = ops.where(own.dense + ahead(ops, own.dense, step) > 0, _STILL, 4 * _STILL)
+    is_open = ops.minimum(cells.admits, ahead(ops, cells.admits, step)) > 0
+    return ops.where(is_open & (abs(velocity) > still), velocity, 0)
 
 
 def _calm(ops: Ops, planes: Planes, grid: Grid) -> Array:

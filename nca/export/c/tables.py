@@ -13,7 +13,7 @@ from nca.game.parcel import HEAT_SHIFT, MOST
 from nca.maps import state_from_grid
 from nca.printers.simulation import Simulation
 from solvers import stored, units
-from solvers.inertial import pressure, reservoir, start
+from solvers.inertial import openings, pressure, reservoir, start
 from solvers.inertial.grid import UNIT, Grid
 from solvers.kinds import Inertial
 from solvers.material import ADMITS, INERT, PHASES, Material, capacity_of
@@ -74,7 +74,7 @@ def _of_inertial(simulation: Simulation) -> dict[str, float]:
         "ONE_ATMOSPHERE": grid.atmosphere,
         "HALF_WEIGHT": grid.gravity * UNIT / 2,
         "WATER_DENSITY": WATER_DENSITY,
-        "LEAST_PORE": pressure.LEAST_PORE,
+        "LEAST_PORE": openings.LEAST_PORE,
         "MOST_LASTING": pressure.MOST_LASTING,
         "SQUARINGS": start.SQUARINGS,
         "MAX_WIND": reservoir.MAX_WIND,

@@ -82,7 +82,6 @@ def test_a_tank_sloshes_at_the_period_of_linear_wave_theory(lab):
         heights.append(volume(world).sum(axis=0) @ mode)
         world.step()
     crest = len(heights) // 2 + np.argmax(heights[len(heights) // 2 :])
-    print("slosh", crest / 15 / period, heights[crest] / heights[0])
     assert crest / 15 == pytest.approx(period, rel=0.06)
     assert heights[crest] >= 0.6 * heights[0]
 
@@ -101,7 +100,6 @@ def test_a_hole_under_eight_metres_of_water_makes_torricellis_jet(lab):
     fallen = volume(world)[hole + 6, 41:]
     reach = fallen @ (np.arange(len(fallen)) + 0.5) / fallen.sum()
     discharge = (before - after) / 1.5 / math.sqrt(2 * G * head)
-    print("jet", head, discharge, reach)
     assert head == pytest.approx(8, abs=0.3)
     assert 0.55 <= discharge <= 0.85
     assert reach >= 7
@@ -118,7 +116,6 @@ def test_a_diving_bell_keeps_its_air_by_boyles_law(lab):
     air = 36 - water[12:18, 12:18].sum()
     depth = water[:, :8].sum() / 8 - (24 - 12 - air / 6)  # of the water's surface in the bell
     pressure = ATMOSPHERE + 998.2 * G * depth
-    print("bell", depth, air / (36 * ATMOSPHERE / pressure), world.pressure()[12, 14] / pressure)
     assert depth == pytest.approx(8, abs=1)
     assert air == pytest.approx(36 * ATMOSPHERE / pressure, rel=0.15)
     assert world.pressure()[12, 14] == pytest.approx(pressure, rel=0.03)
@@ -133,7 +130,6 @@ def test_a_primed_siphon_empties_its_tank_down_to_the_inlet(lab):
     world = lab.world(grid)
     seconds(world, 90)
     level = 15 - volume(world)[:15, :9].sum() / 9  # in rows from the top; the inlet is at 12
-    print("siphon", level)
     assert 11.5 <= level <= 13.5
 
 
@@ -151,7 +147,6 @@ def test_a_shallow_water_trap_blows_through_and_then_seals(lab):
     world, air, space = trap(lab, 2, 8)
     seconds(world, 120)
     held = world.cell(*air).pressure - world.cell(*space).pressure
-    print("trap", held, world.cell(*space).pressure)
     assert world.cell(*space).pressure > 20_000 and abs(held) < 30_000
 
 
@@ -188,7 +183,6 @@ def test_a_room_vents_to_space_in_seconds(lab):
     world.set_edge("right", "space")
     before = world.mass("air")[:, :10].sum()
     seconds(world, 5)
-    print("vent", world.mass("air")[:, :10].sum() / before)
     assert world.mass("air")[:, :10].sum() <= 0.1 * before
 
 
@@ -207,7 +201,6 @@ def test_light_things_float_and_sand_sinks(lab, material):
     world.add(block, material, world.materials[material].density)
     world.reserve(CHANNELS[1:] if material != "oil" else [])
     seconds(world, 60)
-    print(material, mean_row(world, material))
     assert mean_row(world, material) > 14.5 if material == "sand" else mean_row(world, material) < 6
 
 
@@ -219,7 +212,6 @@ def test_poured_sand_heaps_at_its_angle_of_repose(lab):
     seconds(world, 30)
     height = volume(world, "sand").sum(axis=0)
     slope = math.degrees(math.atan(np.median(np.diff(height[14:24]))))
-    print("heap", slope)
     assert slope == pytest.approx(34, abs=4)
 
 
@@ -239,7 +231,6 @@ def test_a_flood_carries_a_heap_of_sand_along(lab):
     while world.tick < 15 * 130 and moved < 1:
         seconds(world, 1)
         moved = middle() - start
-    print("flood", world.tick / 15 - 10)
     assert moved >= 1
 
 
@@ -247,7 +238,6 @@ def test_water_that_is_hotter_below_overturns(lab):
     kelvin = np.where(np.arange(16) < 8, 293.0, 353.0)[:, None].repeat(16, axis=1)
     world = lab.world(grid_of(16, 16, "~"), temperature=kelvin)
     seconds(world, 60)
-    print("overturn", world.temperature()[8:].mean() - world.temperature()[:8].mean())
     assert world.temperature()[-1].mean() - world.temperature()[0].mean() < 6
 
 
@@ -256,7 +246,6 @@ def test_a_heater_on_the_floor_warms_the_ceiling_most(lab, fluid, watts):
     world = lab.world(grid_of(20, 10, fluid))
     world.add_heater(4, 9, watts)
     seconds(world, 60)
-    print("heater", world.temperature().mean(axis=1))
     assert world.temperature()[0].mean() > world.temperature()[-1].mean()
 
 
@@ -281,7 +270,6 @@ def test_carbon_dioxide_pools_and_hydrogen_rises(lab, gas, row, ends):
     poured[row : row + 4, 1:4] = 1
     world = gases(lab, {gas: poured, "air": 1 - poured})
     seconds(world, 120)
-    print(gas, mean_row(world, gas))
     assert mean_row(world, gas) == pytest.approx(ends, abs=2)
 
 
@@ -293,7 +281,6 @@ def test_a_blast_throws_sand_and_water_outward(lab):
     start = world.totals()
     seconds(world, 1)
     thrown = [volume(world, name)[:28].sum() for name in ("sand", "water")]
-    print("blast", thrown)
     assert min(thrown) > 3
     seconds(world, 120)
     assert all(world.totals()[name] == start[name] for name in ("sand", "water"))
@@ -303,7 +290,6 @@ def test_a_blast_throws_sand_and_water_outward(lab):
 def test_a_dam_break_is_level_and_asleep_by_tick_6000(lab):
     world = dam(lab)
     world.step(6000)
-    print("level", np.ptp(volume(world).sum(axis=0)))
     assert np.ptp(volume(world).sum(axis=0)) < 0.02
     assert_asleep(world)
 
