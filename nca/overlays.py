@@ -10,7 +10,6 @@ from einops import repeat
 from nca import render
 from nca.game.places import one_of
 from solvers import readings, units
-from solvers.kinds import kind_in
 from solvers.materials import Material
 from solvers.state import State
 
@@ -69,12 +68,10 @@ def coloured(values: np.ndarray, name: str) -> np.ndarray:
     return np.rint(np.stack(parts, axis=-1)).astype(np.uint8)
 
 
-def overlaid(
-    image: np.ndarray, cells: State, name: str, stress: np.ndarray | None = None
-) -> np.ndarray:
+def overlaid(image: np.ndarray, cells: State, name: str, field: Any = None) -> np.ndarray:
     """The plain picture of some cells with a field laid over it, and dimmed where that is not.
 
-    The cells alone do not tell their stress, so that overlay needs it as an (H, W) array.
+    The cells alone do not tell their stress or velocity, so those overlays need it as a `field`.
     """
     solid = cells.solid[0] > 0
     if name == "temperature":
@@ -82,15 +79,14 @@ def overlaid(
     elif name == "pressure":
         values, where = readings.pressure(cells)[0], ~solid & (readings.gas_room(cells)[0] > 0.5)
     elif name == "velocity":
-        velocity = kind_in(cells).velocity(cells)[0]
-        values, where = np.hypot(*velocity), ~solid
+        values, where = np.hypot(*field), ~solid
     else:
-        values, where = stress, solid
+        values, where = field, solid
     mask, zoom = where[..., None], len(image) // len(where)
     colour, kept = coloured(values, name) * _COVER * mask, np.where(mask, 1 - _COVER, _DIM)
     colour, kept = (repeat(x, "h w c -> (h s) (w t) c", s=zoom, t=zoom) for x in (colour, kept))
     image = np.rint(image * kept + colour).astype(np.uint8)
-    return _with_streaks(image, velocity * where, zoom) if name == "velocity" else image
+    return _with_streaks(image, field * where, zoom) if name == "velocity" else image
 
 
 def _with_streaks(image: np.ndarray, velocity: np.ndarray, zoom: int) -> np.ndarray:

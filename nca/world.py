@@ -36,6 +36,7 @@ from solvers.checksum import Words, checksum, words_of
 from solvers.circles import Circles, checked_circles
 from solvers.errors import Error, real_number, whole_number, within
 from solvers.files import PathLike, canonical
+from solvers.kinds import options_in
 from solvers.materials import Materials
 from solvers.state import State, stack
 from solvers.units import ROOM_TEMPERATURE
@@ -73,8 +74,9 @@ class World:
             raise Error("make a world with World.from_text, World.from_arrays or World.load")
         if not isinstance(setup, Setup | None):
             raise Error(f"setup must be a Setup, not {type(setup).__name__}: use World.from_state")
+        setup = setup or Setup.checked(**options_in(state))
         records = Records(readings.totals(state), whole_number("tick", tick, 0, 1 << 62))
-        self.attach(Core(Snapshot(setup or Setup.checked(), state, records)))
+        self.attach(Core(Snapshot(setup, state, records)))
 
     def attach(self, core: Core) -> Self:
         """Become the handle of a core. A subclass that keeps its cells elsewhere overrides this."""
@@ -162,8 +164,11 @@ class World:
 
     @classmethod
     def from_state(cls, state: State, engine: str | None = "nca", **options: Any) -> Self:
-        """A world from a state, such as another world's or one from `training.scenes`."""
-        return cls(state, Setup.checked(engine=engine, **options))
+        """A world from a state, such as another world's or one from `training.scenes`.
+
+        One that has run in the inertial physics goes on in it, unless another is given.
+        """
+        return cls(state, Setup.checked(engine=engine, **options_in(state) | options))
 
     # What it is
 
@@ -457,10 +462,13 @@ class World:
         """
         name = None if overlay is None else one_of("overlay", overlay, overlays.SCALES)
         drawn = slice(None, None, render.stride_for(self.shape) if scale is None else 1)
-        ratios = self.stress_overlay()[drawn, drawn] if name == "stress" else None
+        field = self.stress_overlay()[drawn, drawn] if name == "stress" else None
+        if name == "velocity":
+            ys, xs = (np.arange(side)[drawn] for side in self.shape)
+            field = self.cell(xs[None], ys[:, None]).velocity
         cells = self._core.region(drawn, drawn)
         image = render.picture(cells, scale)
-        image = overlays.overlaid(image, cells, name, ratios) if name else image
+        image = overlays.overlaid(image, cells, name, field) if name else image
         labelled = is_true("legend", name if legend is None else legend)
         return overlays.with_legend(image, cells, name) if labelled else image
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Classic:
         return state
 
     def started(self, state: State, physics: Physics, relay: Relay) -> State:
-        return state.sized(1.0).with_planes(physics.defaults)
+        return _sized(state, 1.0).with_planes(physics.defaults)
 
     def velocity(self, state: State, behind: Behind | None = None) -> np.ndarray:
         """From the flow that each face remembers, which leaves out falling and sliding."""
@@ -92,7 +92,7 @@ class Inertial:
 
     def started(self, state: State, physics: Physics, relay: Relay) -> State:
         fresh = not kind_in(state).grid
-        state = state.sized(self.grid.cell_size).with_planes(physics.defaults)
+        state = _sized(state, self.grid.cell_size).with_planes(physics.defaults)
         if fresh:
             start.settle(state, self.grid, relay)
         return state
@@ -133,9 +133,22 @@ def kind_of(physics: str, cell_size: float = 1.0, constants: Constants | None = 
 
 def kind_in(state: State) -> Kind:
     """The kind whose planes a state has, for those who have only the state."""
-    return (
-        Inertial(Grid(state.materials.cell_size)) if "lasting" in state.plane_names else Classic()
-    )
+    kind = Inertial(Grid(state.materials.cell_size))
+    return kind if kind.rule().defaults.keys() <= set(state.plane_names) else Classic()
+
+
+def options_in(state: object) -> dict[str, Any]:
+    """The `physics` and `cell_size` that a state was made with."""
+    grid = kind_in(state).grid if isinstance(state, State) else None
+    return {"physics": "inertial", "cell_size": grid.cell_size} if grid else {}
+
+
+def _sized(state: State, size: float) -> State:
+    """A generated scene takes any size. One that has been given its own would gain or lose mass."""
+    own = state.materials.cell_size
+    if own != size and (own != 1 or kind_in(state).grid):
+        raise Error(f"that state has cells of {own:g} m, and cannot run with cell_size={size:g}")
+    return state.sized(size)
 
 
 def _at_centres(state: State, stem: str, behind: Behind | None) -> np.ndarray:

@@ -34,6 +34,7 @@ COARSE = ("far", "hybrid")  # these run the far field's model
 BACKENDS = ("fused", "torch")
 WGPU = "wgpu"  # the device that runs compute shaders on Vulkan, Metal or Direct3D
 MAX_THREADS = 64
+_JOINED = {"pressure", "transport", "powder", "liquid", "gas"}  # in the inertial physics
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,11 @@ class Setup:
             raise Error(f"processes must be a list of nca.Process, not {shown(given)}")
         if given and self.coarse:
             raise Error(f"the {self.engine} engine runs none of your own processes: use compiled")
+        for name in sorted({x.name for x in given} & _JOINED) if self.kind.grid else ():
+            raise Error(
+                f"the inertial physics moves all matter together, so a process cannot be named "
+                f"{name!r}: only heat and layering can be replaced"
+            )
         if given:
             check_processes(given, self.rule() if self.own_module else self.automaton())
         return tuple(given)

@@ -68,7 +68,7 @@ def export(
 
 
 def c_save(world: World) -> bytes:
-    """A world as `nca_load` reads it. Any C export that has its materials can load it."""
+    """A world as `nca_load` reads it. Any C export of its physics and materials can load it."""
     return packed(_exportable(world))
 
 

@@ -28,6 +28,8 @@ _PAIRS: dict[str, Any] = {
 def records_table(records: Records) -> dict[str, Any]:
     """In JSON's own types."""
     table: dict[str, Any] = asdict(replace(records, events=[])) | {"events": records.events}
+    if not records.winds:  # so that a world without any is stored as it always was
+        del table["winds"]
     return table | {name: list(table[name].items()) for name in _PAIRS}
 
 

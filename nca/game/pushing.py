@@ -1,5 +1,6 @@
 """`World.push`: an impulse on the mobile matter in some cells."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ _AXES = ((1, 0), (0, 1))  # (dx, dy)
 
 
 def push(core: Core, x: Any, y: Any, px: Any, py: Any) -> None:
-    """A cell's two faces on an axis each take half, and move half of each cell beside them."""
+    """A cell's open faces on an axis share it. Each moves half of the two cells beside it."""
     grid, places = core.setup.kind.grid, places_in(core.shape, x, y)
     if not grid:
         raise Error('push needs physics="inertial": the classic physics has no momentum to add to')
@@ -37,11 +38,14 @@ def push(core: Core, x: Any, y: Any, px: Any, py: Any) -> None:
         for impulse, (dx, dy), plane in zip(
             own, _AXES, ("velocity.side", "velocity.down"), strict=True
         ):
-            for owner, other in ((x, y), (x + dx, y + dy)), ((x - dx, y - dy), (x, y)):
-                pair = [index[place] for place in (owner, other) if place in index]
-                if impulse and kilograms[here] and len(pair) == 2 and passable[pair].all():
-                    gain = impulse / (kilograms[pair[0]] + kilograms[pair[1]]) / grid.speed
-                    velocity = int(planes[plane][pair[0]]) + round(min(max(gain, -2), 2) * UNIT)
-                    planes[plane][pair[0]] = min(max(velocity, -UNIT), UNIT)
-                    planes["bed"][here] = 0
+            ends = [index.get(place) for place in ((x - dx, y - dy), (x, y), (x + dx, y + dy))]
+            faces = [
+                (a, b)
+                for a, b in pairwise(ends)
+                if a is not None and b is not None and passable[a] and passable[b]
+            ]
+            for a, b in faces if impulse and kilograms[here] else ():
+                gain = 2 * impulse / len(faces) / (kilograms[a] + kilograms[b]) / grid.speed
+                velocity = int(planes[plane][a]) + round(min(max(gain, -2), 2) * UNIT)
+                planes[plane][a], planes["bed"][here] = min(max(velocity, -UNIT), UNIT), 0
     core.write(ys, xs, cells)

@@ -60,7 +60,8 @@ class Stroke:
                 change = np.clip(_HOTTEST - kelvin, 0, _WARMING)
             else:
                 change = np.clip(_COLDEST - kelvin, -_WARMING, 0)
-            world.add_heat(xs, ys, change * readings.heat_capacity(cells).ravel())
+            capacity = readings.heat_capacity(cells).ravel() * world.materials.volume
+            world.add_heat(xs, ys, change * capacity)
             return
         if self.brush == DIG:
             # The air stays, or holding the button would pump the map empty.

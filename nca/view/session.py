@@ -215,7 +215,7 @@ class Session:
         area, panes = request.area, []
         states = [sight.cells_in(world, area) for world in self.worlds]
         for world, cells, field in zip(self.worlds, states, stress, strict=True):
-            image = sight.picture(cells, area, request.overlay, field)
+            image = sight.picture(world, cells, area, request.overlay, field)
             panes.append(Pane(world.engine, image, _exact_blocks(world)))
         if len(states) == 2:
             image = render.difference(states[1], states[0], 1)

@@ -17,14 +17,19 @@ def cells_in(world: World, area: Area) -> State:
     return world.region(area.left, area.top, width, height, area.stride)
 
 
-def picture(cells: State, area: Area, overlay: str | None, stress: np.ndarray | None) -> np.ndarray:
+def picture(
+    world: World, cells: State, area: Area, overlay: str | None, stress: np.ndarray | None
+) -> np.ndarray:
     """RGB uint8. `stress` is the whole map's, and is needed only for its overlay."""
-    origin = area.left // area.stride, area.top // area.stride
+    origin, field, scale = (area.left // area.stride, area.top // area.stride), None, 1
     if overlay is None:
         return render.picture(cells, area.detail, origin)
-    if stress is not None:
-        stress = stress[area.top : area.bottom : area.stride, area.left : area.right : area.stride]
-    return overlays.overlaid(render.picture(cells, 1, origin), cells, overlay, stress)
+    ys, xs = np.ogrid[area.top : area.bottom : area.stride, area.left : area.right : area.stride]
+    if overlay == "velocity":  # its streaks need pixels
+        field, scale = world.cell(xs, ys).velocity, area.detail
+    elif stress is not None:
+        field = stress[ys, xs]
+    return overlays.overlaid(render.picture(cells, scale, origin), cells, overlay, field)
 
 
 def gap(first: State, second: State) -> str:

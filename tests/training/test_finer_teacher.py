@@ -31,6 +31,16 @@ def test_smaller_cells_hold_the_same_kilograms_and_sum_back_to_the_same_world():
     assert readings.temperature(back) == pytest.approx(readings.temperature(state))
 
 
+def test_the_teachers_velocities_are_in_the_students_units():
+    options = {"physics": "inertial", "cell_size": 3}
+    world = nca.World.from_text("\n".join(["~"] * 3 + ["_"] * 5), "reference", **options)
+    teacher = Teacher(world.state(), world.setup)
+    teacher.step(8)
+    assert world.setup.kind.velocity(teacher.state())[0, 1, 1, 0] == pytest.approx(
+        9.81 * 8 / 15, rel=0.05
+    )
+
+
 def test_the_teacher_drops_water_as_far_in_the_same_time():
     world = nca.World.from_text(
         "\n".join(["_~~_"] * 2 + ["____"] * 10), "reference", physics="inertial"

@@ -9,6 +9,7 @@ from nca.engines import Setup
 from nca.model import Model, table_for
 from solvers.circles import checked_circles
 from solvers.errors import Error
+from solvers.kinds import checked_kind
 from solvers.state import State
 from training import evaluate
 from training.animation import Film
@@ -43,8 +44,17 @@ class Evaluation(NamedTuple):
         """The maps by name, and the options of an unseen world."""
         table = table_for(model, self.flags.get("materials"))
         scene = options.among(self.flags, "heat_speed") | {"materials": table}
-        chosen: dict[str, Any] = scene | options.among(self.flags, *options.OF_MAP)
-        return {x: World.load(x, "reference", **chosen).state() for x in self.sources}, scene
+        chosen: dict[str, Any] = scene | options.among(
+            self.flags, *options.OF_MAP, *options.OF_PHYSICS
+        )
+        worlds = {x: World.load(x, "reference", **chosen) for x in self.sources}
+        asked = checked_kind(chosen.get("physics", "classic"), chosen.get("cell_size", 1))
+        for name, world in worlds.items():
+            if (world.physics, world.cell_size) != asked:
+                raise Error(
+                    f"{name} needs --physics {world.physics} --cell-size {world.cell_size:g}"
+                )
+        return {name: world.state() for name, world in worlds.items()}, scene
 
 
 def compare_engine(

@@ -111,7 +111,9 @@ def _bench(side: int, engine: str | None, flags: dict[str, Any], as_json: bool) 
     from training.bench.strips import measure
 
     request = Request([side], track, options.scene_options(flags), threads=1)
-    report = measure(request, engine=engine, **options.among(flags, *options.OF_ENGINE))
+    report = measure(
+        request, engine=engine, **options.among(flags, *options.OF_ENGINE, *options.OF_PHYSICS)
+    )
     if report and as_json:
         print_json(report.about)
     elif report:

@@ -7,6 +7,7 @@ from einops import reduce, repeat
 
 from nca.engines import Setup
 from solvers import readings
+from solvers.inertial.grid import Grid
 from solvers.state import ARRAYS, State
 
 TIMES = 3  # cells to each side of a student's
@@ -35,6 +36,11 @@ def coarsened(fine: State, like: State) -> State:
         return mean(x)
 
     hidden = {name: on_faces(name, x) for name, x in fine.fields().hidden.items()}
+    # The two grids' units differ where their steps are not in proportion to their cells.
+    faster = Grid(fine.materials.cell_size).speed / Grid(like.materials.cell_size).speed
+    for name in hidden:
+        power = 1 if name.startswith(("velocity.", "swept.")) else 0 if name == "bed" else 2
+        hidden[name] = np.rint(hidden[name] * faster**power).astype(np.int32)
     fields = fine.fields().mapped(mean)._replace(hidden=hidden)
     channels = tuple(like.materials[x.name] for x in fine.channels)
     state = replace(like, channels=channels).with_fields(fields)

@@ -76,16 +76,19 @@ static int is_possible(const nca_parcel *cell) {
 static void get_planes(reader *in, nca_world *w) {
     const int count = in->version > 1 ? get_between(in, 0, MAX_SIDE) : COUNT(first_plane_keys);
     reader keys = *in;
+    int pressed = 0; /* whether it has the inertial physics' pressures, which cannot be made up */
     for (int i = 0; in->version > 1 && i < count; i++) get_word(in);
     for (int i = 0; i < count && !in->status; i++) {
         const uint32_t key = in->version > 1 ? get_word(&keys) : first_plane_keys[i];
         int h = 0;
         while (h < HIDDEN && planes[h].key != key) h++;
+        pressed |= h == LASTING_PLANE;
         EACH_CELL(w) {
             if (h < HIDDEN) *plane_at(w, x, y, h) = get_between(in, planes[h].low, planes[h].high);
             else require(in, !get_word(in), NCA_OTHER_TABLE);
         }
     }
+    require(in, pressed || !INERTIAL, NCA_OTHER_TABLE);
 }
 
 static void get_cells(reader *in, nca_world *w) {

@@ -102,6 +102,7 @@ class Program(NamedTuple):
         return {
             **{"version": FORMAT_VERSION, "language": language, "entry": own.entry},
             **{"width": width, "height": height, "worlds": worlds},
+            **{"cell_size": simulation.materials.cell_size, "joules": simulation.materials.joules},
             "buffers": [
                 {
                     **{"name": name, "binding": binding},

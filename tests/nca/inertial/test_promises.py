@@ -219,6 +219,20 @@ def test_cells_and_the_whole_map_read_the_same_velocity(physics):
     assert (world.picture(8, "velocity", False) != world.picture(8)).any()
 
 
+def test_a_push_away_from_a_wall_gives_all_its_momentum():
+    world = nca.World.from_text("~___", "reference", physics="inertial")
+    world.push(0, 0, 1000, 0)
+    assert (world.velocity()[0] * world.mass("water")).sum() == pytest.approx(1000, rel=1e-3)
+
+
+def test_a_world_from_a_state_keeps_its_physics_and_its_kilograms():
+    world = nca.World.from_text("~.", "reference", physics="inertial", cell_size=0.5)
+    again = nca.World.from_state(world.state(), "reference")
+    assert again.checksum() == world.checksum() and again.cell_size == 0.5
+    with pytest.raises(nca.Error, match=r"cells of 0\.5 m"):
+        nca.World.from_state(world.state(), "reference", cell_size=2)
+
+
 def test_closing_an_edge_makes_it_a_wall_again():
     world = inertial(["....", "~~~~"])
     world.set_edge("all", "air")
@@ -233,6 +247,7 @@ def test_closing_an_edge_makes_it_a_wall_again():
 @pytest.mark.parametrize(
     "call, cause",
     [
+        (lambda: inertial(["~"], processes=[nca.Process("powder")]), "only heat and layering"),
         (lambda: Setup.checked(physics="wet"), "inertial"),
         (lambda: Setup.checked(cell_size=0.5), 'physics="inertial"'),
         (lambda: Setup.checked(physics="inertial", cell_size=5), "0.125 to 4"),
