@@ -9,6 +9,7 @@ from solvers.inertial.planes import STEPS, SWEPT, Planes, pair
 from solvers.ops import Array, Ops
 from solvers.properties import Properties
 from solvers.residual import divergence
+from solvers.units import MAX_PLANE
 
 
 class Swollen(NamedTuple):
@@ -43,9 +44,9 @@ def swollen(ops: Ops, cells: Cells, planes: Planes, properties: Properties, grid
     packing = contents.packing(ops, pressure, planes["lasting"])
     taken = ops.divide(ops.wide(dense) * UNIT, packing) - bed * QUANTUM
     taken = ops.where(moving > 0, ops.maximum(taken, ops.scale(moving, 1, 2)), 0)
-    # The first stage's pressure is not exact, so both parts are shrunk to fit where they would not.
-    room = ops.divide(ops.wide(work) * UNIT, ops.maximum(pressure, ops.scale(work, 1, 2) + 1))
-    room = ops.maximum(room, volume - taken)
+    # Gas has the rest, but no less than at the most that the pressure's plane holds. Past that,
+    # both parts are shrunk to fit.
+    room = ops.maximum(volume - taken, ops.scale(work, UNIT, MAX_PLANE.bit_length() - 1))
     wet = ops.divide(ops.wide(taken) * UNIT, ops.maximum(taken + room, 1))
     taken = ops.scale(volume, wet, UNIT_BITS)
     room = volume - taken
