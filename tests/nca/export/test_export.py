@@ -50,7 +50,7 @@ def test_onnx_runtime_gives_torchs_gates_exactly(tmp_path, weights):
 
     assert self_test(tmp_path) == 0
     vectors = json.loads((tmp_path / "vectors.json").read_text())
-    vectors["outputs"]["liquid_side_gates"][0][0][0][0] += 2**-16
+    vectors["outputs"][f"{model.heads[-1].name}_gates"][0][0][0][0] += 2**-16
     (tmp_path / "vectors.json").write_text(json.dumps(vectors))
     assert self_test(tmp_path) == 1
 
