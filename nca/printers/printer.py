@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections import ChainMap
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from nca.printers.simulation import Simulation, Step
+from solvers.trace.facts import exponent_of, is_magnitude, never_negative
 from solvers.trace.nodes import NARROW, WIDE, Node
 from solvers.trace.schedule import LEAVES
 from solvers.trace.step import scheduled
@@ -135,7 +136,7 @@ class Printer(ABC):
             case "scale":
                 name = "scale_unsigned" if unsigned else "scale_narrow"
                 return self.call(name, *args, node.detail)
-            case "portion" if bits := _exponent(node.args[2]):
+            case "portion" if bits := exponent_of(node.args[2]):
                 return self.call("portion_of_power", *args[:2], bits)
             case "divide" | "portion" | "root":
                 return self.call(node.op, *args)
@@ -167,49 +168,3 @@ class Printer(ABC):
 
     def _wide(self, number: int) -> str:
         return self.leaf(self.plan.outputs[0].tracer.wide(number))
-
-
-def never_negative(nodes: Sequence[Node], signed_planes: Collection[int]) -> set[int]:
-    """The numbers of the nodes that are sure to be zero or more. They round by a plain shift."""
-    sure: set[int] = set()
-    for node in nodes:
-        args = [arg.number in sure for arg in node.args]
-        match node.op:
-            case "constant":
-                holds = node.detail >= 0
-            case "plane":
-                holds = node.detail not in signed_planes
-            case "portion" | "parameter" | "root":
-                holds = True
-            case "maximum":
-                holds = any(args) or is_magnitude(node)
-            case "where" | "stir":
-                holds = all(args[1:])
-            case "shrink":
-                holds = args[0] and node.detail[0] >= 0
-            case "pick" if node.args[0].op == "when":
-                values = node.args[0].args[1:]
-                holds = all(x.number in sure for x in values[node.detail :: len(values) // 2])
-            case "pick":
-                holds = node.args[0].op == "perceptron"
-            case "add" | "mul" | "minimum" | "scale" | "divide" | "cast" | "shift":
-                holds = all(args)
-            case _:
-                holds = False
-        if holds:
-            sure.add(node.number)
-    return sure
-
-
-def is_magnitude(node: Node) -> bool:
-    """Whether this is what `abs` traces to: the larger of x and 0 − x."""
-    if node.op != "maximum" or node.args[1].op != "sub":
-        return False
-    zero, value = node.args[1].args
-    return zero.is_zero and value is node.args[0]
-
-
-def _exponent(node: Node) -> int:
-    """n, if the node is the constant 2^n and n is from 1 to 31; else 0."""
-    fits = node.op == "constant" and 1 < node.detail < 1 << 32 and node.detail.bit_count() == 1
-    return node.detail.bit_length() - 1 if fits else 0

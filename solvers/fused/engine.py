@@ -64,7 +64,7 @@ class FusedEngine(FlowEngine):
         self._touched, self._stirred, self._lively = (self._changed.copy() for _ in range(3))
         # For how many more stages each tile stays awake: it sleeps once all have left it as it was.
         self._awake = np.zeros(tiles, np.uint8)
-        vectors = batch * height * self._pitch // LANES
+        vectors = batch * height * self._pitch // 8
         self._flag_words = np.zeros(-(-vectors // 8), np.uint64)  # quicker to scan than bytes
         self._flags = self._flag_words.view(np.uint8)[:vectors].reshape(batch, -1)
         self._windows = np.zeros((self._changed.size, 6), np.int64)
@@ -109,7 +109,7 @@ class FusedEngine(FlowEngine):
         flags = self._flags.reshape(-1)
         vectors = np.flatnonzero(flags > 0)
         places = np.flatnonzero(np.unpackbits(flags[vectors], bitorder="little"))
-        row, x = np.divmod(vectors[places // LANES] * LANES + places % LANES, self._pitch)
+        row, x = np.divmod(vectors[places // 8] * 8 + places % 8, self._pitch)
         width = self._states[0].shape[2]
         return (row * width + x)[x < width]
 

@@ -4,15 +4,20 @@ Narrow values are int32 lanes. Wide values are integers held in doubles, which i
 most CPUs can neither multiply nor divide vectors of int64.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from llvmlite import ir
+import numba
+from llvmlite import binding, ir
 
+from solvers.trace.facts import exponent_of
 from solvers.trace.nodes import BOOL, NARROW, REAL, WIDE, Node
 
-LANES = 8
+# numba compiles for this machine, unless NUMBA_CPU_FEATURES names another's.
+_FEATURES = numba.config.CPU_FEATURES
+_FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
+LANES = 16 if "+avx512bw" in _FEATURES else 8
 
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 F32, F64 = ir.FloatType(), ir.DoubleType()
@@ -43,12 +48,12 @@ def any_lane(code: ir.IRBuilder, mask: Register) -> Register:
     return code.icmp_unsigned("!=", code.bitcast(mask, bits), bits(0))
 
 
-def prefetch(code: ir.IRBuilder, pointer: Register, write: bool) -> None:
-    """Ask for a line to be brought into the second-level cache. Any address is safe."""
+def prefetch(code: ir.IRBuilder, pointer: Register, write: bool, level: int = 2) -> None:
+    """Ask for a line to be brought into one level of the cache. Any address is safe."""
     kind = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
     function = code.module.globals.get("llvm.prefetch.p0")
     function = function or ir.Function(code.module, kind, "llvm.prefetch.p0")
-    code.call(function, [pointer, I32(int(write)), I32(2), I32(1)])
+    code.call(function, [pointer, I32(int(write)), I32(4 - level), I32(1)])
 
 
 @contextmanager
@@ -81,9 +86,11 @@ def loop(
     code.position_at_end(after)
 
 
-def operation(code: ir.IRBuilder, node: Node, args: Sequence[Register]) -> Register:
-    """The value of a node that is plain arithmetic on its arguments."""
-    wide = node.kind == WIDE
+def operation(
+    code: ir.IRBuilder, node: Node, args: Sequence[Register], unsigned: Container[int] = ()
+) -> Register:
+    """The value of a node that is plain arithmetic. `unsigned` are the nodes never below zero."""
+    wide, signed = node.kind == WIDE, [arg.number not in unsigned for arg in node.args]
     match node.op:
         case "constant":
             return constant(TYPES[node.kind], node.detail)
@@ -111,9 +118,10 @@ def operation(code: ir.IRBuilder, node: Node, args: Sequence[Register]) -> Regis
             factor, bits = node.detail
             return call(code, "trunc", code.fmul(args[0], constant(DOUBLES, factor * 2.0**-bits)))
         case "shrink":
-            return code.sdiv(args[0], constant(INTS, 1 << node.detail[1]))
+            divide = code.sdiv if signed[0] else code.udiv
+            return divide(args[0], constant(INTS, 1 << node.detail[1]))
         case "scale":
-            return _scale(code, args[0], args[1], node.detail)
+            return _scale(code, node, args, signed)
         case "divide":
             return code.fptosi(code.fdiv(*args), INTS)
         case "quotient":
@@ -123,7 +131,7 @@ def operation(code: ir.IRBuilder, node: Node, args: Sequence[Register]) -> Regis
         case "root":
             return code.fptosi(call(code, "sqrt", *args), INTS)
         case "portion":
-            return _portion(code, *args)
+            return _portion(code, *args, exact=bool(exponent_of(node.args[1])))
     raise NotImplementedError(node.op)
 
 
@@ -162,29 +170,47 @@ def call(code: ir.IRBuilder, name: str, *args: Register) -> Register:
     return code.call(function, args)
 
 
-def _scale(code: ir.IRBuilder, x: Register, factor: Register, bits: int) -> Register:
+def _scale(
+    code: ir.IRBuilder, node: Node, args: Sequence[Register], signed: Sequence[bool]
+) -> Register:
     """Narrow x × factor / 2^bits, from 64-bit products of the even lanes and of the odd."""
-    pairs = ir.VectorType(I64, LANES // 2)
+    pairs, zero, bits = ir.VectorType(I64, LANES // 2), constant(INTS, 0), node.detail
+    sizes = [
+        _choose(code, ">", x, code.sub(zero, x)) if own else x
+        for x, own in zip(args, signed, strict=True)
+    ]
+    if (factor := node.args[1]).op == "constant" and abs(factor.detail) < 1 << bits <= 1 << 32:
+        # The results then lie in the products' upper halves, and need no shift.
+        sizes[1], bits = constant(INTS, abs(factor.detail) << (32 - bits)), 32
     low, half = constant(pairs, 2**32 - 1), constant(pairs, 32)
-    a, b = (
-        code.bitcast(_choose(code, ">", v, code.sub(constant(INTS, 0), v)), pairs)
-        for v in (x, factor)
-    )
-    even = code.lshr(code.mul(code.and_(a, low), code.and_(b, low)), constant(pairs, bits))
-    odd = code.shl(code.mul(code.lshr(a, half), code.lshr(b, half)), constant(pairs, 32 - bits))
-    woven = ir.Constant(INTS, [lane + LANES * (lane % 2) for lane in range(LANES)])
-    size = code.shuffle_vector(code.bitcast(even, INTS), code.bitcast(odd, INTS), woven)
-    sign = code.ashr(code.xor(x, factor), constant(INTS, 31))
-    return code.sub(code.xor(size, sign), sign)
+    a, b = (code.bitcast(x, pairs) for x in sizes)
+    even = code.mul(code.and_(a, low), code.and_(b, low))
+    odd = code.mul(code.lshr(a, half), code.lshr(b, half))
+    if bits == 32:
+        lanes = [(lane | 1) + LANES * (lane % 2) for lane in range(LANES)]
+    else:
+        even = code.lshr(even, constant(pairs, bits))
+        odd = code.shl(odd, constant(pairs, 32 - bits))
+        lanes = [lane + LANES * (lane % 2) for lane in range(LANES)]
+    size = code.shuffle_vector(*(code.bitcast(x, INTS) for x in (even, odd)), INTS(lanes))
+    if not any(signed):
+        return size
+    sign = code.xor(*args) if all(signed) else args[signed.index(True)]
+    return code.select(_compare(code, "<", sign, zero), code.sub(zero, size), size)
 
 
-def _portion(code: ir.IRBuilder, x: Register, part: Register, whole: Register) -> Register:
-    """A guess that is off by one at most, mended by its exact remainder."""
-    product = code.fmul(x, part)
-    lost = call(code, "fma", x, part, code.fneg(product))
+def _portion(
+    code: ir.IRBuilder, x: Register, part: Register, whole: Register, exact: bool
+) -> Register:
+    """A guess that is off by one at most, mended by its exact remainder.
+
+    If the product is `exact`, only the division rounds, so the guess is never too small.
+    """
+    product, one = code.fmul(x, part), constant(DOUBLES, 1)
     guess = call(code, "floor", code.fdiv(product, whole))
-    rest = code.fadd(call(code, "fma", code.fneg(guess), whole, product), lost)
-    one, zero = constant(DOUBLES, 1), constant(DOUBLES, 0)
-    up = code.select(_compare(code, ">=", rest, whole), one, zero)
-    down = code.select(_compare(code, "<", rest, zero), one, zero)
-    return code.fadd(guess, code.fsub(up, down))
+    rest = call(code, "fma", code.fneg(guess), whole, product)
+    if not exact:
+        rest = code.fadd(rest, call(code, "fma", x, part, code.fneg(product)))
+        guess = code.select(_compare(code, ">=", rest, whole), code.fadd(guess, one), guess)
+    over = _compare(code, "<", rest, constant(DOUBLES, 0))
+    return code.select(over, code.fsub(guess, one), guess)

@@ -9,6 +9,7 @@ from solvers.fused.loops import KernelWriter, ring_layout
 from solvers.fused.native import compile_kernel
 from solvers.process import Physics
 from solvers.properties import Properties, mapped
+from solvers.trace.facts import never_negative
 from solvers.trace.nodes import WIDE
 from solvers.trace.step import parameters_of, scheduled, trace
 
@@ -38,6 +39,10 @@ def _built(physics: Physics, layout: Properties, last: bool) -> tuple[int, int]:
     *narrow, energy = planes.values()
     energy = energy.tracer.node("flag", WIDE, candidates, energy) if last else energy
     plan = scheduled([*narrow, energy])
-    writer = KernelWriter(plan, max(planes) + 1)
-    kernel = compile_kernel("tick", energy.tracer.digest(plan.outputs), writer.write)
+    own = zip(list(planes)[len(layout.channels) :], physics.planes, strict=False)
+    signed = [number for number, plane in own if plane.low < 0]
+    unsigned = never_negative(energy.tracer.nodes, signed)
+    writer = KernelWriter(plan, max(planes) + 1, unsigned)
+    digest = f"{energy.tracer.digest(plan.outputs)}{sorted(unsigned)}"
+    kernel = compile_kernel("tick", digest, writer.write)
     return kernel.address, ring_layout(plan)[2]

@@ -6,6 +6,7 @@ and the very last of each is wide.
 """
 
 from collections import ChainMap
+from collections.abc import Container
 
 from llvmlite import ir
 
@@ -25,8 +26,10 @@ HEADER = (
     "flags",  # the address of a bit for each cell, set where it may convert
     *("height", "width", "pitch", "tile_columns", "parameters", "weights"),
 )
-WINDOW_WIDTH = 256  # so that the rings fit in the second-level cache
+WINDOW_WIDTH = 32 * LANES  # so that the rings fit in the second-level cache
 _MARGIN = 2 * LANES  # one vector of halo, and one more that only shifted loads touch
+_CACHE_LINE = 64  # bytes
+_AHEAD = 64  # cells
 _RING_LENGTH = WINDOW_WIDTH + 2 * _MARGIN
 
 
@@ -49,10 +52,10 @@ def ring_layout(plan: Schedule) -> tuple[dict[int, int], dict[int, int], int]:
 
 
 class KernelWriter:
-    """Writes one schedule, which reads so many planes."""
+    """Writes one schedule, which reads so many planes. `unsigned` nodes are never negative."""
 
-    def __init__(self, plan: Schedule, planes: int) -> None:
-        self.plan, self.planes = plan, planes
+    def __init__(self, plan: Schedule, planes: int, unsigned: Container[int] = ()) -> None:
+        self.plan, self.planes, self.unsigned = plan, planes, unsigned
         self.offsets, self.strides, _ = ring_layout(plan)
         # Where the code being written is: its stage, row, column, and the values it has so far.
         self.stage = 0
@@ -65,6 +68,11 @@ class KernelWriter:
         entries = [self._load(table, I64(8 * i), I64) for i in range(end + len(self.plan.outputs))]
         self.given = given = dict(zip(HEADER, entries, strict=False))
         self.sources, self.targets = entries[len(HEADER) : end], entries[end:]
+        self.values = ChainMap()
+        for node in self.plan.outputs[0].tracer.nodes:
+            if node.number in self.plan.stage_of and _is_uniform(node):
+                self._value(node)
+        self.uniform = self.values.maps[0]
         first = code.add(given["top"], I64(min(s.lag - s.above for s in stages)))
         last = code.add(given["bottom"], I64(max(s.lag + s.below for s in stages)))
         with vector.loop(code, first, last, 1) as (row, _):
@@ -81,10 +89,8 @@ class KernelWriter:
         left, right = code.sub(given["left"], halo), code.add(given["right"], halo)
         on_map = self._within(self.y, I64(0), given["height"])
         with vector.loop(code, left, right, LANES) as (self.x, _):
-            self.values = ChainMap()
+            self.values = ChainMap({}, self.uniform)
             self.cell = code.add(code.mul(self.y, given["pitch"]), self.x)
-            if self.stage == self.plan.busiest:
-                self._prefetch()
             if stage is self.plan.stages[-1]:
                 self._write_outputs()
                 return
@@ -99,15 +105,13 @@ class KernelWriter:
         with code.if_then(self._within(given["width"], left, right)):
             self._clear(stage, given["width"])
 
-    def _prefetch(self) -> None:
-        """Fetch the rows that come next. There are more planes than a CPU follows by itself."""
-        code, lag = self.code, self.plan.stages[self.stage].lag
-        ahead = code.add(self.cell, code.mul(self.given["pitch"], I64(lag + 1)))
-        for planes, cell in ((self.sources, ahead), (self.targets, self.cell)):
-            for plane in planes:
-                offset = code.mul(cell, I64(8 if plane is planes[-1] else 4))
-                pointer = self._pointer(plane, offset, I8)
-                vector.prefetch(code, pointer, write=planes is self.targets)
+    def _streamed(self, plane: Register, node: Node, write: bool = False) -> Register:
+        """A node's offset in a plane. There are too many for a CPU to fetch ahead by itself."""
+        code, size = self.code, _bytes(node)
+        offset = code.mul(self.cell, I64(size))
+        for line in range(size * _AHEAD, size * (_AHEAD + LANES), _CACHE_LINE):
+            vector.prefetch(code, self._pointer(plane, code.add(offset, I64(line)), I8), write, 1)
+        return offset
 
     def _write_outputs(self) -> None:
         code, given = self.code, self.given
@@ -121,7 +125,8 @@ class KernelWriter:
             value = self._value(node)
             if node.kind == WIDE:
                 value = vector.wide_to_memory(code, value)
-            offset = code.mul(self.cell, I64(_bytes(node)))
+            offset = self._streamed(new, node, write=True)
+            self._streamed(old, node)
             before = self._load(old, offset, value.type)
             self._store(new, offset, value)
             changed = code.or_(changed, code.icmp_signed("!=", before, value))
@@ -158,7 +163,7 @@ class KernelWriter:
             case "parameter":
                 return self._number("parameters", I64(node.detail), TYPES[node.kind].element)
             case "plane":
-                offset = code.mul(self.cell, I64(_bytes(node)))
+                offset = self._streamed(self.sources[node.detail], node)
                 if node.kind != WIDE:
                     return self._load(self.sources[node.detail], offset, TYPES[node.kind])
                 stored = self._load(self.sources[node.detail], offset, LONGS)
@@ -172,15 +177,15 @@ class KernelWriter:
                 self._stir(self._value(node.args[0]))
                 return self._value(node.args[1])
             case "flag":
-                bits = code.bitcast(self._value(node.args[0]), I8)
-                self._store(self.given["flags"], code.udiv(self.cell, I64(LANES)), bits)
+                bits = code.bitcast(self._value(node.args[0]), ir.IntType(LANES))
+                self._store(self.given["flags"], code.udiv(self.cell, I64(8)), bits)
                 return self._value(node.args[1])
             case "when":
                 return self._branch(node)
         args = [self._value(arg) for arg in node.args]
         if node.op == "perceptron":
             return dense.perceptron(code, node, args, lambda i: self._number("weights", i, I32))
-        return vector.operation(code, node, args)
+        return vector.operation(code, node, args, self.unsigned)
 
     def _branch(self, node: Node) -> list[Register]:
         """Jump over the computation when no lane needs it."""
@@ -237,6 +242,11 @@ class KernelWriter:
     def _within(self, x: Register, start: Register, end: Register) -> Register:
         code = self.code
         return code.and_(code.icmp_signed(">=", x, start), code.icmp_signed("<", x, end))
+
+
+def _is_uniform(node: Node) -> bool:
+    """Whether it is the same in every cell, and so is made once, ahead of the loops."""
+    return node.op == "parameter" or (node.op == "cast" and node.args[0].op == "parameter")
 
 
 def _bytes(node: Node) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 
 from solvers.checksum import Words
 from solvers.circles import Circles
+from solvers.fused.instructions import LANES
 from solvers.fused.loops import WINDOW_WIDTH
 from solvers.graph.scan import BLOCK
 from solvers.jit import compiled
@@ -70,8 +71,11 @@ def _blocks_under(x: float, y: float, radius: float, height: int, width: int) ->
 
 @compiled
 def windows_over(blocks: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Rows of (world, top, bottom, left, right) that cover some sorted blocks. They may overlap."""
-    columns, strip = (width + BLOCK - 1) // BLOCK, WINDOW_WIDTH // BLOCK
+    """Rows of (world, top, bottom, left, right) that cover some sorted blocks. They may overlap.
+
+    Their sides are moved out to whole vectors, by a block each at most.
+    """
+    columns, strip = (width + BLOCK - 1) // BLOCK, WINDOW_WIDTH // BLOCK - 2
     windows, wasted = np.zeros((len(blocks), 5), np.int64), np.zeros(len(blocks), np.int64)
     count = oldest = start = 0
     while start < len(blocks):
@@ -101,6 +105,8 @@ def windows_over(blocks: np.ndarray, height: int, width: int) -> np.ndarray:
         for i in range(1, 5):
             windows[index, i] *= BLOCK
         windows[index, 2] = min(windows[index, 2], height)
+        windows[index, 3] -= windows[index, 3] % LANES
+        windows[index, 4] += -windows[index, 4] % LANES
     # The largest go first, so that the threads finish together.
     found = windows[:count]
     return found[np.argsort((found[:, 1] - found[:, 2]) * (found[:, 4] - found[:, 3]))]

@@ -5,12 +5,11 @@ from typing import Annotated, Any, Literal
 
 from nca.heads import heads_from
 from solvers.errors import Error
-from solvers.fused.instructions import LANES
-from solvers.fused.loops import WINDOW_WIDTH
 from solvers.settings import between
 from training.settings import Batch, HeatSpeed, HeldOutSide, Settings, Share, Ticks, Weight
 
 _MAX_POOL_CELLS = 1 << 20
+_VECTOR, _WIDEST = 16, 256  # cells: on any machine, a scene is whole vectors, and one window
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class InertialConfig(Settings):
     DEFAULTS = "inertial.toml"
 
     physics: Literal["inertial"]
-    size: Annotated[int, between(16, WINDOW_WIDTH)]
+    size: Annotated[int, between(_VECTOR, _WIDEST)]
     batch: Batch
     pool: Annotated[int, between(1, 4096)]
     repeats: Annotated[int, between(1, 10**6)]
@@ -38,6 +37,6 @@ class InertialConfig(Settings):
     def __post_init__(self) -> None:
         if self.pool * self.batch * self.size**2 > _MAX_POOL_CELLS:
             raise Error(f"pool × batch × size² is over the limit of {_MAX_POOL_CELLS:,} cells")
-        if self.size % LANES:
-            raise Error(f"size must be a multiple of {LANES}, not {self.size}")
+        if self.size % _VECTOR:
+            raise Error(f"size must be a multiple of {_VECTOR}, not {self.size}")
         heads_from(self.heads)

@@ -154,10 +154,7 @@ class _Kernel:
 
 
 class _Writer(KernelWriter):
-    """The tick's own writer, without what notes changes and fetches ahead."""
-
-    def _prefetch(self) -> None:
-        pass
+    """The tick's own writer, without what notes changes."""
 
     def _write_outputs(self) -> None:
         for node, target in zip(self.plan.outputs, self.targets, strict=True):
