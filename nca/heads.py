@@ -68,7 +68,7 @@ class Head:
     @property
     def perception(self) -> Perception:
         """What that process offers a network."""
-        assert self.declared.perception
+        assert self.declared.perception is not None
         return self.declared.perception
 
     @property

@@ -65,13 +65,17 @@ def _parts(value: object, kind: Any, name: str) -> Iterator[tuple[str, object, A
                 raise Error(f"{prefix}{key} is missing")
 
 
+def _bound(number: float) -> str:
+    return f"{number:,}" if isinstance(number, int) else f"{number:,.15g}"
+
+
 def _wanted(info: inspect.Type) -> str:
     """A type in words."""
     match info:
         case inspect.IntType() | inspect.FloatType():
             number = "a whole number" if isinstance(info, inspect.IntType) else "a number"
             if info.ge is not None and info.le is not None:
-                return f"{number} from {info.ge:,.15g} to {info.le:,.15g}"
+                return f"{number} from {_bound(info.ge)} to {_bound(info.le)}"
             limits = {"at least": info.ge, "over": info.gt, "at most": info.le, "under": info.lt}
             return ", ".join([number, *(f"{w} {x:,}" for w, x in limits.items() if x is not None)])
         case inspect.LiteralType():

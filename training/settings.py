@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from solvers import units
 from solvers.errors import Error, plain, shown
@@ -36,9 +36,12 @@ class Settings:
     steps: Steps
     device: str
     threads: Annotated[int, between(1, 256)]
-    learning_rate: Share
-    checkpoint_every: Steps
-    evaluate_every: Steps
+    if (
+        TYPE_CHECKING
+    ):  # each declares these itself, as `Config` takes its fields in a released order
+        learning_rate: Share
+        checkpoint_every: Steps
+        evaluate_every: Steps
 
     @classmethod
     def of(cls, *tables: Mapping[str, Any], **settings: Any) -> Self:

@@ -21,7 +21,7 @@ def random_rule_model(seed, table=EVERYTHING, view=1, substeps=2, mirrored=False
     phases = {material.phase for material in description.mobile}
     processes = [p for p in ("powder", "liquid", "gas") if p in phases]
     processes += ["heat"] * bool(description.temperature)
-    findings = Findings(description, [], processes, True, {}, 0, 1, True, 1, mirrored, view, 1)
+    findings = Findings(True, mirrored, view, 1, 1, description, [], processes, {}, 0, 1, True, 1)
     heads, arrays = heads_for(findings, [3]), {}
     for layer in (layer for head in heads for layer in head.layers()):
         one, shape = 1 << layer.weight_bits, (layer.outputs, layer.inputs)

@@ -36,9 +36,10 @@ def test_the_teachers_velocities_are_in_the_students_units():
     world = nca.World.from_text("\n".join(["~"] * 3 + ["_"] * 5), "reference", **options)
     teacher = Teacher(world.state(), world.setup)
     teacher.step(8)
-    assert world.setup.kind.velocity(teacher.state())[0, 1, 1, 0] == pytest.approx(
-        9.81 * 8 / 15, rel=0.05
-    )
+    state = teacher.state()
+    water = readings.mass(state, world.materials["water"])[0]
+    falling = np.average(world.setup.kind.velocity(state)[0, 1], weights=water)
+    assert falling == pytest.approx(9.81 * 8 / 15, rel=0.05)
 
 
 def test_the_teacher_drops_water_as_far_in_the_same_time():

@@ -185,7 +185,10 @@ def test_a_setting_may_be_any_kind_of_number_and_a_choice_in_any_case():
         ("rule=3", "rule must be a table"),
         ("rule.retension=0.9", "did you mean 'retention'"),
         ("heads.liquid_side.drives=['weight']", "head liquid_side: unknown entry in drives"),
-        ("heads.gas_side.widths=[999]", "head gas_side: a width"),
+        (
+            "heads.gas_side.widths=[999]",
+            "head gas_side: widths[0] must be a whole number from 1 to 64",
+        ),
         ("size=1024 ", "over the limit"),
     ],
 )

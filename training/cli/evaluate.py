@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from training.cli import options, rules
 from training.cli.options import OF_ENGINE, OF_MAP, OF_MATTER, option
@@ -11,14 +11,13 @@ from training.cli.options import OF_ENGINE, OF_MAP, OF_MATTER, option
 
 @options.world_flags(*OF_MAP, *OF_MATTER, *options.OF_PHYSICS, *OF_ENGINE)
 def command(
+    context: Context,
     sources: Annotated[
         list[str] | None,
         Argument(metavar="[MAP]...", help=f"{options.MAP}  [default: unseen busy worlds]"),
     ] = None,
     engine: Annotated[str, option("E", options.ENGINES)] = "nca",
-    ticks: Annotated[
-        int | None, option("N", "How far to run.  [default: 10000; 60 with --physics inertial]")
-    ] = None,
+    ticks: Annotated[int, option("N", "How far to run; 60 with --physics inertial.")] = 10_000,
     size: Annotated[
         int | None,
         option("N", "Unseen worlds' side.  [default: 192; 64 with --skip; 256 with --stress]"),
@@ -69,7 +68,9 @@ def command(
 
     physics, _ = checked_kind(flags.get("physics", "classic"), flags.get("cell_size", 1))
     classic = physics == "classic"
-    ticks = whole_number("--ticks", (10_000 if classic else 60) if ticks is None else ticks, 1)
+    source = context.get_parameter_source("ticks")
+    unsaid = source is not None and source.name == "DEFAULT"
+    ticks = whole_number("--ticks", 60 if unsaid and not classic else ticks, 1)
     whole_number("--seeds", seeds, 1, 1000)
     asked = Evaluation(sources or [], ticks, size, seeds, flags, as_json)
     if not classic:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from nca.heads import heads_from
 from solvers.errors import Error
 from solvers.settings import between
-from training.settings import Batch, HeatSpeed, HeldOutSide, Settings, Share, Ticks, Weight
+from training.settings import Batch, HeatSpeed, HeldOutSide, Settings, Share, Steps, Ticks, Weight
 
 _MAX_POOL_CELLS = 1 << 20
 _VECTOR, _WIDEST = 16, 256  # cells: on any machine, a scene is whole vectors, and one window
@@ -18,6 +18,9 @@ class InertialConfig(Settings):
 
     DEFAULTS = "inertial.toml"
 
+    learning_rate: Share
+    checkpoint_every: Steps
+    evaluate_every: Steps
     physics: Literal["inertial"]
     size: Annotated[int, between(_VECTOR, _WIDEST)]
     batch: Batch

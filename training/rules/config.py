@@ -12,7 +12,7 @@ from nca.rules.description import KEYS, Description
 from solvers.errors import unknown
 from solvers.perception.drives import MAX_VIEW
 from solvers.settings import between, checked
-from training.settings import HeldOutSide, Noise, Settings, Ticks, merged
+from training.settings import HeldOutSide, Noise, Settings, Share, Steps, Ticks, merged
 
 MAX_HORIZON = 64
 _ADVISED = ("view", "substeps", "horizon", "widths")
@@ -25,6 +25,9 @@ class RuleConfig(Settings):
 
     DEFAULTS = "rule.toml"
 
+    learning_rate: Share
+    checkpoint_every: Steps
+    evaluate_every: Steps
     device: Literal["cpu"]
     view: Annotated[int, between(0, MAX_VIEW)] | None
     substeps: Annotated[int, between(1, MAX_SUBSTEPS)] | None

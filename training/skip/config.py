@@ -6,7 +6,7 @@ from typing import Annotated
 from nca.skip.model import Layout
 from solvers.errors import Error
 from solvers.settings import between
-from training.settings import Batch, HeatSpeed, Settings, Share
+from training.settings import Batch, HeatSpeed, Settings, Share, Steps
 
 Side = Annotated[int, between(16, 512)]
 Span = Annotated[int, between(1, 10**7)]  # ticks
@@ -18,6 +18,9 @@ class SkipConfig(Settings):
 
     DEFAULTS = "skip.toml"
 
+    learning_rate: Share
+    checkpoint_every: Steps
+    evaluate_every: Steps
     engine: str
     size: Side
     batch: Batch

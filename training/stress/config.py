@@ -6,7 +6,7 @@ from typing import Annotated
 from nca.stress.message_passing import Layout
 from nca.stress.model import Caution
 from solvers.settings import between
-from training.settings import Batch, Settings, Side
+from training.settings import Batch, Settings, Share, Side, Steps
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,9 @@ class StressConfig(Settings):
 
     DEFAULTS = "stress.toml"
 
+    learning_rate: Share
+    checkpoint_every: Steps
+    evaluate_every: Steps
     engine: str
     size: Side
     scenes: Annotated[int, between(1, 10**6)]

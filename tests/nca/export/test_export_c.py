@@ -353,7 +353,7 @@ def test_a_damaged_save_or_one_of_other_materials_is_refused(library):
         with pytest.raises(nca.Error, match="damaged"):
             NativeWorld(library, wrong)
     with pytest.raises(nca.Error, match="newer"):
-        NativeWorld(library, whole[:4] + b"\x02" + whole[5:])
+        NativeWorld(library, whole[:4] + b"\x03" + whole[5:])
     lighter = nca.World.from_text("#").materials.changed({"copper": {"density": 8000}})
     NativeWorld(library, c_save(nca.World.from_text("~.", materials=lighter)))
     with pytest.raises(nca.Error, match="differs"):

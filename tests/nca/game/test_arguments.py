@@ -22,6 +22,7 @@ AT = {"x": 4, "y": 1}
 WATER = {"material": "water", "kg": 1}
 OPTIONS = {"engine": "reference", "device": "cpu", "model": None, "threads": 1, "backend": None}
 OPTIONS |= {"constants": None, "collapse": False, "screen": None, "processes": ()}
+OPTIONS |= {"physics": "classic", "cell_size": 1}
 MAP_OPTIONS = OPTIONS | {"temperature": 300, "materials": None, "heat_speed": 1}
 PAINT = nca.Process("paint", [nca.Plane("paint", 0, 9, 0)], update=lambda ops, cells, planes: {})
 
@@ -56,6 +57,7 @@ def good_calls():
         "remove": AT | WATER,
         "pump": {"source": (0, 0), "target": (4, 1), **WATER},
         "add_heat": {**AT, "joules": 1},
+        "push": {**AT, "px": 1, "py": 1},
         "add_door": {**AT, "material": "wood"},
         "set_door": {"x": 2, "y": 0, "is_open": True},
         "add_source": {**AT, "material": "water", "rate": 1, "temperature": 300},
@@ -64,7 +66,7 @@ def good_calls():
         "add_heater": {**AT, "watts": 1},
         "set_rate": {"number": 1, "rate": 1},
         "remove_source": {"number": 1},
-        "set_edge": {"side": "top", "beyond": "air", "temperature": 300},
+        "set_edge": {"side": "top", "beyond": "air", "temperature": 300, "wind": 1},
         "mass": {"material": "water"},
         "plane": {"name": "paint"},
         "set_plane": {**AT, "name": "paint", "value": 1},
@@ -125,7 +127,8 @@ def test_an_odd_argument_is_refused_and_changes_nothing_or_else_works(
     method, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    start = furnished(processes=[PAINT] if "plane" in method else [])
+    physics = "inertial" if method in ("push", "set_edge") else "classic"
+    start = furnished(processes=[PAINT] if "plane" in method else [], physics=physics)
     totals = start.totals()
     start.save("game.save")
 

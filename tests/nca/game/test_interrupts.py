@@ -12,7 +12,7 @@ import pytest
 
 import nca
 from nca.distributed import StripWorld
-from nca.game import sources
+from nca.game import edges
 from tests.support.layouts import assert_balanced
 
 MAP = "\n".join(["~~~#........", "~~~#.....L..", "~~~.....~~~~", "############"])
@@ -143,7 +143,7 @@ def test_a_handler_that_returns_sees_a_whole_world_and_may_change_the_handlers()
 @pytest.mark.parametrize("raises", [True, False])
 def test_a_signal_does_not_wait_for_a_new_worlds_compiling(raises, monkeypatch):
     world, unbroken = busy("compiled"), history(busy("compiled"), 3)
-    run_edges, compiled, heard = sources.run_edges, [], []
+    run_edges, compiled, heard = edges.run_edges, [], []
 
     def compiling(core):
         monkeypatch.undo()
@@ -151,7 +151,7 @@ def test_a_signal_does_not_wait_for_a_new_worlds_compiling(raises, monkeypatch):
         _thread.interrupt_main()
         compiled.append(numba.njit(lambda: 1)())
 
-    monkeypatch.setattr(sources, "run_edges", compiling)
+    monkeypatch.setattr(edges, "run_edges", compiling)
     if raises:
         with pytest.raises(KeyboardInterrupt):
             world.step(3)

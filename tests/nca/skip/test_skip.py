@@ -84,7 +84,9 @@ def test_both_solvers_match_the_matrix_exponential_to_their_tolerance(ticks):
     right = linalg.expm(-ticks * rates) @ problem.temperature.ravel()
     for method in SOLVERS:
         for tolerance in (0.1, 0.01, 0.001):
-            found = methods.by_solver(method, problem, faces, ticks, tolerance).temperature
+            found = methods.by_solver(
+                method, problem, faces, ticks, tolerance, lambda: None
+            ).temperature
             frozen = rms(problem.temperature.ravel() - right)
             assert rms(found.ravel() - right) < 1.5 * tolerance * frozen, (method, tolerance)
 

@@ -110,9 +110,9 @@ def test_a_large_strip_is_cut_into_several_shards(tmp_path, monkeypatch):
         ({"tops": [6]}, "do not cover the map"),
         ({"tops": [0]}, "not of the size that is listed"),
         ({"generation": 7}, "cannot read .*shard-000007-00000.save"),
-        ({"generation": "../1"}, "its generation must be a whole number"),
-        ({"shape": [12]}, "a part is missing"),
-        ({"books": {}}, "a part is missing"),
+        ({"generation": "../1"}, "generation must be a whole number"),
+        ({"shape": [12]}, "shape must be a list of 2"),
+        ({"books": {}}, "books.doors must be a list"),
         (None, "do not add up to its checksum"),
     ],
 )
