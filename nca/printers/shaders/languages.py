@@ -113,13 +113,17 @@ _REWRITES = (
 def source(language: str, kernel: str, numbers: int) -> str:
     """A whole shader."""
     own = LANGUAGES[language]
-    if own.words:
-        lines = (line.partition("//") for line in kernel.splitlines())
-        kernel = "\n".join(_translated(code, own.words) + "".join(rest) for code, *rest in lines)
+    kernel = translated(kernel, own.words) if own.words else kernel
     return "\n\n".join([own.head.replace("{numbers}", str(numbers)), kernel, own.tail]) + "\n"
 
 
-def _translated(code: str, words: dict[str, str]) -> str:
+def translated(kernel: str, words: dict[str, str]) -> str:
+    """In the syntax of C, with these words in place of WGSL's."""
+    lines = (line.partition("//") for line in kernel.splitlines())
+    return "\n".join(_line(code, words) + "".join(rest) for code, *rest in lines)
+
+
+def _line(code: str, words: dict[str, str]) -> str:
     for pattern, replacement in _REWRITES:
         code = re.sub(pattern, replacement, code)
     return re.sub(r"\w+", lambda word: words.get(word[0], word[0]), code)

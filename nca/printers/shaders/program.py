@@ -20,15 +20,6 @@ from solvers.units import FULL
 
 _HERE = Path(__file__).parent
 _IO_WORDS = 1 << 16  # besides a word for each cell
-_COUNT_LOTS = """\
-fn count_lots(world: u32, conversion: u32, lots: u32) {
-    if (lots != 0u) {
-        let index: u32 = world * TALLY_WORDS + FIRST_LOT + 2u * conversion;
-        if (tally_add(index, lots) + lots < lots) {
-            tally_add(index + 1u, 1u);
-        }
-    }
-}"""
 
 
 class Program(NamedTuple):
@@ -60,7 +51,7 @@ class Program(NamedTuple):
         places = "state[word_at(plane, cell)]", "io[start + 1u + plane]"
         for name, (source, target) in {"read": places, "write": places[::-1]}.items():
             kernels[name] = Pass(filled(_HERE / "copy.wgsl", source=source, target=target), (0, 0))
-        kernels |= {name: Pass(_part(name), (SIDE, SIDE)) for name in ("checksum", "paint")}
+        kernels |= {name: Pass(part(name), (SIDE, SIDE)) for name in ("checksum", "paint")}
         return cls(simulation, kernels, tick, planes, properties)
 
     def numbers(self, shape: tuple[int, int, int]) -> np.ndarray:
@@ -84,7 +75,7 @@ class Program(NamedTuple):
         for name, kernel in self.kernels.items():
             # Only the constants that it uses, so that a driver's cache knows the same kernel again.
             used = [f"const {k}: {x};" for k, x in constants.items() if re.search(k, kernel.text)]
-            text = "\n\n".join(["\n".join(used), _part("cells"), kernel.text])
+            text = "\n\n".join(["\n".join(used), part("cells"), kernel.text])
             sources[name + suffix] = languages.source(language, text, rows)
         return sources
 
@@ -113,7 +104,7 @@ class Program(NamedTuple):
             ],
             "kernels": {
                 name: {"file": name + own.suffix} | ({"cells": tile} if any(tile) else {})
-                for name, (_, tile) in self.kernels.items()
+                for name, (_, tile, *_) in self.kernels.items()
             },
             "tick": self.tick,
             "planes": planes,
@@ -138,8 +129,10 @@ def _kernels(stem: str, passes: Passes, live: str) -> dict[str, Pass]:
     """A step's passes, with what they call. Only the cells where `live` holds take part."""
     is_live = f"fn is_live(x: i32, y: i32, world: u32) -> bool {{\n    return {live};\n}}"
     kernels = {}
-    for number, (text, own) in enumerate(passes.passes, 1):
-        helpers = [_part("wide"), is_live, *([_COUNT_LOTS] if "count_lots" in text else [])]
+    for number, (text, own, shelf, _) in enumerate(passes.passes, 1):
+        helpers = [part("wide"), part("division"), is_live]
+        helpers += [part("lots")] * ("count_lots" in text)
+        helpers += [f"var<workgroup> shelf: array<u32, {shelf}>;"] * (shelf > 0)
         name = f"{stem}_{number}" if len(passes.passes) > 1 else stem
         kernels[name] = Pass("\n\n".join([*helpers, text]), own)
     if passes.drafts:
@@ -153,5 +146,6 @@ def _kernels(stem: str, passes: Passes, live: str) -> dict[str, Pass]:
 
 
 @lru_cache
-def _part(name: str) -> str:
+def part(name: str) -> str:
+    """One of the files of WGSL in this folder."""
     return (_HERE / f"{name}.wgsl").read_text(encoding="utf-8").strip()

@@ -12,7 +12,7 @@ Offset = tuple[int, int]  # (dy, dx)
 TYPES = {BOOL: "bool", NARROW: "i32", WIDE: "vec2u"}
 ZEROS = {BOOL: "false", NARROW: "0i", WIDE: "vec2u(0u, 0u)"}
 _ONE = "vec2u(1u, 0u)"
-# What the languages have already. wide.wgsl defines the rest.
+# What the languages have already. wide.wgsl and division.wgsl define the rest.
 _FORMS = {
     **{"add_narrow": "{} + {}", "sub_narrow": "{} - {}", "mul_narrow": "{} * {}"},
     **{"less_narrow": "{} < {}", "more_narrow": "{} > {}", "at_least_narrow": "{} >= {}"},
@@ -78,7 +78,7 @@ class ShaderPrinter(Printer):
         if not (dy or dx):
             return self._stored(node, "cell")
         live = name_of("live", (dy, dx))
-        cell = f"select(cell, cell_at(x + {dx}i, y + {dy}i, group.z), {live})"
+        cell = f"select(cell, cell_at(x + {dx}i, y + {dy}i, world), {live})"
         return f"select({ZEROS[node.kind]}, {self._stored(node, cell)}, {live})"
 
     def anywhere(self, mask: str) -> str:

@@ -93,10 +93,12 @@ def test_a_model_of_a_users_own_rule(view):
     assert checksum_after(own_rule(*model, device="wgpu"), 5) == checksum_after(own_rule(*model), 5)
 
 
-@pytest.mark.ci
-def test_the_inertial_nca_at_the_limits_of_every_quantity(tmp_path, capsys):
+@pytest.mark.parametrize(
+    "engine", [pytest.param("nca", marks=pytest.mark.ci), pytest.param("compiled", marks=slow)]
+)
+def test_the_inertial_physics_at_the_limits_of_every_quantity(tmp_path, capsys, engine):
     require_adapter()
-    world = ruined_world(0, "nca")
+    world = ruined_world(0, engine)
     export(world, "wgsl", tmp_path, ticks=6)
     assert self_test(tmp_path, capsys) == (0, checksum_after(world, 6))
 
@@ -114,7 +116,7 @@ def test_division_in_32_bit_words_is_exact_at_every_size():
     require_adapter()
     from nca.engines.wgpu_engine import usable_device
     from nca.printers.shaders.host import Host
-    from nca.printers.shaders.program import _part
+    from nca.printers.shaders.program import part as wgsl
 
     random, rows = np.random.default_rng(0), []
 
@@ -142,7 +144,7 @@ def test_division_in_32_bit_words_is_exact_at_every_size():
     layout = Program.of(
         Simulation.of(world.setup.automaton(), world.setup.model, world.state())
     ).layout("wgsl", (1, 1, 1))
-    shader = languages.source("wgsl", f"{_part('wide')}\n{run}", 1)
+    shader = languages.source("wgsl", "\n".join([wgsl("wide"), wgsl("division"), run]), 1)
     host = Host(usable_device(), layout, {"read.wgsl": shader})
     host.write("io", np.array(rows, "<i8"))
     host.run(["read"], len(rows))
@@ -164,9 +166,10 @@ def test_a_tick_takes_four_dispatches_within_webgpus_limits_and_names_stay_text(
     assert world["layout"]["materials"][0]["name"] == canonical(AWKWARD)
 
 
-def test_the_device_follows_the_cpu_through_edits_doors_and_conversions(tmp_path):
+@pytest.mark.parametrize("physics", ["classic", pytest.param("inertial", marks=slow)])
+def test_the_device_follows_the_cpu_through_edits_doors_and_conversions(tmp_path, physics):
     require_adapter()
-    worlds = kettle(), kettle(device="wgpu")
+    worlds = kettle(physics=physics), kettle(physics=physics, device="wgpu")
     start = worlds[0].totals()
     for world in worlds:
         world.step(3)
