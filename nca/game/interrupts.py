@@ -63,23 +63,17 @@ class Hold:
 
     @contextmanager
     def unless_compiling(self) -> Iterator[None]:
-        """A block whose work can be thrown away. If a signal waits on numba's compiler, it ends."""
-        from numba.core import event
-
-        waiting = self.waiting
+        """A block whose work can be thrown away. If a signal waits on a compiler, it ends."""
+        from solvers.machine_code import listening
 
         class Stop(BaseException):
             """No `Exception`, which the compiler would catch."""
 
-        class Listener(event.Listener):
-            def on_start(self, _: object) -> None:
-                if waiting and current_thread() is main_thread():
-                    raise Stop
+        def listen(_: str) -> None:
+            if self.waiting and current_thread() is main_thread():
+                raise Stop
 
-            def on_end(self, _: object) -> None:
-                pass
-
-        with suppress(Stop), event.install_listener("numba:run_pass", Listener()):
+        with suppress(Stop), listening(listen):
             yield
 
 

@@ -4,14 +4,14 @@ The interpreter is compiled once, so a new table or a new channel causes no wait
 """
 
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from solvers.conversion.exchange import exchange
 from solvers.conversion.plan import Outcome, Plan, whole_plan
 from solvers.conversion.step import run_moves
-from solvers.jit import compiled
+from solvers.jit import inner, native_without_gil
 from solvers.material import Material
 from solvers.materials import Materials
 from solvers.state import Fields, State, Terrain, terrain_table
@@ -24,6 +24,9 @@ _MOST_CELLS = 1 + len(WAYS)  # for each candidate
 _SOLID, _MASS, _ENERGY, _FIRST_CHANNEL = range(4)
 _GAINS = 3  # a change is a world, a y and an x, and from here on what each plane gains
 
+Table = Annotated[np.ndarray, "int64[:, ::1]"]
+Words = Annotated[np.ndarray, "int64[::1]"]
+
 
 def convert_in_place(state: State, candidates: np.ndarray) -> tuple[Outcome, np.ndarray] | None:
     """Convert some cells, given as flat indices in order.
@@ -34,9 +37,15 @@ def convert_in_place(state: State, candidates: np.ndarray) -> tuple[Outcome, np.
     plan, program = _traced(state.materials, state.channels)
     lots = np.zeros((state.shape[0], len(plan.moves)), np.int64)
     planes = state.solid, state.solid_mass, state.energy, state.amounts
-    done, changes = _convert(*program, planes, terrain_table(state.materials), candidates, lots)
-    places, reshaped = changes[:, :_GAINS], changes[:, _GAINS + _SOLID] != 0
-    return (Outcome(plan, lots, places[reshaped]), places) if done else None
+    room, candidates = _MOST_CELLS * _AT_ONCE, np.ascontiguousarray(candidates, np.int64)
+    shapes = (program.rows, room), len(program.code), (room, 3), (len(WAYS), room)
+    changes = np.empty((_MOST_CELLS * len(candidates), _GAINS + len(program.shared)), np.int64)
+    count = _convert(
+        *(program.code, program.own, program.shared, *planes, terrain_table(state.materials)),
+        *(candidates, lots, changes, *(np.empty(shape, np.int64) for shape in shapes)),
+    )
+    places, reshaped = changes[:count, :_GAINS], changes[:count, _GAINS + _SOLID] != 0
+    return (Outcome(plan, lots, places[reshaped]), places) if count >= 0 else None
 
 
 @lru_cache(maxsize=64)
@@ -58,7 +67,7 @@ def _traced(materials: Materials, channels: tuple[Material, ...]) -> tuple[Plan,
     return plan, program_of(planes, [*lots, homeless, *own], shared)
 
 
-@compiled
+@inner
 def _list_cells(
     candidates: np.ndarray, start: int, own: int, shape: Any, places: Any, links: Any, active: Any
 ) -> int:
@@ -90,23 +99,30 @@ def _list_cells(
     return count
 
 
-@compiled
+@native_without_gil
 def _convert(
-    code: np.ndarray,
-    row_count: int,
-    own_outputs: np.ndarray,
-    shared_outputs: np.ndarray,
-    planes: Any,
-    solids: np.ndarray,
-    candidates: np.ndarray,
-    lots: np.ndarray,
-) -> tuple[bool, np.ndarray]:
-    """Every cell reads the old state, so the changes are listed first, and added at the end."""
-    solid, mass, energy, amounts = planes
-    room, moves, end = _MOST_CELLS * _AT_ONCE, lots.shape[1], len(shared_outputs)
-    rows, places = np.empty((row_count, room), np.int64), np.empty((room, 3), np.int64)
-    links, active = np.empty((len(WAYS), room), np.int64), rows[end + len(solids)]
-    changes, found = np.empty((_MOST_CELLS * len(candidates), _GAINS + end), np.int64), 0
+    code: Table,
+    own_outputs: Words,
+    shared_outputs: Words,
+    solid: Annotated[np.ndarray, "uint8[:, :, :]"],
+    mass: Annotated[np.ndarray, "int32[:, :, :]"],
+    energy: Annotated[np.ndarray, "int64[:, :, :]"],
+    amounts: Annotated[np.ndarray, "int32[:, :, :, :]"],
+    solids: Annotated[np.ndarray, "int32[:, ::1]"],
+    candidates: Words,
+    lots: Table,
+    changes: Table,
+    rows: Table,
+    row_of: Words,
+    places: Table,
+    links: Table,
+) -> int:
+    """Every cell reads the old state, so the changes are listed first, and added at the end.
+
+    Returns how many there are, or -1 if a product has no channel. The last four are scratch.
+    """
+    moves, end, found = lots.shape[1], len(shared_outputs), 0
+    active = rows[end + len(solids)]
     for start in range(0, len(candidates), _AT_ONCE):
         own = min(_AT_ONCE, len(candidates) - start)
         count = _list_cells(candidates, start, own, solid.shape, places, links, active)
@@ -118,11 +134,11 @@ def _convert(
                 rows[plane, i] = amounts[world, plane - _FIRST_CHANNEL, y, x]
             for plane in range(len(solids)):
                 rows[end + plane, i] = solids[plane, solid[world, y, x]]
-        row_of = interpret(code, rows, links, own, count)
+        interpret(code, rows, row_of, links, own, count)
         for i in range(count):
             if i < own:
                 if rows[row_of[own_outputs[moves]], i]:
-                    return False, changes[:0]
+                    return -1
                 for move in range(moves):
                     lots[places[i, 0], move] += rows[row_of[own_outputs[move]], i]
             elif active[i]:
@@ -142,11 +158,4 @@ def _convert(
         energy[world, y, x] += changes[i, _GAINS + _ENERGY]
         for plane in range(_FIRST_CHANNEL, end):
             amounts[world, plane - _FIRST_CHANNEL, y, x] += changes[i, _GAINS + plane]
-    return True, changes[:found]
-
-
-# One signature that takes planes of any layout, or numba would compile it again for each.
-_PLANES = "Tuple((uint8[:, :, :], int32[:, :, :], int64[:, :, :], int32[:, :, :, :]))"
-_PROGRAM = "int64[:, ::1], int64, int64[::1], int64[::1]"
-_convert.compile(f"({_PROGRAM}, {_PLANES}, int32[:, ::1], int64[::1], int64[:, ::1])")
-_convert.disable_compile()
+    return found

@@ -1,12 +1,13 @@
 """The engine that runs a compiled tick on the awake parts of a batch, on several threads."""
 
 import math
+import os
 from dataclasses import replace
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from solvers.conversion.interpreted import convert_in_place
 from solvers.conversion.plan import Outcome
 from solvers.engine import FlowEngine
 from solvers.fused.instructions import LANES
@@ -14,14 +15,14 @@ from solvers.fused.kernel import Kernel, build
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
 from solvers.fused.native import PAGE, aligned
 from solvers.fused.occupancy import FEW_CHANNELS, Occupancy
-from solvers.fused.windows import find_lively, find_windows, keep_awake, sweep
+from solvers.fused.windows import all_done, find_lively, find_windows, keep_awake, sweep
 from solvers.process import Physics
 from solvers.properties import properties_of
 from solvers.state import State, Terrain, Worlds
 from solvers.thread_pool import share
 
 _CELLS_PER_THREAD = 6000  # with fewer, waking a thread costs more than it saves
-_TALLEST_WINDOW = 128
+_SHORT_WINDOW, _TALLEST_WINDOW = 48, 128  # rows; a shorter one is too much halo
 _CACHE_LINE = 64  # bytes
 _STAGGER = 5  # cache lines by which each plane is set off from the last
 _ALL = -1  # the mask of every channel
@@ -34,7 +35,9 @@ class _Job(NamedTuple):
 
 def default_threads() -> int:
     """One for each core that the process may use, or `NUMBA_NUM_THREADS`."""
-    return int(numba.config.NUMBA_NUM_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    chosen = os.environ.get("NUMBA_NUM_THREADS", "")
+    return max(int(chosen) if chosen.isdecimal() else cores or 1, 1)
 
 
 class FusedEngine(FlowEngine):
@@ -70,9 +73,12 @@ class FusedEngine(FlowEngine):
         self._windows = np.zeros((self._changed.size, 6), np.int64)
         self._occupancy = Occupancy(self._states) if len(state.channels) > FEW_CHANNELS else None
         self._jobs: dict[tuple[int, int], _Job] = {}
-        self._scratch: list[np.ndarray] = []
+        self._scratch = np.zeros(0, np.uint8)
+        self._scratch_addresses: list[int] = []  # of each thread's part
         self._now = 0
-        rows = height * batch // (2 * self._threads)
+        # Two windows for each thread even out their work, but a small map has rows for only one.
+        each = TILE_HEIGHT * -(-tiles[1] * batch // self._threads)
+        rows = max(each // 2, min(each, _SHORT_WINDOW))
         alone = self._threads == 1 or batch * height * width < 2 * _CELLS_PER_THREAD
         self._tallest = height if alone else min(max(rows, 2 * TILE_HEIGHT), _TALLEST_WINDOW)
 
@@ -83,17 +89,12 @@ class FusedEngine(FlowEngine):
             if not self._skip:
                 self.wake()
             try:
-                self._touched |= self._changed
-                if stages > 1:
-                    keep_awake(self._changed.reshape(-1), self._awake.reshape(-1), stages)
+                keep_awake(self._changed, self._touched, self._awake, stages)
                 find = self._occupancy.find_windows if self._occupancy else find_windows
-                count, cells = find(
-                    self._changed, height, self._pitch, self._tallest, self._windows
-                )
+                count = find(self._changed, height, self._pitch, self._tallest, self._windows)
                 if not count:
                     return
-                threads = min(self._threads, count, 1 + cells // _CELLS_PER_THREAD)
-                self._sweep(turn % stages, count, threads)
+                self._sweep(turn % stages, self._windows[:count])
                 self._now ^= 1
             except BaseException:
                 self.wake()  # after Ctrl-C, the record of what changed is not to be trusted
@@ -115,8 +116,6 @@ class FusedEngine(FlowEngine):
 
     def convert(self, candidates: np.ndarray) -> Outcome | None:
         """The conversions, compiled and in place; or nothing, if a product needs a channel."""
-        from solvers.conversion.interpreted import convert_in_place  # importing compiles it
-
         if not (result := convert_in_place(self.state(), candidates)):
             return None
         outcome, changed = result
@@ -150,18 +149,24 @@ class FusedEngine(FlowEngine):
         if self._occupancy:
             self._occupancy.note(self._now, ys, xs, self.read(ys, xs, worlds), worlds)
 
-    def _sweep(self, stage: int, count: int, threads: int) -> None:
-        windows = self._windows[:count]
-        find_lively(self._stirred, self._lively, windows)
+    def _sweep(self, stage: int, windows: np.ndarray) -> None:
+        cells = find_lively(self._stirred, self._lively, windows)
+        threads = min(self._threads, len(windows), 1 + cells // _CELLS_PER_THREAD)
         groups = self._occupancy.grouped(windows) if self._occupancy else [(_ALL, windows)]
-        batches = [(self._job(stage, mask), some, np.zeros(1, np.int64)) for mask, some in groups]
+        batches = []
+        for mask, some in groups:
+            job = self._job(stage, mask)
+            tickets = np.zeros(2, np.int64)
+            batches.append((job.kernel.address, *job.tables[self._now], some, tickets))
 
-        def work(scratch: np.ndarray) -> None:
-            for job, some, tickets in batches:
-                table = job.tables[self._now]
-                sweep(job.kernel.address, *table, some, tickets, scratch.ctypes.data)
+        def work(scratch: int) -> None:
+            for batch in batches:
+                sweep(*batch, scratch)
 
-        share(work, (), self._scratch[:threads])
+        def is_done() -> bool:
+            return all(all_done(tickets, len(some)) for *_, some, tickets in batches)
+
+        share(work, (), self._scratch_addresses[:threads], is_done)
         if self._occupancy:
             self._occupancy.look_again(self._now ^ 1, windows)
 
@@ -172,8 +177,11 @@ class FusedEngine(FlowEngine):
             used = [i for i in range(len(first.channels)) if mask >> i & 1]
             properties = properties_of([first.channels[i] for i in used], first.heat_speed)
             kernel = build(self._stages[stage], properties, stage == len(self._stages) - 1)
-            if not self._scratch or len(self._scratch[0]) < kernel.scratch_bytes:
-                self._scratch = [aligned(kernel.scratch_bytes) for _ in range(self._threads)]
+            each = -(-(kernel.scratch_bytes + 1) // PAGE) * PAGE
+            if len(self._scratch) < each * self._threads:
+                self._scratch = aligned(each * self._threads)
+                start = self._scratch.ctypes.data
+                self._scratch_addresses = list(range(start, start + len(self._scratch), each))
             ways = (first, second), (second, first)
             tables = [self._table(kernel, used, *way) for way in ways]
             self._jobs[stage, mask] = _Job(kernel, tables)

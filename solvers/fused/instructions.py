@@ -8,16 +8,13 @@ from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 
+from solvers.machine_code import FEATURES
 from solvers.trace.facts import exponent_of
 from solvers.trace.nodes import BOOL, NARROW, REAL, WIDE, Node
 
-# numba compiles for this machine, unless NUMBA_CPU_FEATURES names another's.
-_FEATURES = numba.config.CPU_FEATURES
-_FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
-LANES = 16 if "+avx512bw" in _FEATURES else 8
+LANES = 16 if "+avx512bw" in FEATURES else 8
 
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 F32, F64 = ir.FloatType(), ir.DoubleType()

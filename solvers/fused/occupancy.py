@@ -4,11 +4,13 @@ An empty channel has no effect on a tick, so the bits are those of a kernel with
 """
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 
 from solvers.fused.loops import TILE_HEIGHT, TILE_WIDTH, WINDOW_WIDTH
-from solvers.jit import compiled
+from solvers.fused.windows import Tiles, Windows, Words
+from solvers.jit import inner, native, native_without_gil
 from solvers.materials import PHASES
 from solvers.state import State, Worlds
 
@@ -33,12 +35,14 @@ class Occupancy:
         for index in range(2):
             self.look_again(index, everything)
         self._padded: dict[int, int] = {}
+        self._spare = np.zeros((2, -(-height // TILE_HEIGHT), -(-width // TILE_WIDTH)), np.int64)
 
     def find_windows(
         self, changed: np.ndarray, height: int, pitch: int, tallest: int, windows: np.ndarray
-    ) -> tuple[int, int]:
+    ) -> int:
         """As `windows.find_windows`, with each window's channels in a sixth column."""
-        return _find(changed, self._present, self._phases, height, pitch, tallest, windows)
+        own = self._present, self._phases, self._spare
+        return _find(changed, *own, height, pitch, tallest, windows)
 
     def grouped(self, windows: np.ndarray) -> list[tuple[int, np.ndarray]]:
         """The windows by the channels to run them with."""
@@ -71,8 +75,8 @@ class Occupancy:
         return mask
 
 
-@compiled
-def _size(mask: int, phases: np.ndarray) -> int:
+@native
+def _size(mask: int, phases: Words) -> int:
     most = 0
     for phase in phases:
         bits, count = mask & phase, 0
@@ -85,7 +89,7 @@ def _size(mask: int, phases: np.ndarray) -> int:
     return size
 
 
-@compiled
+@inner
 def _near(present: np.ndarray, world: int, row: int, column: int) -> int:
     """The channels in a tile and the patches round it, in either state."""
     top, left = row * TILE_HEIGHT // _PATCH, column * TILE_WIDTH // _PATCH
@@ -96,25 +100,25 @@ def _near(present: np.ndarray, world: int, row: int, column: int) -> int:
     return mask
 
 
-@compiled
+@native
 def _find(
-    changed: np.ndarray,
-    present: np.ndarray,
-    phases: np.ndarray,
+    changed: Tiles,
+    present: Annotated[np.ndarray, "int64[:, :, :, ::1]"],
+    phases: Words,
+    spare: Annotated[np.ndarray, "int64[:, :, ::1]"],
     height: int,
     pitch: int,
     tallest: int,
-    windows: np.ndarray,
-) -> tuple[int, int]:
+    windows: Windows,
+) -> int:
     """Grow each window to the right and then down, while it needs no larger kernel."""
     batch, rows, columns = changed.shape
-    count = cells = 0
-    masks, waiting = np.zeros((rows, columns), np.int64), np.zeros((rows, columns), np.bool_)
+    count, masks, waiting = 0, spare[0], spare[1]
     for world in range(batch):
         for y in range(rows):
             for x in range(columns):
                 if changed[world, max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2].any():
-                    waiting[y, x], masks[y, x] = True, _near(present, world, y, x)
+                    waiting[y, x], masks[y, x] = 1, _near(present, world, y, x)
         for y in range(rows):
             for x in range(columns):
                 if not waiting[y, x]:
@@ -135,17 +139,21 @@ def _find(
                     if _size(wider, phases) > size:
                         break
                     mask, bottom = wider, bottom + 1
-                waiting[y:bottom, x:right] = False
+                waiting[y:bottom, x:right] = 0
                 new = windows[count]
                 new[0], new[1], new[2] = world, y * TILE_HEIGHT, min(bottom * TILE_HEIGHT, height)
                 new[3], new[4], new[5] = x * TILE_WIDTH, min(right * TILE_WIDTH, pitch), mask
-                count, cells = count + 1, cells + (new[2] - new[1]) * (new[4] - new[3])
+                count += 1
     changed[:] = 0
-    return count, cells
+    return count
 
 
-@compiled
-def _look(amounts: np.ndarray, windows: np.ndarray, present: np.ndarray) -> None:
+@native_without_gil
+def _look(
+    amounts: Annotated[np.ndarray, "int32[:, :, :, :]"],
+    windows: Windows,
+    present: Annotated[np.ndarray, "int64[:, :, ::1]"],
+) -> None:
     for index in range(len(windows)):
         world, top, bottom, left, right, mask = windows[index]
         right = min(right, amounts.shape[3])
@@ -158,7 +166,7 @@ def _look(amounts: np.ndarray, windows: np.ndarray, present: np.ndarray) -> None
                 present[world, y // _PATCH, x // _PATCH] = found
 
 
-@compiled
+@inner
 def _any(plane: np.ndarray, top: int, left: int) -> bool:
     for y in range(min(top + _PATCH, plane.shape[0]) - 1, top - 1, -1):
         for x in range(left, min(left + _PATCH, plane.shape[1])):

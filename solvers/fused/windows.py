@@ -4,34 +4,40 @@ A tick is a function of nearby cells alone. Where nothing within its reach chang
 nothing will change in this one, so those tiles sleep, and the result is the same to the bit.
 """
 
+from typing import Annotated
+
 import numpy as np
 
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH, WINDOW_WIDTH
-from solvers.fused.native import atomic_add, call
-from solvers.jit import compiled
+from solvers.fused.native import atomic_add, atomic_read, call, longs_at, stack_space
+from solvers.jit import native, native_without_gil
+
+Tiles = Annotated[np.ndarray, "uint8[:, :, ::1]"]  # (worlds, rows, columns)
+Windows = Annotated[np.ndarray, "int64[:, :]"]
+Words = Annotated[np.ndarray, "int64[:]"]
 
 _STRIP = WINDOW_WIDTH // TILE_WIDTH  # tiles
 _SCRATCH = HEADER.index("scratch")
+_PATIENCE = 300_000  # looks at a counter: about 0.1 ms, which is what it costs to sleep and wake
 
 
-@compiled
-def keep_awake(changed: np.ndarray, awake: np.ndarray, stages: int) -> None:
-    """Count a tile as changed until each of several stages has run on it since it last was."""
-    for tile in range(len(changed)):
-        awake[tile] = stages if changed[tile] else max(awake[tile], 1) - 1
-        changed[tile] = awake[tile]
+@native
+def keep_awake(changed: Tiles, touched: Tiles, awake: Tiles, stages: int) -> None:
+    """Count a tile as changed until each of the stages has run on it since it last was."""
+    for tile in range(changed.size):
+        touched.flat[tile] |= changed.flat[tile]
+        awake.flat[tile] = stages if changed.flat[tile] else max(awake.flat[tile], 1) - 1
+        changed.flat[tile] = awake.flat[tile]
 
 
-@compiled
-def find_windows(
-    changed: np.ndarray, height: int, pitch: int, tallest: int, windows: np.ndarray
-) -> tuple[int, int]:
+@native
+def find_windows(changed: Tiles, height: int, pitch: int, tallest: int, windows: Windows) -> int:
     """Cover the tiles at and around a change with (world, top, bottom, left, right) windows.
 
-    Clears `changed`, and returns how many windows there are and how many cells they hold.
+    Clears `changed`, and returns how many windows there are.
     """
     batch, rows, columns = changed.shape
-    count = cells = 0
+    count = 0
     for world in range(batch):
         for strip in range(0, columns, _STRIP):
             end = min(strip + _STRIP, columns)
@@ -45,7 +51,6 @@ def find_windows(
                     continue
                 top, bottom = row * TILE_HEIGHT, min((row + 1) * TILE_HEIGHT, height)
                 left, right = first * TILE_WIDTH, min(last * TILE_WIDTH, pitch)
-                cells += (bottom - top) * (right - left)
                 # Each window computes a halo again, so one tall window beats several short ones.
                 old = windows[max(count - 1, 0)]
                 follows = count > 0 and old[0] == world and old[2] == top
@@ -56,15 +61,16 @@ def find_windows(
                     new[0], new[1], new[2], new[3], new[4] = world, top, bottom, left, right
                     count += 1
     changed[:] = 0
-    return count, cells
+    return count
 
 
-@compiled
-def find_lively(stirred: np.ndarray, lively: np.ndarray, windows: np.ndarray) -> None:
+@native
+def find_lively(stirred: Tiles, lively: Tiles, windows: Windows) -> int:
     """Mark the tiles at and around liquid or powder that was not at rest when last computed.
 
     Elsewhere their flows were zero and nothing that they read has changed, so they still are. The
-    windows' own tiles are about to be computed, so `stirred` is cleared there.
+    windows' own tiles are about to be computed, so `stirred` is cleared there. Returns how many
+    cells they hold.
     """
     lively[:] = 0
     batch, rows, columns = stirred.shape
@@ -75,25 +81,27 @@ def find_lively(stirred: np.ndarray, lively: np.ndarray, windows: np.ndarray) ->
                     for y in range(max(row - 1, 0), min(row + 2, rows)):
                         for x in range(max(column - 1, 0), min(column + 2, columns)):
                             lively[world, y, x] = 1
+    cells = 0
     for window in windows:
+        cells += (window[2] - window[1]) * (window[4] - window[3])
         for y in range(window[1] // TILE_HEIGHT, -(-window[2] // TILE_HEIGHT)):
             for x in range(window[3] // TILE_WIDTH, -(-window[4] // TILE_WIDTH)):
                 stirred[window[0], y, x] = 0
+    return cells
 
 
-@compiled
+@native_without_gil
 def sweep(
-    address: int,
-    table: np.ndarray,
-    world_strides: np.ndarray,
-    windows: np.ndarray,
-    tickets: np.ndarray,
-    scratch: int,
+    address: int, table: Words, world_strides: Words, windows: Windows, tickets: Words, scratch: int
 ) -> None:
-    """Run the kernel on windows until none is left. Threads share `tickets` to divide them."""
-    own = np.empty_like(table)
+    """Run the kernel on windows until none is left. Threads share `tickets` to divide them.
+
+    If there is a second ticket, it counts the windows that are done.
+    """
+    start, counters = stack_space(len(table)), np.int64(tickets.ctypes.data)
+    own = longs_at(start)
     while True:
-        index = atomic_add(tickets.ctypes.data, 1)
+        index = atomic_add(counters, 1)
         if index >= len(windows):
             return
         for i in range(len(table)):
@@ -101,4 +109,15 @@ def sweep(
         for i in range(4):
             own[i] = windows[index, 1 + i]
         own[_SCRATCH] = scratch
-        call(address, own.ctypes.data, 0, 0, 0)
+        call(address, start, 0, 0, 0)
+        if len(tickets) > 1:
+            atomic_add(counters + 8, 1)
+
+
+@native_without_gil
+def all_done(tickets: Words, count: int) -> bool:
+    """Wait a moment for other threads to end their windows, and say whether they have."""
+    looks = 0
+    while atomic_read(np.int64(tickets.ctypes.data) + 8) < count and looks < _PATIENCE:
+        looks += 1
+    return looks < _PATIENCE

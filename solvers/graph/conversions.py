@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers import readings
+from solvers.conversion.interpreted import convert_in_place
 from solvers.conversion.plan import Plan, whole_plan
 from solvers.conversion.scattered import Scattered, converted
 from solvers.graph import thresholds
@@ -83,8 +84,6 @@ class Converter:
         """Convert copies of some cells, and of those of regions whose cold is `even`ly spread."""
         if not len(candidates) + len(even):
             return None
-        from solvers.conversion.interpreted import convert_in_place  # importing compiles it
-
         ground, candidates = self._ground, np.union1d(candidates, even)
         near = Scattered(candidates, (1, *ground.shape))
         before, scratch = ground.read(near.ys, near.xs), self._scratch

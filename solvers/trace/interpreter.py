@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int64, uint64
 
-from solvers.jit import compiled
+from solvers.jit import inner
 from solvers.trace.nodes import Node
 
 WAYS = ((-1, 0), (1, 0), (0, -1), (0, 1))  # (dy, dx) of each row of links; opposites are paired
@@ -113,15 +113,17 @@ def _rows(code: Sequence[Sequence[int]], kept: Sequence[int]) -> list[int]:
     return rows
 
 
-@compiled
+@inner
 def interpret(
-    code: np.ndarray, rows: np.ndarray, links: np.ndarray, own: int, cells: int
-) -> np.ndarray:
-    """Fill in `rows` for a list of `cells`, `own` of them its own. Returns the row of each value.
+    code: np.ndarray, rows: np.ndarray, row_of: np.ndarray, links: np.ndarray, own: int, cells: int
+) -> None:
+    """Fill in `rows` for a list of `cells`, `own` of them its own, and the row of each value.
 
     `links` is (ways, cells): the place in the list of each cell's neighbour, or `NO_CELL`.
     """
-    row_of, index = code[:, _ROW].copy(), 0
+    for index in range(len(code)):
+        row_of[index] = code[index, _ROW]
+    index = 0
     while index < len(code):
         op, number = code[index, _OP], code[index, _NUMBER]
         x, y, z = row_of[code[index, _X]], row_of[code[index, _Y]], row_of[code[index, _Z]]
@@ -139,7 +141,7 @@ def interpret(
                 rows[out, i] = 0 if links[number, i] == NO_CELL else rows[x, links[number, i]]
         elif op == _PORTION:
             for i in range(count):
-                rows[out, i] = _portion(rows[x, i], rows[y, i], rows[z, i])
+                rows[out, i] = portion(rows[x, i], rows[y, i], rows[z, i])
         elif op == _CONSTANT:
             for i in range(count):
                 rows[out, i] = number
@@ -178,12 +180,11 @@ def interpret(
             for i in range(count):
                 rows[out, i] = np.sign(rows[x, i]) * (abs(rows[x, i]) >> number)
         index += 1
-    return row_of
 
 
-@compiled
-def _portion(x: int, part: int, whole: int) -> int:
-    """As `NumpyOps.portion`."""
-    guess = int64(x * (part / whole))
+@inner
+def portion(x: int, part: int, whole: int) -> int:
+    """As `NumpyOps.portion`, and a negative x rounds down."""
+    guess = int64(np.floor(x * (part / whole)))
     rest = int64(uint64(x) * uint64(part) - uint64(guess) * uint64(whole))
     return int(guess + (rest >= whole) - (rest < 0))

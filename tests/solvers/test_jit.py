@@ -8,30 +8,35 @@ import sys
 import numba
 import pytest
 
-LOOPS = """
-import numba
-from jit_imports import FACTOR, offset
-from solvers.jit import c_function, compiled
+from solvers import machine_code
 
-def scaled(x):
+LOOPS = """
+from jit_imports import FACTOR, offset
+from solvers.jit import compiled, native
+
+def scaled(x: int):
     return FACTOR * x + offset()
 
 function = {}
 """
 IMPORTS = """
-from solvers.jit import compiled
+from solvers.jit import inner
 
 FACTOR = 3
 
-@compiled
+@inner
 def offset():
     return 0
 """
 KINDS = {
     "lazy": "compiled(scaled)",
     "eager": "compiled(scaled); function.compile('(int64,)'); function.disable_compile()",
-    "c_function": "c_function(scaled, numba.int64, numba.int64)",
+    "native": "native(scaled)",
 }
+FILES = [(kind, suffix) for kind in ("lazy", "eager") for suffix in ("nbi", "nbc")]
+EACH_FILE = pytest.mark.parametrize(
+    ("program", "suffix"), [*FILES, ("native", "code")], indirect=["program"]
+)
 
 
 class Program:
@@ -49,25 +54,28 @@ class Program:
     def run(self):
         """What the function makes of 7, and whether it came from the cache."""
         importlib.invalidate_caches()
+        machine_code._loaded.clear()
         try:
             function = importlib.import_module("jit_loops").function
-            if self.kind == "c_function":
-                return function.ctypes(7), bool(function.cache_hits)
-            return function(7), bool(function.stats.cache_hits)
+            with machine_code.listening((compiled := []).append):
+                found = function(7)
+            return found, not compiled if self.kind == "native" else bool(function.stats.cache_hits)
         finally:
             for name in ("jit_loops", "jit_imports"):
                 sys.modules.pop(name, None)
 
 
-@pytest.fixture(params=KINDS)
+@pytest.fixture
 def program(request, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(machine_code, "_loaded", {})
     return Program(tmp_path, request.param)
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@EACH_FILE
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_a_cut_off_cache_file_is_compiled_again_and_replaced(program, suffix, kept):
     assert program.run() == (21, False)
@@ -77,7 +85,7 @@ def test_a_cut_off_cache_file_is_compiled_again_and_replaced(program, suffix, ke
     assert program.run() == (21, True)
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@EACH_FILE
 def test_a_full_disk_stops_no_run_and_brings_back_no_older_code(program, suffix, monkeypatch):
     def replace(source, target, replace=os.replace):
         if str(target).endswith(suffix):
@@ -93,7 +101,7 @@ def test_a_full_disk_stops_no_run_and_brings_back_no_older_code(program, suffix,
     assert program.run() == (10, True)
 
 
-@pytest.mark.parametrize("program", ["lazy"], indirect=True)
+@pytest.mark.parametrize("program", ["lazy", "native"], indirect=True)
 def test_a_loop_is_compiled_again_when_a_constant_or_a_function_that_it_imports_changes(program):
     assert [program.run(), program.run()] == [(21, False), (21, True)]
     program.edit("jit_imports", "FACTOR = 3", "FACTOR = 10")
