@@ -185,8 +185,9 @@ def test_a_world_steps_on_another_thread_while_ctrl_c_goes_to_the_main_one():
 def test_an_edit_or_a_skip_is_done_and_logged_or_else_not_begun(change):
     start = busy()
     start.step()
-    change(done := start.copy())
-    probe = start.copy()
+    done, probe = start.copy(), start.copy()
+    done.record()  # a first logged call does more than later ones
+    change(done)
     probe.record()
     for call in moments(lambda: change(probe), 12):
         world = start.copy()
