@@ -36,33 +36,30 @@ def picture(state: State, scale: int | None = None, origin: tuple[int, int] = (0
     grid = kind_in(state).grid
     depth = 400 * np.maximum(liquid + powder - 1, 0)  # metres: in the classic rule, overfill
     if grid:
-        pascals = state.fields().hidden["lasting"][0] * (grid.pascals / UNIT) - units.ATMOSPHERE
+        pascals = state.fields().hidden["pressure"][0] * (grid.pascals / UNIT) - units.ATMOSPHERE
         depth = np.maximum(pascals, 0) / (WATER_DENSITY * units.GRAVITY)
     water *= 1 - 0.45 * np.tanh(depth / 50)[..., None]
     sand *= _grain(powder.shape, origin, 0.05)
     solid = state.solid[0] > 0
     levels = rearrange(np.arange(scale - 1, -1, -1, dtype=np.float32), "s -> s 1 1")
     image = repeat(background, "h w c -> s h w c", s=scale)
+    splashes = bool(grid) and scale > 1  # then loose liquid is drawn last, pixel by pixel
+    haze = np.minimum(1.5 * liquid / np.maximum(1 - powder, 0.01), 1) * (not splashes)
     # At a surface, matter lies on the cell's floor. In motion, it is drawn as spray.
     for own, height, colour, spray in (
-        (
-            liquid,
-            liquid + powder,
-            water,
-            np.minimum(1.5 * liquid / np.maximum(1 - powder, 0.01), 1),
-        ),
+        (liquid, liquid + powder, water, haze),
         (powder, powder, sand, np.minimum(powder, 1)),
     ):
-        if grid and scale > 1 and own is liquid:
-            spray = spray * 0  # it is drawn below, pixel by pixel
         lying = (height * scale - levels).clip(0, 1) * (own > 0)
-        image = _mixed(image, colour, np.where(_at_surface(height, solid), lying, spray**0.6))
+        cover = np.where(_at_surface(height, solid), lying, spray**0.6)
+        image = _mixed(image, colour, cover)
     image = np.where(solid[..., None], _rock(state, origin), image)
     image = repeat(image, "s h w c -> (h s) (w t) c", t=scale)
-    if grid and scale > 1:
-        loose = ~solid & ~_at_surface(liquid + powder, solid) & (liquid > 0)
+    if splashes:
+        drawn = solid | (_at_surface(liquid + powder, solid) & (liquid > 0))
         speed = np.hypot(*kind_in(state).velocity(state)[0])
-        image = with_spray(image, Liquid(liquid, powder, water, speed, loose, solid), origin)
+        loose = Liquid(liquid, powder, water, speed, drawn, background, 1 - cover)
+        image = with_spray(image, loose, origin)
     return np.rint(image).clip(0, 255).astype(np.uint8)
 
 

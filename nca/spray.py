@@ -18,17 +18,18 @@ class Liquid(NamedTuple):
     powder: np.ndarray
     colour: np.ndarray
     speed: np.ndarray  # m/s
-    loose: np.ndarray  # the cells in which it is not simply a surface, which is drawn already
-    solid: np.ndarray
+    drawn: np.ndarray  # the cells that need no more: solids, and plain surfaces
+    behind: np.ndarray  # the colour that it hides
+    clear: np.ndarray  # for each row of a cell's pixels, how much of it no powder hides
 
 
 def with_spray(image: np.ndarray, liquid: Liquid, origin: tuple[int, int]) -> np.ndarray:
-    """A float picture with the loose cells' liquid drawn in, in place."""
+    """A float picture with the other cells' liquid drawn in, in place."""
     scale = len(image) // len(liquid.amount)
-    ys, xs = np.nonzero(liquid.loose)
+    ys, xs = np.nonzero(~liquid.drawn & (liquid.amount > 0))
     share = np.minimum(liquid.amount / np.maximum(1 - liquid.powder, 0.01), 1).astype(np.float32)
     padded = np.pad(
-        np.where(liquid.solid | (liquid.powder > 0.9), np.nan, share), 1, constant_values=np.nan
+        np.where(liquid.drawn | (liquid.powder > 0.9), np.nan, share), 1, constant_values=np.nan
     )
     around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3))[ys, xs]
     around = np.where(np.isnan(around), share[ys, xs, None, None], around)
@@ -45,7 +46,7 @@ def with_spray(image: np.ndarray, liquid: Liquid, origin: tuple[int, int]) -> np
     drops = _DROPS[rows[:, :, None], columns[:, None, :]] < 0.7 * smooth - 0.005
     body = ((smooth - _BODY) * max(scale, 6) + 0.5).clip(0, 1)
     cover = np.maximum(body, np.maximum(0.85 * drops, 0.8 * smooth))
-    cover *= (1 - liquid.powder[ys, xs].clip(0, 1) ** 0.6)[:, None, None]
+    cover *= liquid.clear[:, ys, xs].T[..., None]
 
     colour = liquid.colour[ys, xs]
     # Only what is bright and cool froths: water does, and neither oil nor lava.
@@ -54,5 +55,5 @@ def with_spray(image: np.ndarray, liquid: Liquid, origin: tuple[int, int]) -> np
     colour = repeat(colour, "n c -> n 1 1 c")
     colour = colour + (_FOAM - colour) * foam[..., None]
     pixels = places(ys)[:, :, None], places(xs)[:, None, :]
-    image[pixels] += (colour - image[pixels]) * cover[..., None]
+    image[pixels] += (colour - liquid.behind[ys, xs, None, None]) * cover[..., None]
     return image
