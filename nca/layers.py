@@ -53,5 +53,5 @@ def check_exact(layer: Layer, arrays: Mapping[str, np.ndarray]) -> None:
             raise Error(f"{layer.name}.{part} must be integers of shape {shape}")
     weight, bias = (np.abs(arrays[f"{layer.name}.{x}"].astype(np.float64)) for x in shapes)
     worst = weight.sum(axis=1) * layer.input_top + bias
-    if weight.max() > OPERAND_TOP or worst.max() > EXACT_SUM:
+    if weight.max() > OPERAND_TOP or worst.max() >= EXACT_SUM:
         raise Error(f"the weights of {layer.name} are too large to give exact sums")

@@ -145,7 +145,8 @@ def wide_to_memory(code: ir.IRBuilder, value: Register) -> Register:
 
 
 def _compare(code: ir.IRBuilder, relation: str, x: Register, y: Register) -> Register:
-    return (code.icmp_signed if x.type == INTS else code.fcmp_ordered)(relation, x, y)
+    whole = isinstance(x.type.element, ir.IntType)
+    return (code.icmp_signed if whole else code.fcmp_ordered)(relation, x, y)
 
 
 def _choose(code: ir.IRBuilder, relation: str, x: Register, y: Register) -> Register:

@@ -190,7 +190,7 @@ class Tracer:
     ) -> list[Node]:
         """Dense layers, each a (width, shift, top): sums drop some bits, and are clamped.
 
-        Inputs and weights must fit 16 bits. The kernel's weights hold them from `offset`.
+        Inputs and weights must fit 16 bits, and sums 25. The kernel's weights start at `offset`.
         """
         group = self.node("perceptron", NARROW, *inputs, detail=(offset, tuple(layers)))
         return [self.node("pick", NARROW, group, detail=i) for i in range(layers[-1][0])]
