@@ -135,7 +135,10 @@ class CellHead(Head):
 
     @property
     def planes(self) -> list[Plane]:
-        return [Plane(name, -INPUT_TOP, INPUT_TOP) for name in self.plane_names]
+        return [
+            *(Plane(name, -INPUT_TOP, INPUT_TOP) for name in self.plane_names),
+            of_cells.STIRRED,
+        ]
 
     @property
     def inputs(self) -> int:

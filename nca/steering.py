@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from nca.heads import CellHead, Gates
 from solvers.cells import Cells
 from solvers.inertial.grid import Grid
-from solvers.inertial.perception import DRIVES, FEATURES, Surroundings, Values, joined
+from solvers.inertial.perception import DRIVES, FEATURES, STIRRED, Surroundings, Values, joined
 from solvers.inertial.planes import STEPS, SWEPT, Planes, ahead, pair
 from solvers.inertial.swollen import Swollen
 from solvers.inertial.transport import Steering
@@ -42,7 +42,7 @@ class Steer:
                 for near, far, swept, step in faces
             ]
         hidden = zip(head.plane_names, values[4 * len(head.drives) :], strict=True)
-        return Steering(**found, planes=dict(hidden))
+        return Steering(**found, planes={**dict(hidden), STIRRED.name: s.stirred()})
 
     def _outputs(self, s: Surroundings) -> list[Array]:
         """Each drive's correction on the upper, lower, left and right face; and the hidden values.

@@ -16,13 +16,16 @@ from solvers.inertial.swollen import Swollen
 from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip, total
 from solvers.perception.curves import INPUT_BITS, linear
+from solvers.process import Plane
 from solvers.units import FULL, FULL_BITS, ONE, RATE_BITS
 
 WAYS: tuple[Step, ...] = ((-1, 0), (1, 0), (0, -1), (0, 1))  # up, down, left and right
-_CALM, _BRISK = (
-    0.5,
-    1.25,
-)  # m/s: a network has no say below the first, and all of it past the second
+# m/s: a network has no say below the first, and all of it past the second
+_CALM, _BRISK = 0.5, 1.25
+# Nothing stops a network from doing work, so it could drive a current for ever. So a cell counts
+# how long it has been stirred, and a network's say there fades in the third quarter of that time.
+STIRRED = Plane("stirred", 0, ONE)
+_LONGEST = 60.0  # s. The count runs down again at half the rate.
 _WET_BITS = UNIT_BITS - RATE_BITS - 3  # a face counts in full beside a cell that is an eighth dense
 _STEEPEST = 4  # a difference in pressure of so many cells of water reads as 1
 
@@ -49,17 +52,23 @@ class Surroundings:
         self.weights = [ops.minimum(x, ONE) for x in wets]
         faces = zip(self.outward, self.weights, strict=True)
         self.speed = reduce(ops.maximum, [ops.scale(abs(x), by, RATE_BITS) for x, by in faces])
+        self._moving = self.passable & (self.speed > grid.velocity(_CALM))
+        self._fresh = clip(ops, 3 * ONE - 4 * planes[STIRRED.name], 0, ONE)
 
     def lively(self) -> Array:
         """Where a network has any say. Elsewhere the world can come exactly to rest."""
-        return self.passable & (self.speed > self.grid.velocity(_CALM))
+        return self._moving & (self._fresh > 0)
 
     def say(self) -> Array:
         """How much, in 2^-16."""
-        calm, span = self.grid.velocity(_CALM), self.grid.velocity(_BRISK - _CALM)
-        return self.ops.scale(
-            clip(self.ops, self.speed - calm, 0, span), ONE * ONE // span, RATE_BITS
-        )
+        ops, calm, span = self.ops, self.grid.velocity(_CALM), self.grid.velocity(_BRISK - _CALM)
+        brisk = ops.scale(clip(ops, self.speed - calm, 0, span), ONE * ONE // span, RATE_BITS)
+        return ops.minimum(brisk, self._fresh)
+
+    def stirred(self) -> Array:
+        """The next value of that plane."""
+        half, count = round(ONE * self.grid.seconds / _LONGEST / 2), self.planes[STIRRED.name]
+        return clip(self.ops, self.ops.where(self._moving, count + 2 * half, count - half), 0, ONE)
 
     def beside(self, x: Array) -> list[Array]:
         """The values in the four neighbours."""

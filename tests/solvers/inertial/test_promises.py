@@ -10,6 +10,7 @@ from scipy import ndimage
 import nca
 from nca.engines import Setup
 from nca.engines.torch_engine import TorchEngine
+from nca.network import Network
 from solvers.checksum import checksum
 from solvers.engine import NumpyEngine
 from solvers.fused.engine import FusedEngine
@@ -107,6 +108,18 @@ def test_edits_at_the_limits_lose_nothing_and_calm_down(engine, seed):
     # Heat still stirs it, as it should.
     kilograms = sum(world.mass(name) for name in CHANNELS)
     assert np.sqrt((np.square(world.velocity()).sum(0) * kilograms).sum() / kilograms.sum()) < 0.5
+
+
+@pytest.mark.parametrize("gate", [12, 15], ids=["pulls up", "pulls sideways"])
+def test_a_network_that_does_work_cannot_stir_a_pond_for_ever(gate):
+    network = Network.from_model(nca.Model.shipped("inertial"))
+    *_, weight, bias = network.parameters()
+    weight.data[gate], bias.data[gate] = 0, 1
+    world = inertial(["." * 8] * 3 + ["~~~~...."] * 3, "nca", model=network.to_model())
+    world.step(400)
+    assert (abs(world.velocity()) * world.mass("water")).max() > 500
+    world.step(6000)
+    assert not world.velocity().any()
 
 
 @ENGINES
