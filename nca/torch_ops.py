@@ -8,6 +8,8 @@ from torch.nn import functional
 from solvers.ops import Array
 from solvers.state import Fields, State, Terrain
 
+_DIGIT = 26  # bits: half of a wide value's
+
 
 class _TensorOps:
     """What the two share. Nothing here reads a value on the host."""
@@ -70,6 +72,48 @@ class IntegerOps(_TensorOps):
         guess = (x.double() * part / whole).long()
         rest = x * part - guess * whole
         return guess + (rest >= whole).long() - (rest < 0).long()
+
+
+class GpuOps(IntegerOps):
+    """The same bits without float64, which a CPU is quick at and most GPUs are not.
+
+    `when` computes cells whose result it drops, so a divisor may be zero. It is held at one.
+    """
+
+    def scale(self, x: Array, factor: Array, bits: int) -> Array:
+        product = x.long() * factor
+        return ((product + ((product >> 63) & ((1 << bits) - 1))) >> bits).to(x.dtype)
+
+    def divide(self, x: Array, y: Array) -> Array:
+        return torch.div(x.long(), _divisor(y), rounding_mode="trunc").int()
+
+    def root(self, x: Array) -> Array:
+        """One step of Newton's from a float's guess is at most one over."""
+        x = x.long().clamp(min=0)
+        guess = x.float().sqrt().long() + 1
+        found = (guess + x // guess) >> 1
+        return (found - (found * found > x).long()).int()
+
+    def portion(self, x: Array, part: Array, whole: Array) -> Array:
+        """Long division in two digits, each guessed in float32.
+
+        The products may wrap. But a guess has 21 good bits, so each `rest` is under 2^62.
+        """
+        zero = torch.zeros_like(x, dtype=torch.int64)
+        x, part, whole = zero + x, zero + part, zero + _divisor(whole)
+        times = part // whole
+        part, high, low = part - times * whole, x >> _DIGIT, x & ((1 << _DIGIT) - 1)
+        per = whole.float().reciprocal()
+        ratio = part.float() * per
+        first = (high.float() * ratio).long()
+        rest = high * part - first * whole
+        second = (rest.float() * per * (1 << _DIGIT) + low.float() * ratio).long()
+        rest = rest * (1 << _DIGIT) + low * part - second * whole
+        return x * times + first * (1 << _DIGIT) + second + rest // whole
+
+
+def _divisor(y: Array) -> Array:
+    return y if isinstance(y, int) else y.clamp(min=1)
 
 
 class SmoothOps(_TensorOps):

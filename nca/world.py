@@ -26,7 +26,7 @@ from nca.game.places import (
 )
 from nca.game.queries import Reading, Room
 from nca.game.stress import METHODS, StressReader, overlay_method
-from nca.game.tick import advance, after_first_ticks
+from nca.game.tick import advance_some, after_first_ticks
 from nca.game.tiles import Canvas, Tile
 from nca.levels.choose import Choices
 from nca.model import table_for
@@ -229,7 +229,7 @@ class World:
                 hold.release()
                 if self.tick >= end:
                     break
-                advance(self._core)
+                advance_some(self._core, end - self.tick, hold)
 
     def skip(
         self,

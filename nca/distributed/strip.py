@@ -149,7 +149,7 @@ class Strip(Engine):
     def _rows(self, rows: range) -> State:
         """Some of the map's rows that this rank holds."""
         own = slice(rows.start - self._held.start, rows.stop - self._held.start)
-        if self._setup.backend != "torch":
+        if self._setup.backend == "fused":
             return self._engine.state().cropped(own, slice(None))
         # `state` would fetch the whole strip from its device.
         ys, xs = np.mgrid[own, : self._width]

@@ -44,7 +44,7 @@ class Setup:
     engine: str = "nca"
     device: str = "cpu"
     model: "Model | FarModel | Network | PathLike | None" = None  # default: the shipped one
-    backend: str | None = None  # "fused" on a CPU and "torch" on a GPU, by default
+    backend: str | None = None  # "fused" by default, which on a GPU is held as None
     threads: int | None = None  # default: every core
     constants: Constants | None = None  # for the hand-written rule
     collapse: bool = False  # whether solids break and fall
@@ -119,15 +119,20 @@ class Setup:
             wgpu_engine.usable_device()
             return None
         if device != "cpu":
-            from nca.engines.torch_engine import usable_device
+            from nca.engines.torch_engine import is_amd, usable_device
 
             usable_device(device)
-            if engine in ("reference", "compiled"):
+            if engine == "reference":
                 raise Error(f"the {engine} engine runs on the cpu only, not on {device!r}")
-        needs_torch = device != "cpu" or self.own_module
+        needs_torch = self.own_module or (device != "cpu" and (self.coarse or is_amd()))
         if needs_torch and backend == "fused":
-            raise Error("the fused backend runs only the built-in network, and only on the cpu")
-        return backend or ("torch" if needs_torch else "fused")
+            raise Error(
+                "the fused backend runs only the built-in network: on the cpu, or for the nca and "
+                "compiled engines on an NVIDIA GPU"
+            )
+        if needs_torch or backend == "torch":
+            return "torch"
+        return "fused" if device == "cpu" else None
 
     def _processes(self) -> tuple[Process, ...]:
         given = self.processes
@@ -193,13 +198,17 @@ class Setup:
             from nca.engines.wgpu_engine import WgpuEngine
 
             return WgpuEngine(state, self.automaton(), self.integer_model)
+        if self.device != "cpu" and self.backend != "torch":
+            from nca.engines.cuda_engine import CudaEngine
+
+            return CudaEngine(state, self.automaton(), self.integer_model, self.device)
         return Converting(self.start_flows, state)
 
     def start_flows(self, state: State) -> FlowEngine:
         """The part of a per-cell engine that moves matter and heat."""
         if self.engine == "reference":
             return NumpyEngine(state, self.rule())
-        if self.backend == "torch":
+        if self.backend == "torch" or self.device.startswith("cuda"):
             from nca.engines.torch_engine import TorchEngine, usable_device
 
             device = usable_device(self.device)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from types import FunctionType
 
 import numpy as np
@@ -11,7 +11,7 @@ import torch
 from torch.nn import functional
 
 from nca.layers import EXACT_SUM, OPERAND_TOP
-from nca.torch_ops import IntegerOps, tensors_of
+from nca.torch_ops import GpuOps, IntegerOps, tensors_of
 from solvers.conversion.candidates import candidates
 from solvers.engine import FlowEngine
 from solvers.errors import Error
@@ -33,8 +33,16 @@ def usable_device(name: str) -> torch.device:
     return torch.device(f"{kind}{colon}{index}")
 
 
+def is_amd() -> bool:
+    """Whether torch's "cuda" is ROCm, which has no NVRTC."""
+    return torch.version.hip is not None
+
+
 class TorchEngine(FlowEngine):
-    """Batched convolutions over the whole map. On CUDA, a tick is compiled into one graph."""
+    """Batched convolutions over the whole map. On CUDA, a tick is compiled into a CUDA graph.
+
+    A graph's addresses are fixed, so there are two copies of the planes, which take turns.
+    """
 
     def __init__(
         self,
@@ -50,27 +58,44 @@ class TorchEngine(FlowEngine):
         self._state, self._stale = stack([state]), False
         self._device, self._threads = device, threads
         self._physics, self._cudnn = physics, cudnn
-        self._properties = state.properties()
-        self._terrain, self.fields = tensors_of(state, device)
-        self._advance: Callable[[Fields], Fields] = self.tick
+        self._properties, self._converts = state.properties(), bool(state.materials.conversions)
+        self._ops = IntegerOps() if device.type == "cpu" and not compiled else GpuOps()
+        self._terrain, fields = tensors_of(state, device)
+        self._sides, self._turn = (fields, fields.mapped(torch.empty_like)), 0
+        self._flags = torch.zeros_like(fields.energy, dtype=torch.bool)
+        self._tick: Callable[[TorchEngine, Fields, Fields], None] = TorchEngine.tick
+        self._graphs: list[torch.cuda.CUDAGraph] = []  # from each side to the other
         if device.type != "meta":
             with self._pinned():
                 _check_arithmetic(device)
                 if device.type == "cuda" if compiled is None else compiled:
-                    self._compile()
+                    # A user's module that does not compile may read values, which no graph can.
+                    traceable = self._compile() or not cudnn
+                    if traceable and device.type == "cuda":
+                        self._capture()
 
-    def tick(self, fields: Fields) -> Fields:
-        """One tick, as a pure function of tensors."""
-        after = tick(IntegerOps(), self._physics, self._terrain, fields, self._properties).fields
-        # Planes left at zero would be one tensor. Edits would write to all of them at once, and a
-        # compiled tick would take that for a new kind of input.
-        return after._replace(hidden={name: x.clone() for name, x in after.hidden.items()})
+    @property
+    def fields(self) -> Fields:
+        """The present planes."""
+        return self._sides[self._turn]
+
+    def tick(self, source: Fields, target: Fields) -> None:
+        """One tick, and its flags. Once it is compiled, it computes straight into `target`."""
+        ops, terrain, properties = self._ops, self._terrain, self._properties
+        after = tick(ops, self._physics, terrain, source, properties).fields
+        for plane, values in zip(target.planes(), after.planes(), strict=True):
+            plane.copy_(values)
+        if self._converts:
+            self._flags.copy_(candidates(ops, terrain, after, properties))
 
     def step(self, ticks: int) -> None:
         with self._pinned():
             for _ in range(ticks):
-                self._stale = True
-                self.fields = self._advance(self.fields)
+                if self._graphs:
+                    self._graphs[self._turn].replay()
+                else:
+                    self._tick(self, self.fields, self._sides[1 - self._turn])
+                self._stale, self._turn = True, 1 - self._turn
 
     def state(self) -> State:
         if self._stale:
@@ -80,8 +105,7 @@ class TorchEngine(FlowEngine):
 
     def candidates(self) -> np.ndarray:
         """The one thing that the host waits for, and only if the table has conversions."""
-        found = candidates(IntegerOps(), self._terrain, self.fields, self._properties)
-        return found.flatten().nonzero()[:, 0].cpu().numpy()
+        return self._flags.flatten().nonzero()[:, 0].cpu().numpy()
 
     def read(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds = 0) -> State:
         cells = self._state.at(ys, xs, worlds)
@@ -104,20 +128,37 @@ class TorchEngine(FlowEngine):
         if self._device.type == "cuda":
             torch.cuda.synchronize(self._device)
 
-    def _compile(self) -> None:
+    def _compile(self) -> bool:
         """Use the compiled tick only if it builds here and agrees with the plain one."""
         # torch keeps eight graphs for each code object, so each engine compiles a copy of its own.
         own = FunctionType(TorchEngine.tick.__code__.replace(), globals())
-        graph = partial(torch.compile(own, fullgraph=True, dynamic=False), self)
+        compiled = torch.compile(own, fullgraph=True, dynamic=False)
+        (source, found), wanted = self._sides, self.fields.mapped(torch.empty_like)
         try:
-            pairs = zip(graph(self.fields).planes(), self.tick(self.fields).planes(), strict=True)
-            problem = "" if all(torch.equal(x, y) for x, y in pairs) else "it changed the result"
+            compiled(self, source, found)
+            flags = self._flags.clone()
+            self.tick(source, wanted)
+            same = map(torch.equal, [flags, *found.planes()], [self._flags, *wanted.planes()])
+            problem = "" if all(same) else "it changed the result"
         except Exception as error:  # each platform's compiler fails in its own way
             problem = str(error).strip().partition("\n")[0] or type(error).__name__
         if problem:
             warnings.warn(f"running eagerly, because torch.compile failed: {problem}", stacklevel=2)
         else:
-            self._advance = graph
+            self._tick = compiled
+        return not problem
+
+    def _capture(self) -> None:
+        """The two graphs never run at once, so they share their working memory."""
+        with torch.cuda.device(self._device):
+            stream, pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
+            self.wait()
+            with torch.cuda.stream(stream):  # a library's first call on a stream cannot be captured
+                self._tick(self, *self._sides)
+            for source, target in self._sides, self._sides[::-1]:
+                self._graphs.append(graph := torch.cuda.CUDAGraph())
+                with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
+                    self._tick(self, source, target)
 
     @contextmanager
     def _pinned(self) -> Iterator[None]:

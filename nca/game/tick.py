@@ -32,6 +32,18 @@ def advance(core: Core) -> None:
         watches.run_watches(core)
 
 
+def advance_some(core: Core, most: int, hold: Hold) -> None:
+    """One tick or more. If nothing acts between a GPU's, the host waits only for the last."""
+    setup, records = core.setup, core.records
+    if setup.device != "cpu" and not (setup.coarse or setup.collapse):
+        last = records.tick + most - 1
+        busy = records.flows or records.edges or records.watches
+        while records.tick < last and not (busy or hold.waiting):
+            core.engine().step(1)
+            records.tick += 1
+    advance(core)
+
+
 def after_first_ticks(core: Core, most: int, hold: Hold) -> Core:
     """A core that has never run may compile for a minute, which is too long for Ctrl-C to wait.
 
@@ -42,8 +54,9 @@ def after_first_ticks(core: Core, most: int, hold: Hold) -> Core:
     parts = core.setup, core.state(), core.records, core.circles, None, core.inspector
     trial = Core(Snapshot(*parts))
     with hold.unless_compiling():
-        for _ in range(min(most, _FIRST_TICKS)):
-            advance(trial)
+        end = trial.records.tick + min(most, _FIRST_TICKS)
+        while trial.records.tick < end:
+            advance_some(trial, end - trial.records.tick, hold)
             if hold.waiting:
                 break
         core = trial

@@ -1,23 +1,57 @@
 """The GPU path: on CUDA where there is one, and by other means everywhere."""
 
+import math
+import re
+import shutil
+from collections import Counter
+from contextlib import nullcontext
+from fractions import Fraction
+
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import nca
 from nca.engines import torch_engine
 from nca.engines.torch_engine import TorchEngine
 from nca.model import shipped_model
 from nca.network import Network
+from nca.torch_ops import GpuOps
 from solvers.checksum import checksum
+from solvers.materials import shipped_materials
 from solvers.process import Physics, face_planes
 from solvers.state import stack
+from tests.support.cuda import require
+from tests.support.devices import hard_divisions
+from tests.support.exports import kettle, use_numpy
 from tests.support.layouts import extreme_state, random_model, random_state
 from training.config import Config
 from training.scenes import busy_world
 from training.trainer import train
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+both_physics = pytest.mark.parametrize(
+    "physics", ["classic", pytest.param("inertial", marks=pytest.mark.slow)]
+)
+
+
+class Recording(TorchDispatchMode):
+    """Stands for a CUDA graph: it notes each operation, and writes to no tensor until a replay."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = args[0] if function._schema.is_mutable else function(*args, **kwargs or {})
+        if not function.is_view:
+            self.calls.append((function, args, kwargs or {}, result))
+        return result
+
+    def replay(self):
+        for function, args, kwargs, result in self.calls:
+            result.copy_(function(*args, **kwargs))
 
 
 def torch_engine_on(device, state, **options):
@@ -31,33 +65,79 @@ def fused_checksum(state, ticks, **options):
     return world.checksum()
 
 
-def test_a_step_never_reads_a_value_on_the_host():
+@both_physics
+def test_a_gpus_tick_reads_nothing_has_no_float64_and_copies_only_its_results(physics):
     """A tensor on the meta device has no values, so any read would raise."""
-    state = stack([random_state(np.random.default_rng(seed), 9, 12) for seed in range(2)])
-    engine = torch_engine_on("meta", state)
-    engine.step(2)
-    assert {(x.device.type, x.shape) for x in engine.fields.planes()} == {("meta", (2, 9, 12))}
+    world, meta = kettle(physics=physics), torch.device("meta")
+    network = world.setup.network().frozen(meta)
+    engine = TorchEngine(stack([world.state()] * 2), network.physics(), meta)
+    with Recording() as recording:
+        engine.step(1)
+    kinds = {result.dtype for *_, result in recording.calls}
+    assert kinds == {torch.bool, torch.int32, torch.int64, torch.float32}
+    names = Counter(function.__name__ for function, *_ in recording.calls)
+    assert names["convolution.default"] >= 4 and not names["clone.default"]
+    assert names["copy_.default"] == len(engine.fields.planes()) + 1  # and the flags
 
 
-def test_a_step_compiles_as_one_graph():
-    state, graphs = random_state(np.random.default_rng(0), 9, 12), []
+def test_a_gpus_arithmetic_is_exact_at_every_size():
+    ops, (rows, right) = GpuOps(), hard_divisions()
+    x, part, whole, near = torch.tensor(rows).T
+    assert torch.stack([ops.portion(x, part, whole), ops.divide(near, whole)], 1).tolist() == right
+    squares = (whole % 2**26 + 1) ** 2
+    for y in whole * 4 - 1, squares, squares - 1:
+        assert ops.root(y).tolist() == [math.isqrt(n) for n in y.tolist()]
+    for bits in 0, 1, 16, 40:
+        wanted = [int(Fraction(-5 * (n >> 3), 2**bits)) for n in near.tolist()]
+        assert ops.scale(near >> 3, -5, bits).tolist() == wanted
 
-    def backend(graph, example):
-        graphs.append(graph)
-        return graph
 
-    engine = torch_engine_on("cpu", state)
-    step = torch.compile(engine.tick, fullgraph=True, backend=backend)
-    with torch.no_grad():
-        fields = step(step(step(engine.fields)))
-    assert len(graphs) == 1
-    assert sum("conv2d" in str(node.target) for node in graphs[0].graph.nodes) >= 16
-    found = state.with_fields(fields.mapped(lambda x: x.numpy()))
-    assert checksum(found) == fused_checksum(state, 3)
+@both_physics
+def test_replayed_graphs_follow_the_cpu_through_edits_and_conversions(monkeypatch, physics):
+    """Only the capturing is replaced. As a real graph does, it keeps to the tensors that it saw."""
+    start = TorchEngine.__init__
+
+    def captured(engine, *arguments, **options):
+        start(engine, *arguments, **options)
+        engine._ops = GpuOps()
+        with engine._pinned():
+            engine._capture()
+        engine._tick = None
+
+    for name in ("device", "Stream", "stream", "graph_pool_handle"):
+        monkeypatch.setattr(torch.cuda, name, lambda *_: nullcontext())
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", Recording)
+    monkeypatch.setattr(torch.cuda, "graph", lambda graph, *_, **__: graph)
+    checksums = []
+    for patch in use_numpy, lambda x: x.setattr(TorchEngine, "__init__", captured):
+        with monkeypatch.context() as own:
+            patch(own)
+            world = kettle(physics=physics, backend="torch")
+            world.step(3)
+            world.dig([3, 4, 5], 3)
+            world.step(2)
+            checksums.append((world.checksum(), world.ledger("phase_change")))
+    assert checksums[0] == checksums[1] and checksums[0][1]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error:running eagerly")
+def test_the_real_inductor_gives_the_same_bits_with_no_float64_and_no_copy():
+    from torch._inductor.utils import run_and_get_code
+
+    require(shutil.which("c++"), "there is no C++ compiler")
+    state = nca.World.from_text("~~_\n~#_\n__~", materials=kettle().state().materials).state()
+    with torch._inductor.config.patch(fx_graph_cache=False):
+        engine, (code,) = run_and_get_code(torch_engine_on, "cpu", state, compiled=True)
+    plain = torch_engine_on("cpu", state)
+    for each in engine, plain:
+        each.step(3)
+    assert checksum(engine.state()) == checksum(plain.state()) != checksum(state)
+    assert "convolution(" in code and not re.search(r"float64|\.copy_\(|\.clone\(", code)
 
 
 def test_a_compiler_that_changes_the_result_is_not_used(monkeypatch):
-    monkeypatch.setattr(torch, "compile", lambda *_, **__: lambda _, fields: fields)
+    monkeypatch.setattr(torch, "compile", lambda *_, **__: lambda *_: None)
     state = random_state(np.random.default_rng(0), 9, 12)
     with pytest.warns(UserWarning, match="changed the result"):
         engine = torch_engine_on("cpu", state, compiled=True)
@@ -88,12 +168,13 @@ def test_a_missing_device_is_a_clear_error(device, cause):
 
 @needs_cuda
 @pytest.mark.filterwarnings("error:running eagerly")
+@pytest.mark.parametrize("backend", ["fused", "torch"])
 @pytest.mark.parametrize("wild", [False, True])
-def test_cuda_gives_the_cpus_checksum(wild):
+def test_cuda_gives_the_cpus_checksum(wild, backend):
     random = np.random.default_rng(0)
     state = extreme_state(random, 64, 64) if wild else busy_world(64)
     model = random_model(random) if wild else None
-    on_gpu = fused_checksum(state, 100, model=model, device="cuda")
+    on_gpu = fused_checksum(state, 100, model=model, device="cuda", backend=backend)
     assert on_gpu == fused_checksum(state, 100, model=model)
 
 
@@ -128,8 +209,11 @@ def test_any_number_of_worlds_run_compiled_and_none_compiles_in_a_step(monkeypat
     )
     # So that it is quick, nothing moves: the planes are zero, as in a world without liquid.
     still = Physics((nca.Process("liquid", face_planes("liquid")),))
-    for count in range(1, torch._dynamo.config.recompile_limit + 3):
-        state = nca.World.from_text("#" * (count + 1)).state()
+    monkeypatch.setattr("torch._dynamo.config.recompile_limit", 1)
+    for count in 1, 2:
+        state = nca.World.from_text(
+            "#" * (count + 1), materials=shipped_materials().inert()
+        ).state()
         TorchEngine(state, still, torch.device("cpu"), compiled=True).step(3)
         assert len(graphs) == count
 

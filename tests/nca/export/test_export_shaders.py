@@ -17,6 +17,11 @@ from nca.printers.shaders import languages
 from nca.printers.shaders.program import Program
 from nca.printers.simulation import Simulation
 from solvers.files import canonical
+from tests.support.devices import (
+    assert_a_batch_is_its_worlds,
+    assert_follows_the_cpu,
+    hard_divisions,
+)
 from tests.support.exports import (
     AWKWARD,
     checksum_after,
@@ -27,7 +32,7 @@ from tests.support.exports import (
     use_numpy,
 )
 from tests.support.inertial import ruined_world
-from tests.support.layouts import assert_balanced, canvas, extreme_state, random_model, text_of
+from tests.support.layouts import canvas, extreme_state, random_model, text_of
 from tests.support.rule_models import WATER, random_rule_model
 
 LANGUAGES = ["wgsl", "glsl", "hlsl"]
@@ -118,21 +123,7 @@ def test_division_in_32_bit_words_is_exact_at_every_size():
     from nca.printers.shaders.host import Host
     from nca.printers.shaders.program import part as wgsl
 
-    random, rows = np.random.default_rng(0), []
-
-    def sized(most):
-        bits = int(random.integers(0, most + 1))
-        return int(random.choice([2**bits - 1, random.integers(2**bits), 2**bits // 2]))
-
-    while len(rows) < 16 * 256:
-        whole, x, part = max(sized(50), 1), sized(53), sized(53)
-        if (
-            random.random() < 0.5
-        ):  # at a whole quotient or just short of one, where guesses go wrong
-            part = max(min(sized(52) * whole // max(x, 1), 2**53 - 2), 0) + int(random.integers(2))
-        near = min(sized(31) * whole, 2**53 - 1) - int(random.integers(2))
-        if x * part // whole < 2**52:
-            rows.append((x, part, whole, near * int(random.choice([-1, 1]))))
+    rows, right = hard_divisions()
     run = """fn run(group: vec3u, local: vec3u) {
         let i: u32 = 8u * (group.x * 256u + local.y * 16u + local.x);
         let whole: vec2u = vec2u(io[i + 4u], io[i + 5u]);
@@ -149,7 +140,7 @@ def test_division_in_32_bit_words_is_exact_at_every_size():
     host.write("io", np.array(rows, "<i8"))
     host.run(["read"], len(rows))
     found = np.frombuffer(host.read("io", 0, 32 * len(rows)), "<i8").reshape(-1, 4)[:, :2].tolist()
-    assert found == [[x * p // w, abs(n) // w * (1 if n > 0 else -1)] for x, p, w, n in rows]
+    assert found == right
 
 
 def test_a_tick_takes_four_dispatches_within_webgpus_limits_and_names_stay_text(tmp_path):
@@ -169,28 +160,7 @@ def test_a_tick_takes_four_dispatches_within_webgpus_limits_and_names_stay_text(
 @pytest.mark.parametrize("physics", ["classic", pytest.param("inertial", marks=slow)])
 def test_the_device_follows_the_cpu_through_edits_doors_and_conversions(tmp_path, physics):
     require_adapter()
-    worlds = kettle(physics=physics), kettle(physics=physics, device="wgpu")
-    start = worlds[0].totals()
-    for world in worlds:
-        world.step(3)
-        world.skip(50, "operator")
-        world.dig([3, 4, 5], 3)
-        world.add_door(3, 3, "ice")
-        world.add_heater(3, 3, 2e9)
-        world.add_source(4, 3, "water", 100, 360)
-        world.set_edge("top", "space")
-        world.step(25)
-        world.build(20, 0, AWKWARD) if not world.solid()[0, 20] else world.dig(20, 0)
-        world.step(2)
-    cpu, gpu = worlds
-    assert (gpu.checksum(), gpu.ledger("phase_change")) == (
-        cpu.checksum(),
-        cpu.ledger("phase_change"),
-    )
-    assert gpu.ledger("phase_change")["ice"] < 0 and not gpu.doors()
-    assert_balanced(gpu, start)
-    gpu.save(tmp_path / "game.save")
-    assert checksum_after(nca.World.load(tmp_path / "game.save"), 2) == checksum_after(gpu, 2)
+    assert_follows_the_cpu("wgpu", tmp_path, "operator", physics=physics)
 
 
 def test_edits_and_reads_move_only_the_cells_that_they_touch(monkeypatch):
@@ -218,15 +188,7 @@ def test_edits_and_reads_move_only_the_cells_that_they_touch(monkeypatch):
 
 def test_a_batch_on_the_device_gives_what_its_worlds_give_alone():
     require_adapter()
-    worlds = [kettle(device="wgpu"), kettle(device="wgpu")]
-    worlds[1].dig(np.arange(30), 7)
-    batch = nca.Batch(worlds)
-    batch.step(8)
-    for world, together in zip(worlds, batch, strict=True):
-        alone = nca.World.from_state(world.state())
-        alone.step(8)
-        assert together.checksum() == alone.checksum()
-        assert together.ledger("phase_change") == alone.ledger("phase_change")
+    assert_a_batch_is_its_worlds([kettle(device="wgpu") for _ in range(2)])
 
 
 def test_a_world_too_large_for_the_adapter_is_refused(monkeypatch):
