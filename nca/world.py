@@ -8,8 +8,19 @@ import numpy as np
 
 from nca import levels, maps, overlays, render, saves
 from nca.engines import Setup
-from nca.game import collapse, edges, editing, fixtures, pushing, queries, skipping, watches
-from nca.game.calls import shared_input, takes_mask
+from nca.game import (
+    collapse,
+    edges,
+    editing,
+    fixtures,
+    one_cell,
+    preparing,
+    pushing,
+    queries,
+    skipping,
+    watches,
+)
+from nca.game.calls import shared_input, shortened, takes_mask
 from nca.game.core import Core, Snapshot, checked_snapshot
 from nca.game.fixtures import Door, Source
 from nca.game.interrupts import Hold, uninterrupted
@@ -18,6 +29,7 @@ from nca.game.log import Log
 from nca.game.places import (
     checked_kelvin,
     is_true,
+    names_in,
     one_of,
     pair,
     place_in,
@@ -34,6 +46,7 @@ from solvers import readings, units
 from solvers.build import state_from_arrays
 from solvers.checksum import Words, checksum, words_of
 from solvers.circles import Circles, checked_circles
+from solvers.compiling import Listener
 from solvers.errors import Error, real_number, whole_number, within
 from solvers.files import PathLike, canonical
 from solvers.kinds import options_in
@@ -175,7 +188,7 @@ class World:
     @property
     def tick(self) -> int:
         """Ticks so far. Fifteen make a game second."""
-        return self._core.records.tick
+        return self._core.last_records.tick
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -262,21 +275,31 @@ class World:
     @shared_input
     def reserve(self, materials: Iterable[str]) -> None:
         """Give these mobile materials their channels now, so that using them restarts nothing."""
-        names = (
-            [materials] if isinstance(materials, str) or not np.iterable(materials) else materials
-        )
-        self._core.widen([editing.mobile_named(self.materials, name) for name in names])
+        self._core.widen([editing.mobile_named(self.materials, x) for x in names_in(materials)])
+
+    def prepare(self, materials: Iterable[str] = (), progress: Listener | None = None) -> None:
+        """Compile all that ticks and edits can come to need, so that none of them stalls.
+
+        materials: those that the game will add or build, besides what the world has held. They
+            get channels, as does all that anything can melt, boil, burn or break into.
+        progress: it is called again and again with the name of what is being compiled.
+
+        It changes no bit, so it is no shared input.
+        """
+        preparing.prepare(self._core, names_in(materials), progress)
 
     # Edits. Each takes one cell, arrays of `x` and `y`, or an (H, W) mask in their place. Many
     # cells do what they would do one after another, except that `build` fills them all at once.
     # Amounts may be one number or an array, and so are results. One that raises has done nothing.
 
+    @shortened(one_cell.dig)
     @takes_mask
     @shared_input
     def dig(self, x: Any, y: Any) -> Any:
         """Take all that is in a cell, a door included, and leave vacuum. Returns a `Parcel`."""
         return editing.dig(self._core, x, y)
 
+    @shortened(one_cell.build)
     @takes_mask
     @shared_input
     def build(self, x: Any, y: Any, material: str, temperature: Any = ROOM_TEMPERATURE) -> None:
@@ -295,6 +318,7 @@ class World:
         """Put a parcel in a cell, or one in each of many. Returns the `Parcel` that did not fit."""
         return editing.put(self._core, x, y, parcel)
 
+    @shortened(one_cell.add)
     @takes_mask
     @shared_input
     def add(
@@ -303,6 +327,7 @@ class World:
         """Add a mobile material, up to the cell's limit. Returns the kg really added."""
         return editing.add(self._core, x, y, material, kg, temperature)
 
+    @shortened(one_cell.remove)
     @takes_mask
     @shared_input
     def remove(self, x: Any, y: Any, material: str, kg: Any) -> Any:
@@ -317,6 +342,7 @@ class World:
         """
         return editing.pump(self._core, source, target, material, kg)
 
+    @shortened(one_cell.add_heat)
     @takes_mask
     @shared_input
     def add_heat(self, x: Any, y: Any, joules: Any) -> Any:
@@ -474,6 +500,7 @@ class World:
 
     # Parts of it, at a cost that follows their size
 
+    @shortened(one_cell.cell)
     @takes_mask
     def cell(self, x: Any, y: Any) -> Reading:
         """One cell, arrays of them, or those under an (H, W) mask."""
@@ -518,7 +545,8 @@ class World:
 
     def events(self) -> list[Event]:
         """The watches' crossings and the cells that broke since the last call, oldest first."""
-        events, self._core.records.events = self._core.records.events, []
+        records = self._core.last_records
+        events, records.events = records.events, []
         return events
 
     # Stress, with collapse on or off

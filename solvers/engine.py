@@ -7,6 +7,7 @@ import numpy as np
 from solvers.conversion.candidates import candidates
 from solvers.conversion.plan import Outcome
 from solvers.conversion.report import Report
+from solvers.in_place import Cells
 from solvers.material import Material
 from solvers.ops import NumpyOps
 from solvers.process import Physics
@@ -33,8 +34,16 @@ class Holding(Stepping, Protocol):
     def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
         """Replace distinct cells of the first world."""
 
+    def cells(self) -> Cells | None:
+        """Its own arrays until the next step, if compiled loops may change them in place."""
+        return None
+
     def touched(self) -> np.ndarray | None:
         """The first world's tiles that may have changed since the last call, if that is known."""
+        return None
+
+    def prepare(self) -> None:
+        """Compile now whatever a later tick with these channels would."""
         return None
 
     def wait(self) -> None:

@@ -15,8 +15,6 @@ from numbers import Number
 from types import ModuleType
 from typing import Any
 
-from solvers import machine_code
-
 _NUMBERS = {int: ("int64", ctypes.c_int64), float: ("float64", ctypes.c_double)}
 
 
@@ -33,8 +31,8 @@ def compiled(function: Callable[..., Any]) -> Any:
 def native(function: Callable[..., Any]) -> Any:
     """A loop for Python to call, which returns a whole number or nothing, and never raises.
 
-    Its parameters are `int`, `float`, or an array that is `Annotated` with numba's name for its
-    type, or with a dtype if it is one record. Nothing checks the arrays that it is given.
+    Its parameters are `int`, `float`, an array that is `Annotated` with numba's name for its type
+    or with the dtype of its records, or a `NamedTuple` of arrays. Nothing checks the arrays.
     """
     return Native(function, ctypes.PYFUNCTYPE)
 
@@ -85,8 +83,10 @@ class Native(Inner):
     @cached_property
     def code(self) -> Callable[..., int]:
         """From the cache, or else compiled now."""
+        from solvers import machine_code
+
         hints = [x.annotation for x in inspect.signature(self.py_func).parameters.values()]
-        kinds = [_NUMBERS.get(x) or (x.__metadata__[0], ctypes.py_object) for x in hints]
+        kinds = [_NUMBERS.get(x) or (_kind_of(x), ctypes.py_object) for x in hints]
         name = f"{self.py_func.__module__}.{self.py_func.__name__}"
         digest = f"{self._digest}{kinds}{object.__basicsize__}"
         if not (address := machine_code.cached(name, digest)):
@@ -95,6 +95,13 @@ class Native(Inner):
             modules = modules_of(self.py_func, [kind for kind, _ in kinds])
             address = machine_code.compile_modules(name, digest, modules)
         return self._prototype(ctypes.c_int64, *(passed for _, passed in kinds))(address)
+
+
+def _kind_of(hint: Any) -> Any:
+    """An array's annotation, or a named tuple's class with those of its fields."""
+    if hasattr(hint, "__metadata__"):
+        return hint.__metadata__[0]
+    return hint, [_kind_of(field) for field in hint.__annotations__.values()]
 
 
 @cache

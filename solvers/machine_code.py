@@ -7,14 +7,15 @@ that is in the cache does not need it.
 import hashlib
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import llvmlite
 from llvmlite import binding
 
+from solvers.compiling import announce
 from solvers.errors import Error
 from solvers.files import replacing
 
@@ -28,26 +29,8 @@ FEATURES = os.environ.get(
 )
 ENTRY = "entry"  # the one function that is called from outside
 
-Listener = Callable[[str], None]
-_listeners: list[Listener] = []
 _loaded: dict[str, tuple[int, Any]] = {}  # by file name: an address, and what keeps its code alive
 _LOCK = threading.Lock()
-
-
-@contextmanager
-def listening(listener: Listener) -> Iterator[None]:
-    """Tell a listener what is being compiled, again and again, on the thread that compiles."""
-    _listeners.append(listener)
-    try:
-        yield
-    finally:
-        _listeners.remove(listener)
-
-
-def announce(name: str) -> None:
-    """Say that something is being compiled. A listener may raise, to give that up."""
-    for listener in [*_listeners]:
-        listener(name)
 
 
 def cached(name: str, digest: str) -> int | None:

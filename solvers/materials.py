@@ -59,7 +59,9 @@ class Materials(Mapping[str, Material]):
             quantum = material.quantum * self.volume
             self._table[name] = replace(material, quantum=quantum, volume=self.volume)
         self.rows: dict[str, Any] = _as_json(given)
-        self._hash = hash(tuple(self._table.values()))
+        self._numbers = {name: index + 1 for index, name in enumerate(self._table)}
+        self._in_order = tuple(self._table.values())
+        self._hash = hash(self._in_order)
 
     @classmethod
     def load(cls, path: PathLike) -> "Materials":
@@ -93,14 +95,19 @@ class Materials(Mapping[str, Material]):
 
     def named(self, name: object) -> Material:
         """The material that a user asked for."""
-        material = self._table.get(canonical(name)) if isinstance(name, str) else None
+        table = self._table
+        material = table.get(name) or table.get(canonical(name)) if isinstance(name, str) else None
         if material is None:
             raise unknown("material", name, self._table)
         return material
 
     def number(self, name: str) -> int:
         """What `State.solid` holds for a material: its place in the table, from 1."""
-        return list(self._table).index(name) + 1
+        return self._numbers[name]
+
+    def numbered(self, number: int) -> Material:
+        """The reverse of `number`."""
+        return self._in_order[number - 1]
 
     def __hash__(self) -> int:
         return self._hash

@@ -11,13 +11,16 @@ from llvmlite import ir
 from numba.core import cgutils, event, registry, sigutils
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.core.types.misc import unliteral
 from numba.extending import intrinsic
 
-from solvers.machine_code import ENTRY, announce
+from solvers.compiling import announce
+from solvers.machine_code import ENTRY
 
 _I64 = ir.IntType(64)
 # Where a numpy array holds the addresses of its data, its shape and its strides, in bytes.
 _DATA, _SHAPE, _STRIDES = (object.__basicsize__ + offset for offset in (0, 16, 24))
+_ITEMS = tuple.__basicsize__  # and where a tuple holds its items
 
 
 def cached_loop(function: Callable[..., Any]) -> Any:
@@ -31,7 +34,11 @@ def cached_loop(function: Callable[..., Any]) -> Any:
 def bare_loop(function: Callable[..., Any]) -> Any:
     """One that Python cannot call and that cannot allocate, so its code needs none of numba."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(error_model="numpy", **options)(function)
+    loop = numba.njit(error_model="numpy", **options)(function)
+    # numba would compile it again for each constant that a caller passes.
+    template = loop.get_call_template
+    loop.get_call_template = lambda args, named: template([*map(unliteral, args)], named)
+    return loop
 
 
 def instruction_type(write: Callable[..., Any], result: Any) -> Any:
@@ -70,20 +77,24 @@ def modules_of(function: Callable[..., Any], kinds: Sequence[Any]) -> list[str]:
 
 
 def _type_of(kind: Any) -> Any:
-    """From a type as numba spells it, such as "int64[:, ::1]", or from a record's dtype."""
+    """From a type as numba spells it, such as "int64[:]", or as `solvers.jit` describes one."""
     if isinstance(kind, np.dtype):
-        return numba.from_dtype(kind)
+        return numba.from_dtype(kind)[::1]
+    if isinstance(kind, tuple):
+        return numba.types.NamedTuple([_type_of(field) for field in kind[1]], kind[0])
     return sigutils.normalize_signature(f"({kind},)")[0][0]
 
 
 def _unpacked(context: Any, code: Any, kind: Any, given: Any) -> Any:
-    """An argument as numba holds it. A record comes as an array of one."""
+    """An argument as numba holds it."""
 
     def word(address: Any, offset: int) -> Any:
         return code.load(code.inttoptr(code.add(address, _I64(offset)), _I64.as_pointer()))
 
-    if isinstance(kind, numba.types.Record):
-        return code.inttoptr(word(given, _DATA), context.get_value_type(kind))
+    if isinstance(kind, numba.types.NamedTuple):
+        items = [word(given, _ITEMS + 8 * index) for index in range(len(kind))]
+        fields = [_unpacked(context, code, *both) for both in zip(kind, items, strict=True)]
+        return context.make_tuple(code, kind, fields)
     if not isinstance(kind, numba.types.Array):
         return given
     array = context.make_array(kind)(context, code)
@@ -91,7 +102,8 @@ def _unpacked(context: Any, code: Any, kind: Any, given: Any) -> Any:
         [word(word(given, place), 8 * axis) for axis in range(kind.ndim)]
         for place in (_SHAPE, _STRIDES)
     )
-    data, size = code.inttoptr(word(given, _DATA), array.data.type), kind.dtype.bitwidth // 8
+    data = code.inttoptr(word(given, _DATA), array.data.type)
+    size = context.get_abi_sizeof(context.get_data_type(kind.dtype))
     context.populate_array(
         array, data=data, shape=shape, strides=strides, itemsize=_I64(size), meminfo=None
     )

@@ -83,6 +83,9 @@ class Strip(Engine):
         if not set(materials) <= set(self.channels):
             self._start(stack([self._engine.state()], list(materials)))
 
+    def prepare(self) -> None:
+        self._engine.prepare()
+
     def report(self, world: int = 0) -> Report:
         """What has converted in the owned rows since this was last asked."""
         report, self._report = self._report, Report({}, set())

@@ -1,4 +1,4 @@
-"""What `World`'s calls have in common: masks, and the log."""
+"""What `World`'s calls have in common: masks, the log, and the short way for one cell."""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -12,6 +12,7 @@ from solvers.errors import Error
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def takes_mask(method: Callable[..., Result]) -> Callable[..., Result]:
@@ -46,6 +47,31 @@ def shared_input(method: Callable[Arguments, Result]) -> Callable[Arguments, Res
         return result
 
     return call
+
+
+def shortened(short: Callable[..., Any]) -> Callable[[Method], Method]:
+    """First try `short(core, ...)`, which needs no `Hold`, or else returns `NotImplemented`."""
+
+    def decorate(method: Any) -> Any:
+        is_input = method.__name__ in INPUTS
+
+        @wraps(method)
+        def call(world: Any, /, *args: Any, **options: Any) -> Any:
+            try:
+                if is_input and world.log is not None:
+                    with Hold():
+                        result = short(world._core, *args, **options)
+                        if result is not NotImplemented:
+                            world.log.note(world.tick, method.__name__, args, options)
+                else:
+                    result = short(world._core, *args, **options)
+            except TypeError:  # the arguments are others than it takes, such as a mask
+                result = NotImplemented
+            return method(world, *args, **options) if result is NotImplemented else result
+
+        return call
+
+    return decorate
 
 
 def _lasting(value: Any) -> Any:

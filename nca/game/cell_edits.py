@@ -1,4 +1,4 @@
-"""What each edit does to the cells of a draft. Each returns what really happened."""
+"""What the edits that move whole parcels do to the cells of a draft."""
 
 from collections.abc import Mapping
 
@@ -6,12 +6,8 @@ from nca.game.displace import make_way
 from nca.game.draft import DENSE, MOBILE, Draft, solid_in, space_in
 from nca.game.parcel import Parcel
 from nca.game.places import Place
-from solvers import units
 from solvers.errors import Error
 from solvers.material import INERT, Material
-
-STALL = units.FULL // 25  # the overfill that a pump cannot pass
-STROKE = 8  # into a cell that is just full, it moves so many times that at once
 
 
 def take(draft: Draft, place: Place, wanted: Mapping[Material, int]) -> Parcel:
@@ -29,42 +25,6 @@ def fitting(cell: Parcel, offered: Mapping[Material, int]) -> dict[Material, int
             total, space = sum(own.values()), space_in(cell + Parcel(fits), phase)
             fits |= {m: count * min(space, total) // total for m, count in own.items()}
     return fits
-
-
-def add(draft: Draft, place: Place, material: Material, quanta: int, kelvin: float) -> Parcel:
-    """New matter, as much as fits."""
-    added = Parcel.at(fitting(draft[place], {material: quanta}), kelvin)
-    draft[place] += added
-    return added
-
-
-def pumpable(draft: Draft, outlet: Place, material: Material, quanta: int) -> int:
-    """Where liquid has real pressure, a pump or a source stalls against a cell that is squeezed."""
-    if material.phase == "gas" or not draft.is_stiff:
-        return quanta
-    fill = sum(draft[outlet].only(*DENSE).values())
-    squeeze = min(max(units.FULL + STALL - fill, 0), STALL)
-    return min(quanta, max(units.FULL - fill, 0) + STROKE * squeeze)
-
-
-def pump(draft: Draft, inlet: Place, outlet: Place, material: Material, quanta: int) -> Parcel:
-    """As much as the inlet has and the outlet can take."""
-    quanta = pumpable(draft, outlet, material, quanta)
-    moved = take(draft, inlet, fitting(draft[outlet], {material: quanta}))
-    draft[outlet] += moved
-    return moved
-
-
-def heat(draft: Draft, place: Place, quanta: int) -> Parcel:
-    """Energy, or with a negative sign its loss, as far as the limits of temperature."""
-    cell = draft[place]
-    low, high = (
-        Parcel.at(cell.quanta, kelvin).energy - cell.energy
-        for kelvin in (units.MIN_TEMPERATURE, units.MAX_TEMPERATURE)
-    )
-    given = Parcel({}, min(max(quanta, min(low, 0)), max(high, 0)) if cell else 0)
-    draft[place] += given
-    return given
 
 
 def build(draft: Draft, solids: Mapping[Place, Parcel]) -> None:

@@ -34,7 +34,7 @@ class Setting(NamedTuple):
 
 def setting_of(core: Core) -> Setting:
     """An open edge holds nothing up, except the bottom, which is still the ground."""
-    edges, table = core.records.edges, core.materials
+    edges, table = core.last_records.edges, core.materials
     outside = [_pascals(Parcel.of(edges[x], table)) if x in edges else -1.0 for x in SIDES]
     walls = tuple(side == "bottom" or side not in edges for side in SIDES)
     focus, coarse = _focus_of(core.setup.coarse, core.circles, core.shape)

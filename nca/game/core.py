@@ -1,19 +1,23 @@
 """A running world: its engine, its records, and the one way to read and write its cells."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from nca.engines import Setup
+from nca.game.interrupts import Hold
 from nca.game.ledger import Records
 from nca.game.parcel import Parcel
+from nca.game.tally import FlowTable, empty_tally, move_into
 from solvers import readings
 from solvers.checksum import Words
 from solvers.circles import Circles
 from solvers.engine import Engine
 from solvers.errors import Error
+from solvers.in_place import Cells, cells_of
 from solvers.material import Material
 from solvers.state import ARRAYS, State, stack
 
@@ -62,13 +66,25 @@ def checked_snapshot(snapshot: Snapshot) -> Snapshot:
     return snapshot
 
 
+class Opened(NamedTuple):
+    """Some cells for a compiled loop to change, and where each of them is."""
+
+    cells: Cells
+    channels: tuple[Material, ...]
+    xs: np.ndarray
+    ys: np.ndarray
+
+
 class Core:
     """The engine starts with the first step, so a world that is only read compiles nothing."""
 
     def __init__(self, start: Snapshot) -> None:
-        self.setup, self.circles, self.records = start.setup, start.circles, start.books.copy()
+        self.setup, self.circles, self.grid = start.setup, start.circles, start.setup.kind.grid
+        # The `records`, in which the accounts and what each flow has moved may be out of date.
+        self.last_records = start.books.copy()
         state = self.setup.started(start.state)
         self.shape, self.materials = state.shape[1:], state.materials
+        self.heat_speed = state.heat_speed
         self.inspector = start.inspector.copy() if start.inspector and self.setup.collapse else None
         self.started = False  # whether it has ever had an engine
         self.planes = {plane.name: plane for plane in self.setup.automaton().planes}
@@ -76,8 +92,40 @@ class Core:
         self._far: FarEngine | None = None  # the holder, if it is the far field
         self._borrowed = True  # whether the holder is a state that others may have too
         self._unseen: dict[str, np.ndarray | None] = {}  # touched tiles, by reader
+        self._tally, self._is_tallied = empty_tally(self.materials), False
+        self._named: tuple[Any, dict[str, int]] = None, {}  # channels, and their indices by name
+        # The fixtures as compiled loops take them. Whoever changes one drops its table.
+        self.flow_table: FlowTable | None = None
+        self.edge_tables: dict[tuple[str, bool], Any] = {}
         if start.memory is not None:
             self._start(state, start.memory)
+
+    @property
+    def records(self) -> Records:
+        """With all that compiled loops have done so far."""
+        if self._is_tallied:
+            with Hold():
+                move_into(self.last_records, self._tally, self.materials)
+                if self.flow_table:
+                    self.flow_table.update_flows()
+                self._is_tallied = False
+        return self.last_records
+
+    def tally(self) -> np.ndarray:
+        """For a compiled loop that is about to run."""
+        self._is_tallied = True
+        return self._tally
+
+    @property
+    def channels(self) -> tuple[Material, ...]:
+        """The mobile materials that have one."""
+        return self._holder.channels
+
+    def channel_named(self, name: str) -> int | None:
+        """An index into `channels`."""
+        if (channels := self._holder.channels) is not self._named[0]:
+            self._named = channels, {x.name: index for index, x in enumerate(channels)}
+        return self._named[1].get(name)
 
     def engine(self) -> Engine:
         """The engine, which starts now if it has not yet."""
@@ -86,11 +134,11 @@ class Core:
     def end_tick(self) -> None:
         """Count the tick that the engine has run, and note what converted in it."""
         if report := self.engine().report():
-            self.records.enter_conversions(report)
+            self.last_records.enter_conversions(report)
             if self.inspector and report.reshaped:
                 xs, ys = np.array(sorted(report.reshaped)).T
                 self.inspector.note(ys, xs, self.read(ys, xs))
-        self.records.tick += 1
+        self.last_records.tick += 1
 
     def state(self) -> State:
         """The cells. It may be a view: read it before the next change, and never write."""
@@ -121,6 +169,21 @@ class Core:
         if self._borrowed:
             self._holder, self._borrowed = stack([self._holder]), False
         return self._holder.overwrite(ys, xs, cells)
+
+    def cells(self) -> Cells | None:
+        """The engine's own arrays, if they may be changed in place. They last until a step."""
+        return None if isinstance(self._holder, State) else self._holder.cells()
+
+    def opened(
+        self, xs: np.ndarray, ys: np.ndarray, extra: Sequence[Material] = ()
+    ) -> AbstractContextManager[Opened]:
+        """A block in which these cells may change, but not their solids, nor raise after that.
+
+        The `extra` materials have channels in it, which they keep if they are given any matter.
+        """
+        if (cells := self.cells()) and all(x in self.channels for x in extra):
+            return nullcontext(Opened(cells, self.channels, xs, ys))
+        return self._copied(xs, ys, extra)
 
     def widen(self, materials: Collection[Material]) -> None:
         """Give each of these mobile materials a channel. A new one restarts the engine."""
@@ -184,6 +247,21 @@ class Core:
     def __reduce__(self) -> tuple[Any, ...]:
         """An engine holds addresses and devices, so it starts again from a snapshot."""
         return Core, (self.snapshot(),)
+
+    @contextmanager
+    def _copied(
+        self, xs: np.ndarray, ys: np.ndarray, extra: Sequence[Material]
+    ) -> Iterator[Opened]:
+        """Only what changes is written back, so that what is at rest can sleep."""
+        flat, columns = np.unique(ys * self.shape[1] + xs, return_inverse=True)
+        ys, xs = np.divmod(flat, self.shape[1])
+        old = stack([found := self.read(ys, xs)], extra)
+        new = stack([old])
+        yield Opened(cells_of(new), new.channels if extra else found.channels, columns, 0 * columns)
+        differs = (old.amounts != new.amounts).any(1) | (old.hidden != new.hidden).any(1)
+        if len(chosen := np.flatnonzero(differs | (old.energy != new.energy))):
+            self.widen(extra)
+            self.write(ys[chosen], xs[chosen], new.columns(chosen))
 
     def _can_crop(self, whole: bool) -> bool:
         """Whether `state` is the cheaper way to some cells. The CPU's engines hand out a view."""

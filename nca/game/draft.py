@@ -40,7 +40,6 @@ class Draft:
 
     def __init__(self, core: Core, places: Iterable[Place] = ()) -> None:
         self._core, self.shape = core, core.shape
-        self.is_stiff = core.setup.kind.grid is not None
         self._found: dict[Place, Parcel] = {}
         self._changed: MutableMapping[Place, Parcel] = {}
         self.fetch(places)

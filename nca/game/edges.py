@@ -1,21 +1,24 @@
 """Open edges: what lies beyond them, and making the cells along them just that."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from nca.game import cell_loops
 from nca.game.core import Core
 from nca.game.ledger import SIDES
 from nca.game.parcel import Parcel
 from nca.game.places import checked_kelvin, one_of
-from solvers import readings, units
+from solvers import units
 from solvers.errors import Error, real_number, shown
 from solvers.files import canonical
 from solvers.inertial import reservoir
-from solvers.materials import Materials
+from solvers.materials import Material, Materials
 from solvers.state import State, stack
+
+_PLANES = ("outside", "wind")  # those that `reservoir.opened` sets
 
 
 def set_edge(core: Core, side: Any, beyond: Any, temperature: Any, wind: Any) -> None:
@@ -27,6 +30,7 @@ def set_edge(core: Core, side: Any, beyond: Any, temperature: Any, wind: Any) ->
     if wind and not cell:
         raise Error("wind needs a gas beyond the edge")
     core.widen(cell.quanta if cell else ())
+    core.edge_tables.clear()
     for own in SIDES if name == "all" else [name]:
         records.winds.pop(own, None)
         if wind:
@@ -66,19 +70,48 @@ def run_edges(core: Core, stocked: bool = True) -> None:
 
     Before a tick of the inertial physics, they are `stocked` with all that a wind will draw in it.
     """
-    records, grid = core.records, core.setup.kind.grid
-    strongest = max(map(abs, records.winds.values()), default=0.0) * stocked
-    for side in (side for side in SIDES if side in records.edges):
-        beyond, (ys, xs) = Parcel.of(records.edges[side], core.materials), _along(side, core.shape)
-        core.widen(beyond.quanta)
-        old = core.read(ys, xs)
-        new = stack([old])
-        new.amounts[0, :, 0] = np.array([beyond.quanta.get(m, 0) for m in old.channels])[:, None]
-        new.energy[:] = beyond.energy
-        if grid:
-            wind = records.winds.get(side, 0.0)
-            new = reservoir.opened(new, ys, core.shape[0], wind, strongest, grid)
-        _replace(core, ys, xs, old, new)
+    for side in SIDES:
+        if side not in core.last_records.edges:
+            continue
+        edge = core.edge_tables.get((side, stocked))
+        if not edge:
+            beyond = Parcel.of(core.last_records.edges[side], core.materials)
+            core.widen(beyond.quanta)
+            edge = core.edge_tables[side, stocked] = _Edge(beyond, *_along(side, core.shape))
+        with core.opened(edge.xs, edge.ys) as (cells, channels, xs, ys):
+            if edge.channels is not channels:
+                edge.table, edge.channels = _table(core, side, edge, channels, stocked), channels
+            cell_loops.run_edge(cells, core.tally(), xs, ys, *edge.table)
+
+
+@dataclass
+class _Edge:
+    beyond: Parcel
+    ys: np.ndarray
+    xs: np.ndarray
+    table: tuple[np.ndarray, ...] = ()
+    channels: tuple[Material, ...] | None = None  # those that the table counts by
+
+
+def _table(
+    core: Core, side: str, edge: _Edge, channels: tuple[Material, ...], stocked: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """What `cell_loops.run_edge` makes of each cell if it is open, and the planes among that."""
+    row, winds = (1, 1, len(edge.xs)), core.last_records.winds
+    quanta = np.array([edge.beyond.quanta.get(material, 0) for material in channels], np.int32)
+    planes = _PLANES if core.grid else ()
+    cells = State(
+        *(core.materials, 0.0, channels, np.zeros(row, np.uint8), np.zeros(row, np.int32)),
+        amounts=quanta.reshape(1, -1, 1, 1).repeat(row[2], axis=3),
+        hidden=np.zeros((1, len(planes), *row[1:]), np.int32),
+        energy=np.full(row, edge.beyond.energy, np.int64),
+        plane_names=planes,
+    )
+    if core.grid:
+        wind, strongest = winds.get(side, 0.0), max(map(abs, winds.values()), default=0.0) * stocked
+        cells = reservoir.opened(cells, edge.ys, core.shape[0], wind, strongest, core.grid)
+    columns = np.vstack([cells.amounts[0, :, 0], cells.energy[0], cells.hidden[0, :, 0]])
+    return columns.T.copy(), np.array([[*core.planes].index(name) for name in planes], np.int64)
 
 
 def _along(side: str, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -87,17 +120,3 @@ def _along(side: str, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     along = np.arange(width if side in SIDES[:2] else height)
     fixed = np.full_like(along, {"bottom": height - 1, "right": width - 1}.get(side, 0))
     return (fixed, along) if side in SIDES[:2] else (along, fixed)
-
-
-def _replace(core: Core, ys: np.ndarray, xs: np.ndarray, old: State, new: State) -> None:
-    """Write only the cells that differ, so that an edge at rest can sleep. Solids keep theirs."""
-    solid = old.solid > 0
-    amounts = np.where(solid[:, None], old.amounts, new.amounts)
-    new = replace(new, amounts=amounts, energy=np.where(solid, old.energy, new.energy))
-    differs = (old.amounts != new.amounts).any(1) | (old.hidden != new.hidden).any(1)
-    if len(chosen := np.flatnonzero(differs | (old.energy != new.energy))):
-        old, new = old.columns(chosen), new.columns(chosen)
-        core.write(ys[chosen], xs[chosen], new)
-        for cells, sign in ((old, -1), (new, 1)):
-            open_ = cells.columns(np.flatnonzero(cells.solid == 0))
-            core.records.enter("edge", readings.totals(open_), sign)

@@ -1,15 +1,17 @@
-"""The edits of `World`, which documents them. Each works on a draft, so it lands whole or not."""
+"""The edits of `World`, which documents them. Each lands whole, or not at all."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
-from nca.game import cell_edits
+from nca.game import cell_edits, cell_loops
+from nca.game.cell_loops import ABSENT, ENDLESS
 from nca.game.core import Core
 from nca.game.draft import MOBILE, Draft
-from nca.game.parcel import MOST, Parcel, checked_parcel, quanta_of
+from nca.game.parcel import MOST, Parcel, checked_parcel
 from nca.game.places import Places, ends_in, places_in
+from nca.game.tally import counted
 from solvers import units
 from solvers.errors import Error, unknown, whole_number
 from solvers.material import Material
@@ -68,26 +70,14 @@ def put(core: Core, x: Any, y: Any, parcel: Any) -> Any:
 
 
 def add(core: Core, x: Any, y: Any, material: str, kg: Any, temperature: Any) -> Any:
-    places, draft = _draft(core, x, y)
-    stuff = mobile_named(core.materials, material)
-    each = zip(places.each(), _kilograms(places, kg), _kelvins(places, temperature), strict=True)
-    added = [
-        cell_edits.add(draft, place, stuff, quanta_of(stuff, amount), kelvin)
-        for place, amount, kelvin in each
-    ]
-    draft.commit("add", given=added)
-    return places.shaped([parcel.mass() for parcel in added])
+    places, stuff = places_in(core.shape, x, y), mobile_named(core.materials, material)
+    amounts = _kilograms(places, kg)
+    return _run(core, cell_loops.ADD, places, amounts, stuff, _kelvins(places, temperature))
 
 
 def remove(core: Core, x: Any, y: Any, material: str, kg: Any) -> Any:
-    places, draft = _draft(core, x, y)
-    stuff = mobile_named(core.materials, material)
-    removed = [
-        cell_edits.take(draft, place, {stuff: quanta_of(stuff, amount)})
-        for place, amount in zip(places.each(), _kilograms(places, kg), strict=True)
-    ]
-    draft.commit("remove", taken=removed)
-    return places.shaped([parcel.mass() for parcel in removed])
+    places, stuff = places_in(core.shape, x, y), mobile_named(core.materials, material)
+    return _run(core, cell_loops.REMOVE, places, _kilograms(places, kg), stuff)
 
 
 def pump(core: Core, source: Any, target: Any, material: str, kg: Any) -> Any:
@@ -95,25 +85,14 @@ def pump(core: Core, source: Any, target: Any, material: str, kg: Any) -> Any:
     if ends[0].shape and ends[1].shape and ends[0].shape != ends[1].shape:
         raise Error(f"the sources have shape {ends[0].shape}, but the targets {ends[1].shape}")
     places = max(ends, key=lambda end: len(end.shape))
-    inlets, outlets = (end.each() * (1 if end.shape else len(places.xs)) for end in ends)
-    stuff, draft = mobile_named(core.materials, material), Draft(core, inlets + outlets)
-    moved = [
-        cell_edits.pump(draft, inlet, outlet, stuff, quanta_of(stuff, amount)).mass()
-        for inlet, outlet, amount in zip(inlets, outlets, _kilograms(places, kg), strict=True)
-    ]
-    draft.commit()
-    return places.shaped(moved)
+    xs, ys = np.hstack([np.broadcast_to((end.xs, end.ys), (2, len(places.xs))) for end in ends])
+    stuff, both = mobile_named(core.materials, material), Places(xs, ys, places.shape)
+    return _run(core, cell_loops.PUMP, both, _kilograms(places, kg), stuff)
 
 
 def add_heat(core: Core, x: Any, y: Any, joules: Any) -> Any:
-    places, draft = _draft(core, x, y)
-    quantum, amounts = core.materials.joules, places.values("joules", joules, -MOST, MOST)
-    given = [
-        cell_edits.heat(draft, place, round(amount / quantum))
-        for place, amount in zip(places.each(), amounts, strict=True)
-    ]
-    draft.commit("add_heat", given=given)
-    return places.shaped(np.array([parcel.energy for parcel in given]) * quantum)
+    places = places_in(core.shape, x, y)
+    return _run(core, cell_loops.ADD_HEAT, places, places.values("joules", joules, -MOST, MOST))
 
 
 def set_plane(core: Core, x: Any, y: Any, name: str, value: Any) -> None:
@@ -150,6 +129,29 @@ def mobile_named(materials: Materials, name: str) -> Material:
     if material.phase == "solid":
         raise Error(f"{material.name} is a solid: use build or dig")
     return material
+
+
+def _run(
+    core: Core,
+    kind: int,
+    places: Places,
+    amounts: list[float],
+    material: Material | None = None,
+    kelvins: Any = 0.0,
+) -> Any:
+    """A compiled edit of so many kg or J in each cell. A pump's outlets follow its inlets."""
+    quantum, count = material.quantum if material else core.materials.joules, len(amounts)
+    edits = np.zeros(count, cell_loops.EDIT)
+    edits["kind"], edits["sign"], edits["kelvin"] = kind, 1, kelvins
+    edits["outlet"] = np.arange(count) + len(places.xs) - count
+    edits["whole"] = np.rint(np.divide(amounts, quantum)).clip(-ENDLESS, ENDLESS)
+    new = [material] if material and kind == cell_loops.ADD and edits["whole"].any() else []
+    if count:
+        with core.opened(places.xs, places.ys, new) as (cells, channels, xs, ys):
+            if material:
+                edits["channel"] = channels.index(material) if material in channels else ABSENT
+            cell_loops.run_edits(cells, core.tally(), edits, xs, ys, core.grid is not None)
+    return places.shaped(counted(*edits["moved"].T) * quantum)
 
 
 def _draft(core: Core, x: Any, y: Any) -> tuple[Places, Draft]:

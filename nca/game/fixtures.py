@@ -117,18 +117,19 @@ def add_flow(core: Core, kind: Kind, at: Any, rate: Any, material: str = "", **o
     flow = Flow(kind, x, y, checked_rate(kind, rate), stuff[0].name if stuff else "", **own)
     core.widen(stuff if kind == "source" else ())
     core.records.issued += 1
-    core.records.flows[core.records.issued] = flow
+    core.records.flows[core.records.issued], core.flow_table = flow, None
     return core.records.issued
 
 
 def set_rate(core: Core, number: Any, rate: Any) -> None:
     flow = _flow(core, number)
-    flow.rate = checked_rate(flow.kind, rate)
+    flow.rate, core.flow_table = checked_rate(flow.kind, rate), None
 
 
 def remove_flow(core: Core, number: Any) -> None:
     _flow(core, number)
     del core.records.flows[int(number)]
+    core.flow_table = None
 
 
 def checked_rate(kind: str, rate: Any) -> float:
@@ -146,6 +147,6 @@ def _flow(core: Core, number: Any) -> Flow:
 
 
 def _leaf(core: Core, place: Place) -> dict[str, int]:
-    if place not in core.records.doors:
+    if place not in core.last_records.doors:
         raise Error(f"there is no door at x={place[0]}, y={place[1]}")
-    return core.records.doors[place]
+    return core.last_records.doors[place]

@@ -15,6 +15,8 @@ from threading import current_thread, main_thread
 from types import FrameType
 from typing import Any, ParamSpec, Self, TypeVar
 
+from solvers.compiling import listening
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -64,7 +66,6 @@ class Hold:
     @contextmanager
     def unless_compiling(self) -> Iterator[None]:
         """A block whose work can be thrown away. If a signal waits on a compiler, it ends."""
-        from solvers.machine_code import listening
 
         class Stop(BaseException):
             """No `Exception`, which the compiler would catch."""

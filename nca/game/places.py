@@ -88,6 +88,11 @@ def one_of(kind: str, given: Any, known: Collection[str]) -> str:
     return canonical(given)
 
 
+def names_in(given: Any) -> list[Any]:
+    """One name, or several."""
+    return [given] if isinstance(given, str) or not np.iterable(given) else list(given)
+
+
 def is_true(name: str, given: Any) -> bool:
     """A switch. An array is neither on nor off."""
     if isinstance(given, np.ndarray) and given.size != 1:

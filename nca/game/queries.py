@@ -1,14 +1,17 @@
 """Answers about part of a world, at a cost that follows the size of that part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from nca.game.cell_loops import AMOUNTS, CELL_CAPACITY, CELL_ENERGY, FILL, GAS, MASS, SOLID, read
 from nca.game.core import Core
+from nca.game.parcel import HEAT_SHIFT
 from nca.game.places import Place, Places, places_in
-from solvers import readings
+from solvers import readings, units
+from solvers.in_place import Cells
 from solvers.state import State, stack
 
 _FIRST_LOOK = 16  # cells to each side, when searching for a room's walls
@@ -66,6 +69,64 @@ class Reading:
     def material(self) -> Any:
         """The name of the solid, else of what fills most of the cell, else "vacuum"."""
         return self._places.shaped(readings.dominant(self._cells))
+
+
+class CellReading(Reading):
+    """One cell, from its words. It gives what a `Reading` does, to the bit, but without numpy."""
+
+    def __init__(self, core: Core, cells: Cells, x: int, y: int) -> None:
+        self._words = words = words_at(cells, x, y)
+        self._facts = core.setup, core.materials, core.channels, core.heat_speed, core.planes, x, y
+        if not words[CELL_CAPACITY]:
+            self._vacuum = core.mean_temperature()
+
+    def mass(self, material: str) -> Any:
+        _, table, channels, *_ = self._facts
+        own, words = table.named(material), self._words
+        if own.phase == "solid":
+            return words[MASS] * own.quantum * (words[SOLID] == table.number(own.name))
+        for index, channel in enumerate(channels):
+            if channel.name == own.name:
+                return words[AMOUNTS + index] * own.quantum
+        return 0.0
+
+    @property
+    def temperature(self) -> Any:
+        capacity = self._words[CELL_CAPACITY]
+        return self._words[CELL_ENERGY] * 2.0**HEAT_SHIFT / capacity if capacity else self._vacuum
+
+    @property
+    def pressure(self) -> Any:
+        moles = self._words[GAS] * (units.MOLES_PER_CELL / units.GAS_FULL)
+        room = max(units.FULL - self._words[FILL], units.MIN_GAS_ROOM) / units.FULL
+        return moles * units.GAS_CONSTANT * self.temperature / room
+
+    @property
+    def solid(self) -> Any:
+        return self._words[SOLID] > 0
+
+    def __getattr__(self, name: str) -> Any:
+        """What the other answers need is made when one is first asked for."""
+        if name not in ("_cells", "_around", "_places", "_behind", "_kind"):
+            raise AttributeError(f"a reading has no {name!r}")
+        setup, table, channels, heat_speed, planes, x, y = self._facts
+        words = np.array(self._words)[None, :, None, None]
+        amounts, hidden = np.split(words[:, AMOUNTS:].astype(np.int32), [len(channels)], axis=1)
+        own, *around = np.split(hidden, 3, axis=1)
+        solid, mass = words[:, SOLID].astype(np.uint8), words[:, MASS].astype(np.int32)
+        arrays = solid, mass, amounts, own, words[:, CELL_ENERGY]
+        self._cells = State(table, heat_speed, channels, *arrays, tuple(planes))
+        self._around = replace(self._cells, hidden=np.concatenate(around, axis=-1))
+        self._places, self._kind = Places(np.array([x]), np.array([y]), ()), setup.kind
+        self._behind = self._places.ys > 0, self._places.xs > 0
+        return getattr(self, name)
+
+
+def words_at(cells: Cells, x: int, y: int) -> list[int]:
+    """What `cell_loops.read` finds."""
+    found = np.empty(AMOUNTS + cells.amounts.shape[1] + 3 * cells.hidden.shape[1], np.int64)
+    read.code(cells, x, y, found)
+    return found.tolist()
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ _FIRST_TICKS = 24  # two of the far field's steps, in which it compiles nearly a
 
 def advance(core: Core) -> None:
     """Call it in a `Hold`: the world is whole only before and after."""
-    records = core.records
+    records = core.last_records
     if core.setup.collapse and not core.inspector:
         from solvers.stress.inspector import Inspector
 
@@ -24,7 +24,7 @@ def advance(core: Core) -> None:
     else:
         core.engine().step(1)
     core.end_tick()
-    if records.edges and core.setup.kind.grid:  # or they would read as all that flowed into them
+    if records.edges and core.grid:  # or they would read as all that flowed into them
         edges.run_edges(core, stocked=False)
     if core.inspector:
         collapse.run_collapse(core, core.inspector)
@@ -34,7 +34,7 @@ def advance(core: Core) -> None:
 
 def advance_some(core: Core, most: int, hold: Hold) -> None:
     """One tick or more. If nothing acts between a GPU's, the host waits only for the last."""
-    setup, records = core.setup, core.records
+    setup, records = core.setup, core.last_records
     if setup.device != "cpu" and not (setup.coarse or setup.collapse):
         last = records.tick + most - 1
         busy = records.flows or records.edges or records.watches
@@ -54,9 +54,9 @@ def after_first_ticks(core: Core, most: int, hold: Hold) -> Core:
     parts = core.setup, core.state(), core.records, core.circles, None, core.inspector
     trial = Core(Snapshot(*parts))
     with hold.unless_compiling():
-        end = trial.records.tick + min(most, _FIRST_TICKS)
-        while trial.records.tick < end:
-            advance_some(trial, end - trial.records.tick, hold)
+        end = trial.last_records.tick + min(most, _FIRST_TICKS)
+        while trial.last_records.tick < end:
+            advance_some(trial, end - trial.last_records.tick, hold)
             if hold.waiting:
                 break
         core = trial

@@ -33,7 +33,7 @@ def remove_watch(core: Core, number: Any) -> None:
 
 def run_watches(core: Core) -> None:
     """Raise the events of the tick that has just ended."""
-    records = core.records
+    records = core.last_records
     values = _values(core, list(records.watches.values()))
     for (number, watch), value in zip(records.watches.items(), values, strict=True):
         was, watch.beyond = watch.beyond, _is_beyond(watch, value)

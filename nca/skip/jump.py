@@ -42,6 +42,7 @@ def jump(core: Core, ticks: int, propose: Callable[[Conduction, Faces], Answer])
         part = sorted((0, quanta, refused.get(cell, 0)))[1]
         refused[cell] = refused.get(cell, 0) - part
         flow.moved, flow.carry = flow.moved + quanta - part, carry
+    core.flow_table = None
     records.enter("heater", {"energy": sum(given.values())})
     records.tick += ticks
     if records.watches:

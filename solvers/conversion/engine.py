@@ -8,6 +8,7 @@ from solvers.conversion.plan import Outcome
 from solvers.conversion.report import Report
 from solvers.conversion.scattered import Scattered, converted
 from solvers.engine import FlowEngine
+from solvers.in_place import Cells
 from solvers.state import State, stack
 
 # It hears of the candidates just before they convert.
@@ -46,11 +47,17 @@ class Converting:
     def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
         self.inner.write(ys, xs, cells)
 
+    def cells(self) -> Cells | None:
+        return self.inner.cells()
+
     def report(self, world: int = 0) -> Report | None:
         return self._reports.pop(world, None)
 
     def touched(self) -> np.ndarray | None:
         return self.inner.touched()
+
+    def prepare(self) -> None:
+        self.inner.prepare()
 
     def wait(self) -> None:
         self.inner.wait()

@@ -16,6 +16,7 @@ from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH
 from solvers.fused.native import PAGE, aligned
 from solvers.fused.occupancy import FEW_CHANNELS, Occupancy
 from solvers.fused.windows import all_done, find_lively, find_windows, keep_awake, sweep
+from solvers.in_place import Cells, cells_of, wake_all
 from solvers.process import Physics
 from solvers.properties import properties_of
 from solvers.state import State, Terrain, Worlds
@@ -58,7 +59,9 @@ class FusedEngine(FlowEngine):
         self._threads, self._skip = threads or default_threads(), skip
         self._pitch = -(-width // LANES) * LANES
         self._planes = 0
-        self._terrain = Terrain(*map(self._padded, state.terrain()))
+        mass, *others = state.terrain()
+        mass, terrain = self._padded(mass), self._padded(np.stack(others, axis=1))
+        self._terrain = Terrain(mass, *terrain.swapaxes(0, 1))
         state = replace(state.with_planes(physics.defaults), solid=state.solid.copy())
         # A tick reads one of these and writes the other. Where a tile sleeps, they are equal.
         self._states = [self._copy(state), self._copy(state)]
@@ -72,6 +75,10 @@ class FusedEngine(FlowEngine):
         self._flags = self._flag_words.view(np.uint8)[:vectors].reshape(batch, -1)
         self._windows = np.zeros((self._changed.size, 6), np.int64)
         self._occupancy = Occupancy(self._states) if len(state.channels) > FEW_CHANNELS else None
+        self._cells = [cells_of(x, terrain, self._changed, self._stirred) for x in self._states]
+        if self._occupancy:
+            both = zip(self._cells, self._occupancy.present, strict=True)
+            self._cells = [cells._replace(present=present) for cells, present in both]
         self._jobs: dict[tuple[int, int], _Job] = {}
         self._scratch = np.zeros(0, np.uint8)
         self._scratch_addresses: list[int] = []  # of each thread's part
@@ -119,10 +126,7 @@ class FusedEngine(FlowEngine):
         if not (result := convert_in_place(self.state(), candidates)):
             return None
         outcome, changed = result
-        self._note(*changed.T)
-        if len(outcome.reshaped):
-            worlds, ys, xs = outcome.reshaped.T
-            self._terrain.overwrite(ys, xs, self.read(ys, xs, worlds), worlds)
+        wake_all(self.cells(), *changed.T)
         return outcome
 
     def read(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds = 0) -> State:
@@ -130,24 +134,29 @@ class FusedEngine(FlowEngine):
 
     def write(self, ys: np.ndarray, xs: np.ndarray, cells: State, worlds: Worlds = 0) -> None:
         self.state().overwrite(ys, xs, cells, worlds)
-        self._terrain.overwrite(ys, xs, cells, worlds)
-        self._note(worlds, ys, xs)
+        places = np.empty((3, len(xs)), np.int64)
+        places[0], places[1], places[2] = worlds, ys, xs
+        wake_all(self.cells(), *places)
+
+    def cells(self) -> Cells:
+        return self._cells[self._now]
 
     def touched(self) -> np.ndarray:
         tiles = (self._touched | self._changed)[0] > 0
         self._touched[:] = 0
         return tiles
 
+    def prepare(self) -> None:
+        for mask in self._occupancy.prepare() if self._occupancy else [_ALL]:
+            for stage in range(len(self._stages)):
+                self._job(stage, mask)
+        for loop in (keep_awake, find_windows, find_lively, sweep, all_done):
+            _ = loop.code
+        self.convert(np.zeros(0, np.int64))
+
     def wake(self) -> None:
         """Compute every tile in the next tick."""
         self._changed[:] = self._stirred[:] = 1
-
-    def _note(self, worlds: Worlds, ys: np.ndarray, xs: np.ndarray) -> None:
-        """Wake the tiles of cells that changed between ticks."""
-        tiles = worlds, ys // TILE_HEIGHT, xs // TILE_WIDTH
-        self._changed[tiles] = self._stirred[tiles] = 1
-        if self._occupancy:
-            self._occupancy.note(self._now, ys, xs, self.read(ys, xs, worlds), worlds)
 
     def _sweep(self, stage: int, windows: np.ndarray) -> None:
         cells = find_lively(self._stirred, self._lively, windows)

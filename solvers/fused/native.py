@@ -13,6 +13,7 @@ import numpy as np
 from llvmlite import ir
 
 from solvers import machine_code
+from solvers.compiling import announce
 from solvers.fused.instructions import I64, Register
 from solvers.jit import instruction, source_digest
 
@@ -35,7 +36,7 @@ def compile_kernel(name: str, digest: str, write: Callable[..., None]) -> Code:
     """
     digest += source_digest(sys.modules[write.__module__])
     if not (address := machine_code.cached(name, digest)):
-        machine_code.announce(name)
+        announce(name)
         function = ir.Function(ir.Module(), _KERNEL, machine_code.ENTRY)
         write(code := ir.IRBuilder(function.append_basic_block()), *function.args)
         code.ret_void()

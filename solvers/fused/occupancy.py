@@ -9,15 +9,15 @@ from typing import Annotated
 import numpy as np
 
 from solvers.fused.loops import TILE_HEIGHT, TILE_WIDTH, WINDOW_WIDTH
-from solvers.fused.windows import Tiles, Windows, Words
+from solvers.fused.windows import Windows
+from solvers.in_place import PATCH, Tiles, Words
 from solvers.jit import inner, native, native_without_gil
 from solvers.materials import PHASES
-from solvers.state import State, Worlds
+from solvers.state import State
 
 FEW_CHANNELS = 6  # up to here, one kernel with all of them is quicker
 # Kernels come in these sizes, as the most channels of any one phase, so that few are ever compiled.
 _SIZES = (1, 2, 3, 5, 8, 16, 64)
-_PATCH = 8  # cells; no tick reaches farther
 
 
 class Occupancy:
@@ -30,7 +30,7 @@ class Occupancy:
         self._phases = np.array(
             [sum(1 << i for i, m in channels if m.phase == p) for p in PHASES[1:]]
         )
-        self._present = np.zeros((2, batch, -(-height // _PATCH), -(-width // _PATCH)), np.int64)
+        self.present = np.zeros((2, batch, -(-height // PATCH), -(-width // PATCH)), np.int64)
         everything = np.array([[world, 0, height, 0, width, -1] for world in range(batch)])
         for index in range(2):
             self.look_again(index, everything)
@@ -41,7 +41,7 @@ class Occupancy:
         self, changed: np.ndarray, height: int, pitch: int, tallest: int, windows: np.ndarray
     ) -> int:
         """As `windows.find_windows`, with each window's channels in a sixth column."""
-        own = self._present, self._phases, self._spare
+        own = self.present, self._phases, self._spare
         return _find(changed, *own, height, pitch, tallest, windows)
 
     def grouped(self, windows: np.ndarray) -> list[tuple[int, np.ndarray]]:
@@ -49,26 +49,21 @@ class Occupancy:
         groups: dict[int, list[int]] = {}
         for index, mask in enumerate(windows[:, 5].tolist()):
             if mask not in self._padded:
-                self._padded[mask] = self._pad(mask)
+                self._padded[mask] = self._pad(mask, _size(mask, self._phases))
             groups.setdefault(self._padded[mask], []).append(index)
         return [(mask, windows[indices]) for mask, indices in groups.items()]
 
     def look_again(self, index: int, windows: np.ndarray) -> None:
         """Find the windows' channels in one of the states, once it has been written."""
-        _look(self._states[index].amounts, windows, self._present[index])
+        _look(self._states[index].amounts, windows, self.present[index])
 
-    def note(
-        self, index: int, ys: np.ndarray, xs: np.ndarray, cells: State, worlds: Worlds
-    ) -> None:
-        """Add the channels of cells that were edited."""
-        bits = 1 << np.arange(len(cells.channels), dtype=np.int64)
-        masks = bits @ (cells.amounts[0, :, 0] > 0)
-        patches = np.broadcast_to(worlds, ys.shape), ys // _PATCH, xs // _PATCH
-        np.bitwise_or.at(self._present[index], patches, masks)
+    def prepare(self) -> list[int]:
+        """Compile its own loops. Returns some channels for each size of kernel."""
+        _ = _find.code, _size.code
+        return [self._pad(0, size) for size in _SIZES]
 
-    def _pad(self, mask: int) -> int:
-        """With empty channels added, up to the next size of kernel."""
-        size = _size(mask, self._phases)
+    def _pad(self, mask: int, size: int) -> int:
+        """With empty channels added, up to so many of each phase."""
         for phase in self._phases.tolist():
             while (mask & phase).bit_count() < size and (spare := phase & ~mask):
                 mask |= spare & -spare
@@ -92,10 +87,10 @@ def _size(mask: int, phases: Words) -> int:
 @inner
 def _near(present: np.ndarray, world: int, row: int, column: int) -> int:
     """The channels in a tile and the patches round it, in either state."""
-    top, left = row * TILE_HEIGHT // _PATCH, column * TILE_WIDTH // _PATCH
+    top, left = row * TILE_HEIGHT // PATCH, column * TILE_WIDTH // PATCH
     mask = 0
-    for y in range(max(top - 1, 0), min(top + TILE_HEIGHT // _PATCH + 1, present.shape[2])):
-        for x in range(max(left - 1, 0), min(left + TILE_WIDTH // _PATCH + 1, present.shape[3])):
+    for y in range(max(top - 1, 0), min(top + TILE_HEIGHT // PATCH + 1, present.shape[2])):
+        for x in range(max(left - 1, 0), min(left + TILE_WIDTH // PATCH + 1, present.shape[3])):
             mask |= present[0, world, y, x] | present[1, world, y, x]
     return mask
 
@@ -157,19 +152,19 @@ def _look(
     for index in range(len(windows)):
         world, top, bottom, left, right, mask = windows[index]
         right = min(right, amounts.shape[3])
-        for y in range(top, bottom, _PATCH):
-            for x in range(left, right, _PATCH):
+        for y in range(top, bottom, PATCH):
+            for x in range(left, right, PATCH):
                 found = 0
                 for channel in range(amounts.shape[1]):
                     if mask >> channel & 1 and _any(amounts[world, channel], y, x):
                         found |= 1 << channel
-                present[world, y // _PATCH, x // _PATCH] = found
+                present[world, y // PATCH, x // PATCH] = found
 
 
 @inner
 def _any(plane: np.ndarray, top: int, left: int) -> bool:
-    for y in range(min(top + _PATCH, plane.shape[0]) - 1, top - 1, -1):
-        for x in range(left, min(left + _PATCH, plane.shape[1])):
+    for y in range(min(top + PATCH, plane.shape[0]) - 1, top - 1, -1):
+        for x in range(left, min(left + PATCH, plane.shape[1])):
             if plane[y, x]:
                 return True
     return False

@@ -10,11 +10,10 @@ import numpy as np
 
 from solvers.fused.loops import HEADER, TILE_HEIGHT, TILE_WIDTH, WINDOW_WIDTH
 from solvers.fused.native import atomic_add, atomic_read, call, longs_at, stack_space
+from solvers.in_place import Tiles, Words
 from solvers.jit import native, native_without_gil
 
-Tiles = Annotated[np.ndarray, "uint8[:, :, ::1]"]  # (worlds, rows, columns)
 Windows = Annotated[np.ndarray, "int64[:, :]"]
-Words = Annotated[np.ndarray, "int64[:]"]
 
 _STRIP = WINDOW_WIDTH // TILE_WIDTH  # tiles
 _SCRATCH = HEADER.index("scratch")

@@ -9,6 +9,7 @@ import numba
 import pytest
 
 from solvers import machine_code
+from solvers.compiling import listening
 
 LOOPS = """
 from jit_imports import FACTOR, offset
@@ -57,7 +58,7 @@ class Program:
         machine_code._loaded.clear()
         try:
             function = importlib.import_module("jit_loops").function
-            with machine_code.listening((compiled := []).append):
+            with listening((compiled := []).append):
                 found = function(7)
             return found, not compiled if self.kind == "native" else bool(function.stats.cache_hits)
         finally:

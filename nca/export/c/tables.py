@@ -7,7 +7,7 @@ import numpy as np
 
 from nca.export.c import save
 from nca.export.c.kernels import Weights
-from nca.game import cell_edits, displace
+from nca.game import cell_loops, displace
 from nca.game.ledger import CAUSES
 from nca.game.parcel import HEAT_SHIFT, MOST
 from nca.maps import state_from_grid
@@ -79,8 +79,8 @@ def _of_inertial(simulation: Simulation) -> dict[str, float]:
         "SQUARINGS": start.SQUARINGS,
         "MAX_WIND": reservoir.MAX_WIND,
         "FAN": reservoir.FAN,
-        "STALL": cell_edits.STALL,
-        "STROKE": cell_edits.STROKE,
+        "STALL": cell_loops.STALL,
+        "STROKE": cell_loops.STROKE,
     }
 
 

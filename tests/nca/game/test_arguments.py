@@ -49,6 +49,7 @@ def good_calls():
         "skip": {"ticks": 9, "method": "auto", "tolerance": 0.1, "model": None, "recorded": None},
         "focus": {"circles": [(1, 1, 1)]},
         "reserve": {"materials": ["oil"]},
+        "prepare": {"materials": ["oil"], "progress": None},
         "dig": AT,
         "build": {**AT, "material": "steel", "temperature": 300},
         "take": AT | WATER,

@@ -1,0 +1,254 @@
+"""The edits that touch one cell or two, in compiled code: a game's own, its flows and its edges.
+
+Each changes the first world's cells and the tally in one call, which no signal can cut short.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from nca.game.ledger import CARRY_BITS, CAUSES
+from nca.game.parcel import HEAT_SHIFT
+from nca.game.tally import ENERGY, Tally, count, enter
+from solvers.in_place import (
+    CAPACITY,
+    LEVEL,
+    NUMBER,
+    SOLID_ADMITS,
+    SOLID_CAPACITY,
+    Cells,
+    Words,
+    wake,
+)
+from solvers.jit import inner, native
+from solvers.material import ADMITS
+from solvers.trace.interpreter import portion
+from solvers.units import FULL, MAX_FILL, MAX_GAS, MAX_TEMPERATURE, MIN_TEMPERATURE
+
+STALL = FULL // 25  # the overfill that a pump cannot pass
+STROKE = 8  # into a cell that is just full, it moves so many times that at once
+ENDLESS = 1 << 60  # quanta: more than any cell can give or take
+
+# An edit is known by its cause in the ledger.
+DIG, BUILD, ADD, REMOVE, ADD_HEAT, SOURCE, DRAIN, HEATER, EDGE = map(
+    CAUSES.index, ["dig", "build", "add", "remove", "add_heat", "source", "drain", "heater", "edge"]
+)
+PUMP = -1  # it has none
+# What `read` finds. Each channel's amount follows, then the planes of the cell, of that above it
+# and of that to its left.
+SOLID, MASS, CELL_ENERGY, CELL_CAPACITY, FILL, GAS, AMOUNTS = range(7)
+
+# An edit's cell is in the same row of a list of places. A pump's `outlet` is in another row.
+EDIT = np.dtype(
+    [
+        *((name, np.int64) for name in ("kind", "outlet", "channel")),
+        *((name, np.int64) for name in ("sign", "whole", "fraction", "carry")),  # quanta
+        ("moved", np.int64, 2),  # a `count`
+        ("kelvin", np.float64),
+    ]
+)
+ABSENT = -1  # the channel of a material that has none
+
+_GAS = ADMITS["gas"]
+
+
+@native
+def read(cells: Cells, x: int, y: int, found: Words) -> None:
+    """All that there is to know of one cell."""
+    channels, planes = cells.amounts.shape[1], cells.hidden.shape[1]
+    found[SOLID], found[MASS] = cells.solid[0, y, x], cells.mass[0, y, x]
+    found[CELL_ENERGY], found[CELL_CAPACITY] = cells.energy[0, y, x], _capacity(cells, x, y)
+    found[FILL], found[GAS] = _held(cells, x, y, False), _held(cells, x, y, True)
+    for channel in range(channels):
+        found[AMOUNTS + channel] = cells.amounts[0, channel, y, x]
+    for plane in range(planes):
+        first = AMOUNTS + channels + plane
+        found[first] = cells.hidden[0, plane, y, x]
+        found[first + planes] = cells.hidden[0, plane, max(y - 1, 0), x]
+        found[first + 2 * planes] = cells.hidden[0, plane, y, max(x - 1, 0)]
+
+
+@native
+def edit(
+    cells: Cells, tally: Tally, cause: int, x: int, y: int, what: int, quanta: int, kelvin: float
+) -> int:
+    """Returns the quanta of matter or heat that really came or went.
+
+    `what` is a channel, or a solid's number. A solid is built only where it pushes nothing aside.
+    """
+    if cause == DIG:
+        enter(tally, cause, cells.solid[0, y, x], -cells.mass[0, y, x])
+        _enter_cell(cells, tally, cause, x, y, -1)
+        cells.solid[0, y, x] = cells.mass[0, y, x] = cells.energy[0, y, x] = 0
+        for channel in range(cells.amounts.shape[1]):
+            cells.amounts[0, channel, y, x] = 0
+        wake(cells, 0, y, x)
+        return 0
+    if cause == BUILD:
+        return _build(cells, tally, x, y, what, quanta, kelvin)
+    energy = 0
+    if cause in (ADD_HEAT, HEATER):
+        energy = quanta = _bearable(cells, x, y, quanta)
+    elif cause in (ADD, SOURCE):
+        quanta = min(quanta, _space(cells, x, y, what))
+        energy = _energy(quanta * cells.channels[CAPACITY, what], kelvin)
+        cells.amounts[0, what, y, x] += quanta
+        enter(tally, cause, cells.channels[NUMBER, what], quanta)
+    else:
+        quanta = min(quanta, cells.amounts[0, what, y, x])
+        energy = -_share(cells, x, y, what, quanta) if quanta else 0
+        cells.amounts[0, what, y, x] -= quanta
+        enter(tally, cause, cells.channels[NUMBER, what], -quanta)
+    if quanta:
+        cells.energy[0, y, x] += energy
+        enter(tally, cause, ENERGY, energy)
+        wake(cells, 0, y, x)
+    return quanta
+
+
+@native
+def run_edits(
+    cells: Cells, tally: Tally, edits: Annotated[np.ndarray, EDIT], xs: Words, ys: Words, stiff: int
+) -> None:
+    """Each in turn, once. In a `stiff` physics, liquid has real pressure.
+
+    Less than a quantum is carried over. What an edit is blocked from moving is not.
+    """
+    for index in range(len(edits)):
+        own = edits[index]
+        owed, channel = own.carry + own.fraction, own.channel
+        own.carry, due = owed & ((1 << CARRY_BITS) - 1), own.whole + (owed >> CARRY_BITS)
+        if not due or channel == ABSENT:
+            continue
+        x, y, to_x, to_y = xs[index], ys[index], xs[own.outlet], ys[own.outlet]
+        if stiff and own.kind in (SOURCE, PUMP) and cells.channels[LEVEL, channel] != _GAS:
+            # It stalls against a cell that is squeezed.
+            fill = _held(cells, to_x, to_y, False)
+            due = min(due, max(FULL - fill, 0) + STROKE * min(max(FULL + STALL - fill, 0), STALL))
+        if own.kind == PUMP:
+            moved = _pump(cells, x, y, to_x, to_y, channel, due)
+        else:
+            moved = edit(cells, tally, own.kind, x, y, channel, own.sign * due, own.kelvin)
+        count(own.moved, moved)
+
+
+@native
+def run_edge(
+    cells: Cells,
+    tally: Tally,
+    xs: Words,
+    ys: Words,
+    beyond: Annotated[np.ndarray, "int64[:, ::1]"],
+    planes: Words,
+) -> None:
+    """Make each open cell its row of `beyond`: the amounts, the energy, then these planes.
+
+    A solid keeps what it holds, and gets zero in the planes. What is at rest is left to sleep.
+    """
+    channels = cells.amounts.shape[1]
+    for i in range(len(xs)):
+        x, y = xs[i], ys[i]
+        is_open = cells.solid[0, y, x] == 0
+        differs = is_open and cells.energy[0, y, x] != beyond[i, channels]
+        for channel in range(channels):
+            differs |= is_open and cells.amounts[0, channel, y, x] != beyond[i, channel]
+        for j in range(len(planes)):
+            value = beyond[i, channels + 1 + j] * is_open
+            differs |= cells.hidden[0, planes[j], y, x] != value
+            cells.hidden[0, planes[j], y, x] = value
+        if differs and is_open:
+            _enter_cell(cells, tally, EDGE, x, y, -1)
+            cells.energy[0, y, x] = beyond[i, channels]
+            for channel in range(channels):
+                cells.amounts[0, channel, y, x] = beyond[i, channel]
+            _enter_cell(cells, tally, EDGE, x, y, 1)
+        if differs:
+            wake(cells, 0, y, x)
+
+
+@inner
+def _build(
+    cells: Cells, tally: np.ndarray, x: int, y: int, solid: int, quanta: int, kelvin: float
+) -> int:
+    if cells.solid[0, y, x]:
+        return 0
+    admits = cells.solids[SOLID_ADMITS, solid]
+    for channel in range(cells.amounts.shape[1]):
+        if cells.amounts[0, channel, y, x] and cells.channels[LEVEL, channel] > admits:
+            return 0
+    energy = _energy(quanta * cells.solids[SOLID_CAPACITY, solid], kelvin)
+    cells.solid[0, y, x], cells.mass[0, y, x] = solid, quanta
+    cells.energy[0, y, x] += energy
+    enter(tally, BUILD, solid, quanta)
+    enter(tally, BUILD, ENERGY, energy)
+    wake(cells, 0, y, x)
+    return quanta
+
+
+@inner
+def _pump(cells: Cells, x: int, y: int, to_x: int, to_y: int, channel: int, quanta: int) -> int:
+    """As much as the inlet has and the outlet can take."""
+    quanta = min(quanta, cells.amounts[0, channel, y, x], _space(cells, to_x, to_y, channel))
+    if quanta:
+        energy = _share(cells, x, y, channel, quanta)
+        for u, v, sign in ((x, y, -1), (to_x, to_y, 1)):
+            cells.amounts[0, channel, v, u] += sign * quanta
+            cells.energy[0, v, u] += sign * energy
+            wake(cells, 0, v, u)
+    return quanta
+
+
+@inner
+def _enter_cell(cells: Cells, tally: np.ndarray, cause: int, x: int, y: int, sign: int) -> None:
+    """A cell's mobile matter, and all its energy."""
+    enter(tally, cause, ENERGY, sign * cells.energy[0, y, x])
+    for channel in range(cells.amounts.shape[1]):
+        enter(tally, cause, cells.channels[NUMBER, channel], sign * cells.amounts[0, channel, y, x])
+
+
+@inner
+def _bearable(cells: Cells, x: int, y: int, quanta: int) -> int:
+    """Energy, or with a negative sign its loss, as far as the limits of temperature."""
+    capacity, energy = _capacity(cells, x, y), cells.energy[0, y, x]
+    low, high = _energy(capacity, MIN_TEMPERATURE), _energy(capacity, MAX_TEMPERATURE)
+    return min(max(quanta, min(low - energy, 0)), max(high - energy, 0)) if capacity else 0
+
+
+@inner
+def _share(cells: Cells, x: int, y: int, channel: int, quanta: int) -> int:
+    """The energy that goes with some of a cell's matter, as in `Parcel.divided`."""
+    part = quanta * cells.channels[CAPACITY, channel]
+    return portion(cells.energy[0, y, x], part, _capacity(cells, x, y))
+
+
+@inner
+def _space(cells: Cells, x: int, y: int, channel: int) -> int:
+    """The quanta of a channel that a cell can still take before its limit."""
+    level = cells.channels[LEVEL, channel]
+    if level > cells.solids[SOLID_ADMITS, cells.solid[0, y, x]]:
+        return 0
+    return max((MAX_GAS if level == _GAS else MAX_FILL) - _held(cells, x, y, level == _GAS), 0)
+
+
+@inner
+def _held(cells: Cells, x: int, y: int, is_gas: bool) -> int:
+    """The quanta of gas, or else of liquid and powder."""
+    held = 0
+    for channel in range(cells.amounts.shape[1]):
+        if (cells.channels[LEVEL, channel] == _GAS) == is_gas:
+            held += cells.amounts[0, channel, y, x]
+    return held
+
+
+@inner
+def _capacity(cells: Cells, x: int, y: int) -> int:
+    capacity = np.int64(cells.mass[0, y, x]) * cells.solids[SOLID_CAPACITY, cells.solid[0, y, x]]
+    for channel in range(cells.amounts.shape[1]):
+        capacity += cells.amounts[0, channel, y, x] * cells.channels[CAPACITY, channel]
+    return int(capacity)
+
+
+@inner
+def _energy(capacity: int, kelvin: float) -> int:
+    """As `Parcel.at`."""
+    return int(np.rint(capacity * kelvin / (1 << HEAT_SHIFT)))
