@@ -16,7 +16,6 @@ from nca.view.panel import Panel
 from nca.view.session import Frame, Pane
 
 _HINT = "H for help  ·  left button paints  ·  right digs  ·  wheel zooms  ·  Space pauses"
-_BUSY = "Working. The first tick with a new mix of materials compiles a kernel, which is then kept."
 _IDEAS = (
     "Try:  lava on water  ·  cool a waterfall  ·  G, and undermine a hill  ·  heat oil in oxygen"
 )
@@ -30,8 +29,8 @@ class Screen:
         self._surface, self._controls, self._pen = surface, controls, Pen(surface)
         self._panel = Panel(self._pen, controls)
 
-    def draw(self, frame: Frame, busy: bool) -> None:
-        """The whole window."""
+    def draw(self, frame: Frame, busy: str) -> None:
+        """The whole window. `busy` says what the worlds are waiting for, if they are."""
         surface, controls, pen = self._surface, self._controls, self._pen
         layout = controls.layout
         surface.fill(STAGE)
@@ -46,7 +45,7 @@ class Screen:
                 self._captions(pane, rect, frame.shape)
         self._status(frame, layout.status)
         self._panel.draw(frame)
-        top = pen.notice(_BUSY, layout.stage, LINE, ACCENT) if busy else LINE
+        top = pen.notice(busy, layout.stage, LINE, ACCENT) if busy else LINE
         if controls.news:
             pen.notice(controls.news, layout.stage, top)
         if controls.helping:

@@ -1,10 +1,13 @@
 """The worlds behind the window. One thread at a time calls this, and none of it needs pygame."""
 
+import multiprocessing
+import signal
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -116,12 +119,20 @@ class Session:
     def collapse(self) -> str:
         """Switch whether solids break."""
         on = not self.worlds[0].setup.collapse
-        now = [world.snapshot() for world in self.worlds]
-        self.worlds = [
-            World.from_snapshot(x._replace(setup=replace(x.setup, collapse=on))) for x in now
-        ]
+        self.worlds = [_with_collapse(world, on) for world in self.worlds]
         self._options["collapse"] = on
         return "Solids now break and fall" if on else "Solids now stay where they are"
+
+    def compile_ahead(self) -> BaseProcess:
+        """Start a process that fills the cache with what paint, heat and collapse will need.
+
+        A thread would slow the worlds down, and could not be stopped when the window closes.
+        """
+        worlds = [world for world in self.worlds if _has_room(world)]
+        process = multiprocessing.get_context("spawn").Process(None, _prepare, args=(worlds,))
+        process.daemon = True
+        process.start()
+        return process
 
     def step(self) -> None:
         """One tick on each engine."""
@@ -190,6 +201,8 @@ class Session:
         self._changes, self._stress_age, self._stress_due, self._seen = 0, -1, 0.0, None
         if not any(world.circles for world in self.worlds):
             self._focus(first.shape[1] // 2, first.shape[0] // 2)
+        for world in self.worlds:
+            _exact_blocks(world)  # it compiles, and the first look is on the window's own thread
 
     def _twin(self, first: World, path: PathLike, options: dict[str, Any]) -> World:
         shared = {k: x for k, x in options.items() if k not in ("model", "device", "backend")}
@@ -224,16 +237,32 @@ class Session:
         return panes
 
 
+def _with_collapse(world: World, on: bool) -> World:
+    now = world.snapshot()
+    return World.from_snapshot(now._replace(setup=replace(now.setup, collapse=on)))
+
+
+def _prepare(worlds: list[World]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the window, whose end is its own
+    for world in [*worlds, *(_with_collapse(world, True) for world in worlds)]:
+        with suppress(Error):  # it has too many materials for all their products
+            world.prepare()
+
+
+def _has_room(world: World) -> bool:
+    setup, (height, width) = world.setup, world.shape
+    compiles = setup.engine in ("nca", "compiled") and setup.backend == "fused"
+    own_rule = getattr(setup.model, "materials", None) is not None
+    return compiles and not own_rule and height * width <= _SMALL_MAP
+
+
 def _make_room(world: World) -> None:
     """Give a small world empty channels, which change no bit of it.
 
     A world of few materials has a kernel for just that mix, so each new paint would stop it to
     compile another. One of many uses a few standard sizes, the same on every map.
     """
-    setup, (height, width) = world.setup, world.shape
-    compiles = setup.engine in ("nca", "compiled") and setup.backend == "fused"
-    own_rule = getattr(setup.model, "materials", None) is not None
-    if compiles and not own_rule and height * width <= _SMALL_MAP:
+    if _has_room(world):
         phases = ([x for x in world.materials.values() if x.phase == phase] for phase in MOBILE)
         with suppress(Error):  # it has nearly as many as a world may hold already
             world.reserve([x.name for own in phases for x in own[:_SPARE_CHANNELS]])

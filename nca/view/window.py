@@ -4,6 +4,7 @@ import io
 import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 
 import pygame
@@ -11,7 +12,8 @@ import pygame
 from nca.view.controls import FRAMES_PER_SECOND, Controls
 from nca.view.layout import LEAST_SIZE, SIZE
 from nca.view.screen import Screen
-from nca.view.session import Frame, Session
+from nca.view.session import Frame, Request, Session
+from solvers.compiling import listening
 from solvers.errors import Error
 from solvers.files import PathLike, replacing
 
@@ -50,7 +52,7 @@ class Window:
         self._screen = Screen(self.surface, self.controls)
         self._worker = ThreadPoolExecutor(1, "nca view")
         self._turn: Future[Frame] | None = None
-        self._began = 0.0
+        self._began, self._compiling = 0.0, ""
         # No tick yet, so that the map shows before anything is compiled.
         self.frame = session.turn(self.controls.request()._replace(ticks=0))
 
@@ -77,16 +79,17 @@ class Window:
             self.surface, self._screen = surface, Screen(surface, controls)
         self._collect(0)
         if self._turn is None and controls.running:
-            self._began = time.monotonic()
+            self._began, self._compiling = time.monotonic(), ""
             request = controls.request()._replace(hurried=patience is not None)
-            self._turn = self._worker.submit(self.session.turn, request)
+            self._turn = self._worker.submit(self._take_turn, request)
         self._collect(patience)
         self.draw()
 
     def draw(self) -> None:
         """Show the latest frame."""
-        busy = self._turn is not None and time.monotonic() - self._began > _PATIENCE
-        self._screen.draw(self.frame, busy)
+        waited = time.monotonic() - self._began if self._turn else 0.0
+        doing = f"Compiling {self._compiling}, which is then kept" if self._compiling else "Working"
+        self._screen.draw(self.frame, f"{doing}: {waited:.0f} s" if waited > _PATIENCE else "")
         pygame.display.flip()
 
     def screenshot(self, path: PathLike) -> None:
@@ -106,6 +109,10 @@ class Window:
         if failure is None and self.controls.waiting:
             self._collect(None)
             self.session.turn(self.controls.request()._replace(ticks=0, overlay=None, cursor=None))
+
+    def _take_turn(self, request: Request) -> Frame:
+        with listening(partial(setattr, self, "_compiling")):
+            return self.session.turn(request)
 
     def _collect(self, patience: float | None) -> None:
         if self._turn is not None and wait([self._turn], patience).done:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import typer
 
+from solvers.compiling import listening
 from training.cli import bench, evaluate, export, inspect, run, strips, train, validate, view
-from training.cli.output import rank_0_only
+from training.cli.output import compiling_notes, rank_0_only
 
 app = typer.Typer(
     help="Heat, liquids, gases and sand, run by a neural cellular automaton that loses nothing."
@@ -31,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A user's error is one line, and status 2."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        with rank_0_only():
+        with rank_0_only(), listening(compiling_notes()):
             status = app(arguments or ["--help"], prog_name="nca", standalone_mode=False)
     except typer.Abort:
         return 130

@@ -60,6 +60,19 @@ def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
     yield advance
 
 
+def compiling_notes() -> Callable[[str], None]:
+    """A listener that says on stderr what is being compiled, every few seconds."""
+    began, last = time.monotonic(), -math.inf
+
+    def note(name: str) -> None:
+        nonlocal last
+        if (now := time.monotonic()) - last >= _LOG_INTERVAL and not _is_later_rank():
+            last, line = now, f"compiling {name}, which is then kept: {now - began:.0f} s so far"
+            print(line, file=sys.stderr, flush=True)
+
+    return note
+
+
 def track(label: str, items: Sequence[T]) -> Iterator[T]:
     """The items, with progress shown as each one is done."""
     with progress(label, len(items)) as advance:

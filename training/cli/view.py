@@ -70,6 +70,8 @@ def command(
     session = Session(source, engine, compare, save, radius, **settings)
     with Window(session, pixels, hidden=frames is not None) as window:
         window.controls.paused, window.controls.overlay = paused, overlay and canonical(overlay)
+        if frames is None:
+            session.compile_ahead()
         window.run(frames)
         if screenshot:
             window.screenshot(screenshot)

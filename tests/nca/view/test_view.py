@@ -1,8 +1,10 @@
 """The window, with no display, driven through pygame's own queue of events."""
 
+import re
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack
 
 import numpy as np
@@ -12,12 +14,13 @@ from PIL import Image
 import nca
 from nca import overlays, render
 from nca.view.session import Session
+from solvers.compiling import announce, listening
 from tests.support.layouts import ROOT, canvas, text_of
 from training.cli import main
 
 pygame = pytest.importorskip("pygame")
 
-from nca.view.lettering import ACCENT  # noqa: E402
+from nca.view.lettering import ACCENT, Pen  # noqa: E402
 from nca.view.window import Window  # noqa: E402
 from tests.support.window_player import Player  # noqa: E402
 
@@ -199,6 +202,35 @@ def test_the_window_answers_while_a_tick_is_stuck(play, monkeypatch):
     release.set()
     player.window.run(2)
     assert player.world.material()[5, 20] == "water"
+
+
+def test_the_window_says_what_is_being_compiled_and_for_how_long(play, monkeypatch):
+    player, began, release, shown = play(), threading.Event(), threading.Event(), []
+    monkeypatch.setattr(
+        nca.World, "step", lambda _: (announce("tick"), began.set(), release.wait(30))
+    )
+    monkeypatch.setattr(Pen, "notice", lambda _, text, *__: shown.append(text))
+    player.post(pygame.KEYDOWN, key=pygame.K_n)
+    player.window.advance(0)
+    began.wait(30)
+    player.window._began = time.monotonic() - 12
+    player.window.draw()
+    release.set()
+    assert re.fullmatch(r"Compiling tick, which is then kept: 1\d s", shown[-1])
+
+
+@pytest.mark.slow
+def test_once_it_has_compiled_ahead_no_paint_compiles_a_kernel(play):
+    player = play(engine="compiled")
+    process = player.window.session.compile_ahead()
+    process.join()
+    with listening((compiled := []).append):
+        for index, key in enumerate("12456789g"):
+            player.press(key)
+            player.drag(player.at(10 + index, 18))
+            player.press("n", "n")
+    assert process.exitcode == 0 and player.world.ledger("phase_change")["steam"]
+    assert compiled == []
 
 
 def test_two_engines_get_the_same_edits_and_their_difference_is_drawn(play):

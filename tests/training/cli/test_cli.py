@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import nca
+from solvers.compiling import announce
 from tests.support.layouts import FIXTURES, SHARED_MAPS, fill, needs_shared_maps
 from tests.support.level_files import tmx, xml_layer
 from training.cli import app, main
@@ -160,6 +161,14 @@ def test_a_users_error_is_one_line_and_status_2(capsys, tmp_path, monkeypatch, a
     assert not list(tmp_path.iterdir())
 
 
+def test_a_command_says_on_stderr_that_it_compiles_but_not_at_every_step(capsys, monkeypatch):
+    monkeypatch.setattr(nca.World, "step", lambda *_: [announce("tick") for _ in range(3)])
+    monkeypatch.setattr(nca.World, "checksum", lambda _: "")
+    assert main(["run", "valley", "--ticks", "1", "--json"]) == 0
+    printed = capsys.readouterr()
+    assert printed.err.count("compiling tick") == 1 and "compiling" not in printed.out
+
+
 @needs_shared_maps
 def test_a_flood_on_a_real_map_ends_as_a_level_lake_with_nothing_lost():
     world = nca.World.load(SHARED_MAPS / "openclonk_MineRescue_flood.txt")
@@ -176,8 +185,10 @@ def test_bench_measures_a_games_calls(capsys, monkeypatch):
     monkeypatch.setattr("training.bench.game._WARM_UP", 1)
     monkeypatch.setattr("training.bench.game._CALLS", 1)
     monkeypatch.setattr("training.bench.game.CROWDED_SHAPE", (200, 384))
+    monkeypatch.setattr("training.bench.colony._STARTS", 1)
     rows = result_of(capsys, "bench", "--game", "--size", 40)["results"]
-    assert [row["engine"] for row in rows] == ["compiled"] * 5 + ["nca"] * 5 + ["hybrid"] * 4
+    small, large = ["compiled"] * 10 + ["nca"] * 10, ["compiled"] * 5 + ["nca"] * 5 + ["hybrid"] * 4
+    assert [row["engine"] for row in rows] == small + large
     assert all(row["ratio"] > 0 for row in rows if "wait" not in row["job"])
 
 
