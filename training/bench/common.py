@@ -33,6 +33,7 @@ class Request(NamedTuple):
     model: Any = None
     device: str | None = None
     batch: int = 1
+    physics: str = "classic"
 
     def setup(self, engine: str, **options: Any) -> Setup:
         """An engine on the cpu with these threads, and with the model if it runs one."""

@@ -15,7 +15,7 @@ from nca.maps import state_from_grid
 from solvers.materials import Materials, shipped_materials
 from solvers.state import State
 from solvers.units import DEFAULT_HEAT_SPEED, ROOM_TEMPERATURE
-from training.bench import common
+from training.bench import colony, common
 from training.bench.common import Job, Report, Request, Row
 from training.scenes import busy_world, generator
 
@@ -35,15 +35,20 @@ _COLUMNS = {
 
 
 def measure(request: Request) -> Report:
-    """Every job, on a busy world. On hybrid, a focus of radius 48 is in the middle."""
-    setups = [request.setup("compiled"), request.setup("nca"), request.setup("hybrid", model=None)]
-    runs = request.track("engines", list(product(request.sizes or _SIZES, setups)))
-    rows = [row for size, x in runs for row in _rows(x, busy_world(size, **request.world))]
+    """A colony's map, and then in the classic physics a large one."""
+    setups = [request.setup(engine, physics=request.physics) for engine in ("compiled", "nca")]
+    small = busy_world(colony.WIDTH, **request.world)
+    rows = [row for x in request.track("a colony", setups) for row in colony.rows(x, small)]
+    if request.physics == "classic":
+        setups.append(request.setup("hybrid", model=None))
+        runs = request.track("engines", list(product(request.sizes or _SIZES, setups)))
+        rows += [row for size, x in runs for row in _rows(x, busy_world(size, **request.world))]
     threads = request.threads
     return Report(f"busy worlds, {threads} threads", _COLUMNS, rows, {"threads": threads})
 
 
 def _rows(setup: Setup, start: State) -> Iterator[Row]:
+    """On hybrid, a focus of radius 48 is in the middle."""
     plain, size = World(start, setup), start.shape[1]
     plain.focus([(size // 2, size // 2, 48)])
     plain.step(_WARM_UP)

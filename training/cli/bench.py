@@ -21,7 +21,7 @@ def command(
         bool, Option("--scale", help="Time far and hybrid instead.  [default sides: 1024, 4096]")
     ] = False,
     time_game: Annotated[
-        bool, Option("--game", help="Time edits, reads and many materials instead.  [side: 1024]")
+        bool, Option("--game", help="Time a game's calls and stalls instead.  [sides: 128, 1024]")
     ] = False,
     time_collapse: Annotated[
         bool, Option("--collapse", help="Time what collapse adds to a tick instead.  [side: 1024]")
@@ -51,7 +51,7 @@ def command(
         check_size(whole_number("--size", size, MIN_SIZE), size)
     modes = {scale: time_scale, game: time_game, collapse: time_collapse, exports: time_exports}
     physics, _ = checked_kind(flags.get("physics", "classic"), 1)
-    modes[finer] = physics != "classic"
+    modes[finer] = physics != "classic" and not time_game
     if out and not (modes[finer] and out.suffix.lower() == ".png" and out.parent.is_dir()):
         raise Error("--out takes a .png in a folder that exists, and needs --physics inertial")
     chosen = [module for module, asked in modes.items() if asked]
@@ -61,7 +61,8 @@ def command(
             "give one, with no --batch"
         )
     shared = options.among({"threads": default_threads()} | flags, *options.OF_ENGINE)
-    request = Request(sizes or [], track, options.scene_options(flags), batch=batch, **shared)
+    shared |= {"batch": batch, "physics": physics}
+    request = Request(sizes or [], track, options.scene_options(flags), **shared)
     report = (chosen[0] if chosen else engines).measure(request)
     if out:
         finer.plot(report.rows, out)
