@@ -306,12 +306,14 @@ class World:
         """Fill a cell with a solid, and push aside what was there. Raises if that cannot move."""
         editing.build(self._core, x, y, material, temperature)
 
+    @shortened(one_cell.take)
     @takes_mask
     @shared_input
     def take(self, x: Any, y: Any, kg: Any, material: str | None = None) -> Any:
         """Take up to `kg` of a mobile material, or of the cell's mix. Returns a `Parcel`."""
         return editing.take(self._core, x, y, kg, material)
 
+    @shortened(one_cell.put)
     @takes_mask
     @shared_input
     def put(self, x: Any, y: Any, parcel: Any) -> Any:
@@ -334,6 +336,7 @@ class World:
         """Remove a mobile material, with its heat. Returns the kg really removed."""
         return editing.remove(self._core, x, y, material, kg)
 
+    @shortened(one_cell.pump)
     @shared_input
     def pump(self, source: Any, target: Any, material: str, kg: Any) -> Any:
         """Move a material and its heat from one (x, y) to another. Returns the kg really moved.

@@ -10,12 +10,6 @@ from solvers.errors import Error
 from solvers.material import INERT, Material
 
 
-def take(draft: Draft, place: Place, wanted: Mapping[Material, int]) -> Parcel:
-    """Up to these quanta, with their heat."""
-    taken, draft[place] = draft[place].divided(wanted)
-    return taken
-
-
 def fitting(cell: Parcel, offered: Mapping[Material, int]) -> dict[Material, int]:
     """As much of some mobile matter as a cell can take. Within a phase, the mix is kept."""
     fits: dict[Material, int] = {}

@@ -30,9 +30,9 @@ STROKE = 8  # into a cell that is just full, it moves so many times that at once
 ENDLESS = 1 << 60  # quanta: more than any cell can give or take
 
 # An edit is known by its cause in the ledger.
-DIG, BUILD, ADD, REMOVE, ADD_HEAT, SOURCE, DRAIN, HEATER, EDGE = map(
-    CAUSES.index, ["dig", "build", "add", "remove", "add_heat", "source", "drain", "heater", "edge"]
-)
+DIG, BUILD, TAKE, PUT = map(CAUSES.index, ["dig", "build", "take", "put"])
+ADD, REMOVE, ADD_HEAT = map(CAUSES.index, ["add", "remove", "add_heat"])
+SOURCE, DRAIN, HEATER, EDGE = map(CAUSES.index, ["source", "drain", "heater", "edge"])
 PUMP = -1  # it has none
 # What `read` finds. Each channel's amount follows, then the planes of the cell, of that above it
 # and of that to its left.
@@ -49,7 +49,7 @@ EDIT = np.dtype(
 )
 ABSENT = -1  # the channel of a material that has none
 
-_GAS = ADMITS["gas"]
+GAS_LEVEL = ADMITS["gas"]
 
 
 @native
@@ -57,8 +57,8 @@ def read(cells: Cells, x: int, y: int, found: Words) -> None:
     """All that there is to know of one cell."""
     channels, planes = cells.amounts.shape[1], cells.hidden.shape[1]
     found[SOLID], found[MASS] = cells.solid[0, y, x], cells.mass[0, y, x]
-    found[CELL_ENERGY], found[CELL_CAPACITY] = cells.energy[0, y, x], _capacity(cells, x, y)
-    found[FILL], found[GAS] = _held(cells, x, y, False), _held(cells, x, y, True)
+    found[CELL_ENERGY], found[CELL_CAPACITY] = cells.energy[0, y, x], capacity_in(cells, x, y)
+    found[FILL], found[GAS] = held_in(cells, x, y, False), held_in(cells, x, y, True)
     for channel in range(channels):
         found[AMOUNTS + channel] = cells.amounts[0, channel, y, x]
     for plane in range(planes):
@@ -69,29 +69,56 @@ def read(cells: Cells, x: int, y: int, found: Words) -> None:
 
 
 @native
+def dig(cells: Cells, tally: Tally, x: int, y: int) -> None:
+    """Leave vacuum."""
+    enter(tally, DIG, cells.solid[0, y, x], -cells.mass[0, y, x])
+    _enter_cell(cells, tally, DIG, x, y, -1)
+    cells.solid[0, y, x] = cells.mass[0, y, x] = cells.energy[0, y, x] = 0
+    for channel in range(cells.amounts.shape[1]):
+        cells.amounts[0, channel, y, x] = 0
+    wake(cells, 0, y, x)
+
+
+@native
+def gain(
+    cells: Cells, tally: Tally, cause: int, x: int, y: int, quanta: Words, energy: int
+) -> None:
+    """Add to each channel and to the energy. The caller knows that the cell can bear it."""
+    for channel in range(len(quanta)):
+        cells.amounts[0, channel, y, x] += quanta[channel]
+        enter(tally, cause, cells.channels[NUMBER, channel], quanta[channel])
+    cells.energy[0, y, x] += energy
+    enter(tally, cause, ENERGY, energy)
+    wake(cells, 0, y, x)
+
+
+@native
+def pump(
+    cells: Cells, x: int, y: int, to_x: int, to_y: int, channel: int, quanta: int, stiff: int
+) -> int:
+    """As much as the inlet has and the outlet can take. Returns that."""
+    quanta = _pumpable(cells, to_x, to_y, channel, quanta) if stiff else quanta
+    quanta = min(quanta, cells.amounts[0, channel, y, x], _space(cells, to_x, to_y, channel))
+    if quanta:
+        energy = _share(cells, x, y, channel, quanta)
+        for u, v, sign in ((x, y, -1), (to_x, to_y, 1)):
+            cells.amounts[0, channel, v, u] += sign * quanta
+            cells.energy[0, v, u] += sign * energy
+            wake(cells, 0, v, u)
+    return quanta
+
+
+@native
 def edit(
     cells: Cells, tally: Tally, cause: int, x: int, y: int, what: int, quanta: int, kelvin: float
 ) -> int:
-    """Returns the quanta of matter or heat that really came or went.
-
-    `what` is a channel, or a solid's number. A solid is built only where it pushes nothing aside.
-    """
-    if cause == DIG:
-        enter(tally, cause, cells.solid[0, y, x], -cells.mass[0, y, x])
-        _enter_cell(cells, tally, cause, x, y, -1)
-        cells.solid[0, y, x] = cells.mass[0, y, x] = cells.energy[0, y, x] = 0
-        for channel in range(cells.amounts.shape[1]):
-            cells.amounts[0, channel, y, x] = 0
-        wake(cells, 0, y, x)
-        return 0
-    if cause == BUILD:
-        return _build(cells, tally, x, y, what, quanta, kelvin)
+    """Add or remove heat, or the channel `what`. Returns the quanta that really came or went."""
     energy = 0
     if cause in (ADD_HEAT, HEATER):
         energy = quanta = _bearable(cells, x, y, quanta)
     elif cause in (ADD, SOURCE):
         quanta = min(quanta, _space(cells, x, y, what))
-        energy = _energy(quanta * cells.channels[CAPACITY, what], kelvin)
+        energy = energy_at(quanta * cells.channels[CAPACITY, what], kelvin)
         cells.amounts[0, what, y, x] += quanta
         enter(tally, cause, cells.channels[NUMBER, what], quanta)
     else:
@@ -121,12 +148,10 @@ def run_edits(
         if not due or channel == ABSENT:
             continue
         x, y, to_x, to_y = xs[index], ys[index], xs[own.outlet], ys[own.outlet]
-        if stiff and own.kind in (SOURCE, PUMP) and cells.channels[LEVEL, channel] != _GAS:
-            # It stalls against a cell that is squeezed.
-            fill = _held(cells, to_x, to_y, False)
-            due = min(due, max(FULL - fill, 0) + STROKE * min(max(FULL + STALL - fill, 0), STALL))
+        if stiff and own.kind == SOURCE:
+            due = _pumpable(cells, x, y, channel, due)
         if own.kind == PUMP:
-            moved = _pump(cells, x, y, to_x, to_y, channel, due)
+            moved = pump(cells, x, y, to_x, to_y, channel, due, stiff)
         else:
             moved = edit(cells, tally, own.kind, x, y, channel, own.sign * due, own.kelvin)
         count(own.moved, moved)
@@ -167,35 +192,12 @@ def run_edge(
 
 
 @inner
-def _build(
-    cells: Cells, tally: np.ndarray, x: int, y: int, solid: int, quanta: int, kelvin: float
-) -> int:
-    if cells.solid[0, y, x]:
-        return 0
-    admits = cells.solids[SOLID_ADMITS, solid]
-    for channel in range(cells.amounts.shape[1]):
-        if cells.amounts[0, channel, y, x] and cells.channels[LEVEL, channel] > admits:
-            return 0
-    energy = _energy(quanta * cells.solids[SOLID_CAPACITY, solid], kelvin)
-    cells.solid[0, y, x], cells.mass[0, y, x] = solid, quanta
-    cells.energy[0, y, x] += energy
-    enter(tally, BUILD, solid, quanta)
-    enter(tally, BUILD, ENERGY, energy)
-    wake(cells, 0, y, x)
-    return quanta
-
-
-@inner
-def _pump(cells: Cells, x: int, y: int, to_x: int, to_y: int, channel: int, quanta: int) -> int:
-    """As much as the inlet has and the outlet can take."""
-    quanta = min(quanta, cells.amounts[0, channel, y, x], _space(cells, to_x, to_y, channel))
-    if quanta:
-        energy = _share(cells, x, y, channel, quanta)
-        for u, v, sign in ((x, y, -1), (to_x, to_y, 1)):
-            cells.amounts[0, channel, v, u] += sign * quanta
-            cells.energy[0, v, u] += sign * energy
-            wake(cells, 0, v, u)
-    return quanta
+def _pumpable(cells: Cells, x: int, y: int, channel: int, quanta: int) -> int:
+    """Where liquid has real pressure, a pump or a source stalls against a cell that is squeezed."""
+    if cells.channels[LEVEL, channel] == GAS_LEVEL:
+        return quanta
+    fill = held_in(cells, x, y, False)
+    return min(quanta, max(FULL - fill, 0) + STROKE * min(max(FULL + STALL - fill, 0), STALL))
 
 
 @inner
@@ -209,8 +211,8 @@ def _enter_cell(cells: Cells, tally: np.ndarray, cause: int, x: int, y: int, sig
 @inner
 def _bearable(cells: Cells, x: int, y: int, quanta: int) -> int:
     """Energy, or with a negative sign its loss, as far as the limits of temperature."""
-    capacity, energy = _capacity(cells, x, y), cells.energy[0, y, x]
-    low, high = _energy(capacity, MIN_TEMPERATURE), _energy(capacity, MAX_TEMPERATURE)
+    capacity, energy = capacity_in(cells, x, y), cells.energy[0, y, x]
+    low, high = energy_at(capacity, MIN_TEMPERATURE), energy_at(capacity, MAX_TEMPERATURE)
     return min(max(quanta, min(low - energy, 0)), max(high - energy, 0)) if capacity else 0
 
 
@@ -218,7 +220,7 @@ def _bearable(cells: Cells, x: int, y: int, quanta: int) -> int:
 def _share(cells: Cells, x: int, y: int, channel: int, quanta: int) -> int:
     """The energy that goes with some of a cell's matter, as in `Parcel.divided`."""
     part = quanta * cells.channels[CAPACITY, channel]
-    return portion(cells.energy[0, y, x], part, _capacity(cells, x, y))
+    return portion(cells.energy[0, y, x], part, capacity_in(cells, x, y))
 
 
 @inner
@@ -227,21 +229,23 @@ def _space(cells: Cells, x: int, y: int, channel: int) -> int:
     level = cells.channels[LEVEL, channel]
     if level > cells.solids[SOLID_ADMITS, cells.solid[0, y, x]]:
         return 0
-    return max((MAX_GAS if level == _GAS else MAX_FILL) - _held(cells, x, y, level == _GAS), 0)
+    is_gas = level == GAS_LEVEL
+    return max((MAX_GAS if is_gas else MAX_FILL) - held_in(cells, x, y, is_gas), 0)
 
 
 @inner
-def _held(cells: Cells, x: int, y: int, is_gas: bool) -> int:
+def held_in(cells: Cells, x: int, y: int, is_gas: bool) -> int:
     """The quanta of gas, or else of liquid and powder."""
     held = 0
     for channel in range(cells.amounts.shape[1]):
-        if (cells.channels[LEVEL, channel] == _GAS) == is_gas:
+        if (cells.channels[LEVEL, channel] == GAS_LEVEL) == is_gas:
             held += cells.amounts[0, channel, y, x]
     return held
 
 
 @inner
-def _capacity(cells: Cells, x: int, y: int) -> int:
+def capacity_in(cells: Cells, x: int, y: int) -> int:
+    """A cell's heat capacity."""
     capacity = np.int64(cells.mass[0, y, x]) * cells.solids[SOLID_CAPACITY, cells.solid[0, y, x]]
     for channel in range(cells.amounts.shape[1]):
         capacity += cells.amounts[0, channel, y, x] * cells.channels[CAPACITY, channel]
@@ -249,6 +253,6 @@ def _capacity(cells: Cells, x: int, y: int) -> int:
 
 
 @inner
-def _energy(capacity: int, kelvin: float) -> int:
+def energy_at(capacity: int, kelvin: float) -> int:
     """As `Parcel.at`."""
     return int(np.rint(capacity * kelvin / (1 << HEAT_SHIFT)))

@@ -47,8 +47,9 @@ def take(core: Core, x: Any, y: Any, kg: Any, material: str | None) -> Any:
     name = None if material is None else mobile_named(core.materials, material).name
     parcels = []
     for place, amount in zip(places.each(), _kilograms(places, kg), strict=True):
-        wanted, _ = Parcel(draft[place].only(*MOBILE)).split(amount, name)
-        parcels.append(cell_edits.take(draft, place, wanted.quanta))
+        wanted = Parcel(draft[place].only(*MOBILE)).quanta_in(amount, name)
+        taken, draft[place] = draft[place].divided(wanted)
+        parcels.append(taken)
     draft.commit("take", taken=parcels)
     return places.listed(parcels)
 

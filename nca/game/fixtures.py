@@ -102,7 +102,8 @@ def set_door(core: Core, place: Place, is_open: Any) -> None:
         return
     draft = Draft(core, [place])
     if is_open:
-        leaf = cell_edits.take(draft, place, draft[place].only("solid")).totals()
+        solid, draft[place] = draft[place].divided(draft[place].only("solid"))
+        leaf = solid.totals()
     else:
         cell_edits.build(draft, {place: Parcel.of(_leaf(core, place), core.materials)})
         leaf = {}

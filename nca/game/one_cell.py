@@ -1,19 +1,36 @@
 """The short way to edit one cell, for plain arguments on an engine whose cells lie in memory.
 
-Each does what its namesake in `editing` does, in a microsecond or two. At anything unusual or wrong
-it does nothing and returns `NotImplemented`, which leaves the call and its errors to that one.
+Each does what its namesake in `editing` does, with no arrays. At anything unusual or wrong it does
+nothing and returns `NotImplemented`, which leaves the call and its errors to that one.
 """
 
 from typing import Any
 
 import numpy as np
 
-from nca.game import cell_loops, queries
-from nca.game.cell_loops import ADD, ADD_HEAT, BUILD, DIG, ENDLESS, REMOVE, edit
+from nca.game import build_loop, cell_loops, queries
+from nca.game.cell_loops import (
+    ADD,
+    ADD_HEAT,
+    AMOUNTS,
+    CELL_CAPACITY,
+    CELL_ENERGY,
+    ENDLESS,
+    FILL,
+    GAS,
+    MASS,
+    PUT,
+    REMOVE,
+    SOLID,
+    TAKE,
+    edit,
+    gain,
+)
 from nca.game.core import Core
-from nca.game.parcel import Parcel
+from nca.game.parcel import HEAT_SHIFT, Parcel
 from solvers.in_place import Cells
-from solvers.units import MAX_TEMPERATURE, MIN_TEMPERATURE, ROOM_TEMPERATURE
+from solvers.material import capacity_of
+from solvers.units import MAX_FILL, MAX_GAS, MAX_TEMPERATURE, MIN_TEMPERATURE, ROOM_TEMPERATURE
 
 _WHOLE = {int, np.int32, np.int64}
 _REAL = {float, np.float64, int}
@@ -29,13 +46,11 @@ def dig(core: Core, x: Any, y: Any) -> Any:
     if not (cells := _cells(core, x, y)) or core.inspector or (x, y) in core.last_records.doors:
         return NotImplemented
     found = queries.words_at(cells, x, y)
-    solid, channels = found[cell_loops.SOLID], core.channels
-    quanta = {core.materials.numbered(solid): found[cell_loops.MASS]} if solid else {}
-    for material, amount in zip(channels, found[cell_loops.AMOUNTS :], strict=False):
-        if amount:
-            quanta[material] = amount
-    parcel = Parcel(quanta, found[cell_loops.CELL_ENERGY])
-    edit.code(cells, core.tally(), DIG, x, y, 0, 0, 0.0)
+    solid = found[SOLID]
+    quanta = {core.materials.numbered(solid): found[MASS]} if solid else {}
+    quanta.update(zip(core.channels, found[AMOUNTS:], strict=False))
+    parcel = Parcel(quanta, found[CELL_ENERGY])
+    cell_loops.dig.code(cells, core.tally(), x, y)
     return parcel
 
 
@@ -46,8 +61,57 @@ def build(core: Core, x: Any, y: Any, material: Any, temperature: Any = ROOM_TEM
     if core.inspector or (x, y) in core.last_records.doors:
         return NotImplemented
     number = core.materials.number(material)
-    built = edit.code(cells, core.tally(), BUILD, x, y, number, solid.full, temperature)
+    built = build_loop.build.code(cells, core.tally(), x, y, number, solid.full, temperature)
     return None if built else NotImplemented
+
+
+def take(core: Core, x: Any, y: Any, kg: Any, material: Any = None) -> Any:
+    cells = _cells(core, x, y)
+    is_known = material is None or core.channel_named(material) is not None
+    if not (cells and is_known and type(kg) in _REAL and 0 <= kg < ENDLESS):
+        return NotImplemented
+    found, channels = queries.words_at(cells, x, y), core.channels
+    wanted = Parcel(dict(zip(channels, found[AMOUNTS:], strict=False))).quanta_in(kg, material)
+    if not (capacity := sum(count * capacity_of(own) for own, count in wanted.items())):
+        return Parcel()
+    energy = found[CELL_ENERGY] * capacity // found[CELL_CAPACITY]
+    parcel, quanta = Parcel(wanted, energy), [-wanted.get(own, 0) for own in channels]
+    gain.code(cells, core.tally(), TAKE, x, y, np.array(quanta, np.int64), -energy)
+    return parcel
+
+
+def put(core: Core, x: Any, y: Any, parcel: Any) -> Any:
+    """Mobile matter, into an open cell that has room for all of it."""
+    cells, channels = _cells(core, x, y), core.channels
+    if not (cells and type(parcel) is Parcel and parcel and type(parcel.energy) is int):
+        return NotImplemented
+    found, quanta = queries.words_at(cells, x, y), [0] * len(channels)
+    for material, count in parcel.quanta.items():
+        channel = core.channel_named(material.name)
+        if channel is None or channels[channel] != material or type(count) is not int or count < 0:
+            return NotImplemented
+        quanta[channel] = count
+        found[GAS if material.phase == "gas" else FILL] += count
+    if found[SOLID] or found[GAS] > MAX_GAS or found[FILL] > MAX_FILL:
+        return NotImplemented
+    capacity = parcel.capacity
+    if not capacity * MIN_TEMPERATURE <= parcel.energy << HEAT_SHIFT <= capacity * MAX_TEMPERATURE:
+        return NotImplemented
+    gain.code(cells, core.tally(), PUT, x, y, np.array(quanta, np.int64), parcel.energy)
+    return Parcel()
+
+
+def pump(core: Core, source: Any, target: Any, material: Any, kg: Any) -> Any:
+    if not all(type(end) in (tuple, list) and len(end) == 2 for end in (source, target)):
+        return NotImplemented
+    cells, channel = _cells(core, *source) and _cells(core, *target), core.channel_named(material)
+    if not cells or channel is None:
+        return NotImplemented
+    quantum, stiff = core.channels[channel].quantum, core.grid is not None
+    if not (type(kg) in _REAL and 0 <= kg < ENDLESS * quantum):
+        return NotImplemented
+    quanta = round(kg / quantum)
+    return cell_loops.pump.code(cells, *source, *target, channel, quanta, stiff) * quantum
 
 
 def add(

@@ -86,12 +86,15 @@ class Parcel:
 
     def split(self, kg: float, material: str | None = None) -> tuple["Parcel", "Parcel"]:
         """Up to `kg` of one material, or of the mix, with its share of the heat; and the rest."""
-        kg = real_number("kg", kg, 0, MOST)
-        if material is not None:
-            name = canonical(str(material))
-            return self.divided({m: quanta_of(m, kg) for m in self.quanta if m.name == name})
+        name = None if material is None else canonical(str(material))
+        return self.divided(self.quanta_in(real_number("kg", kg, 0, MOST), name))
+
+    def quanta_in(self, kg: float, name: str | None) -> dict[Material, int]:
+        """What `split` takes."""
+        if name is not None:
+            return {m: min(quanta_of(m, kg), n) for m, n in self.quanta.items() if m.name == name}
         share = min(kg / self.mass(), 1.0) if self.quanta else 0.0
-        return self.divided({m: round(count * share) for m, count in self.quanta.items()})
+        return {m: round(count * share) for m, count in self.quanta.items()}
 
     def divided(self, wanted: Mapping[Material, int]) -> tuple["Parcel", "Parcel"]:
         """Up to these quanta, with their share of the heat; and the rest."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nca.game import cell_loops, editing
+from nca.game import build_loop, cell_loops, editing
 from nca.game.core import Core, Snapshot
 from nca.game.interrupts import Hold
 from nca.game.ledger import Records
@@ -16,6 +16,7 @@ from solvers import readings, units
 from solvers.compiling import listening
 from solvers.conversion.table import reachable
 from solvers.errors import Error, shown
+from solvers.jit import Native
 from solvers.material import Material
 from solvers.state import stack
 
@@ -51,8 +52,9 @@ def _all_they_become(core: Core, given: Iterable[Material]) -> list[Material]:
 
 def _compile(core: Core, materials: Collection[Material]) -> None:
     core.widen([material for material in materials if material.phase != "solid"])
-    for loop in (cell_loops.read, cell_loops.edit, cell_loops.run_edits, cell_loops.run_edge):
-        _ = loop.code
+    for loop in (*vars(cell_loops).values(), build_loop.build):
+        if isinstance(loop, Native):
+            _ = loop.code
     if not core.setup.coarse:  # once the far field has started, an edit changes its whole region
         core.engine().prepare()
     if core.setup.coarse or core.setup.collapse:

@@ -9,6 +9,7 @@ from solvers.materials import shipped_materials
 from tests.support.layouts import MOBILE, assert_balanced, random_map, world_of
 
 HEIGHT, WIDTH = 13, 19
+WATER = shipped_materials().inert()["water"]
 PHYSICS = [{}, pytest.param({"physics": "inertial", "cell_size": 0.5}, marks=pytest.mark.slow)]
 
 
@@ -36,7 +37,8 @@ def outcome(world, method, *args):
 def test_one_cell_gives_what_a_batch_gives_on_copied_cells(physics):
     short, long = started("compiled", **physics), started("reference", **physics)
     random, start = np.random.default_rng(1), short.totals()
-    for turn in range(300):
+    pocket = nca.Parcel()
+    for turn in range(900):
         x, y = int(random.integers(WIDTH)), int(random.integers(HEIGHT))
         name, kg = MOBILE[turn % len(MOBILE)], [0, 1e-5, 0.7, 300, 1e9][random.integers(5)]
         method, *args = [
@@ -45,12 +47,20 @@ def test_one_cell_gives_what_a_batch_gives_on_copied_cells(physics):
             ("add", name, kg, float(random.uniform(1, 6000))),
             ("remove", name, kg),
             ("add_heat", [-1e20, -50, 1e4, 1e9, 1e20][random.integers(5)]),
-        ][random.integers(5)]
-        assert outcome(short, method, x, y, *args) == outcome(long, method, [x], [y], *args)
-        if turn % 50 == 0:
+            ("take", kg, [name, None][turn % 2]),
+            ("put", pocket),
+            ("pump", (int(random.integers(WIDTH)), y), name, kg),
+        ][random.integers(8)]
+        one, many = (x, y, *args), ([x], [y], *([args] if method == "put" else args))
+        if method == "pump":
+            one, many = ((x, y), *args), (([x], [y]), *args)
+        result = outcome(short, method, *one)
+        assert result == outcome(long, method, *many)
+        pocket = result if method in ("dig", "take") and result else pocket
+        if turn % 150 == 0:
             short.step(), long.step()
     assert nca.first_difference(short, long) is None
-    for cause in ("dig", "build", "add", "remove", "add_heat"):
+    for cause in ("dig", "build", "take", "put", "add", "remove", "add_heat"):
         assert short.ledger(cause) == long.ledger(cause) and any(short.ledger(cause).values())
     assert_balanced(short, start)
 
@@ -69,18 +79,38 @@ def test_one_cells_reading_is_that_of_the_whole_map_as_it_was(physics):
         assert all(cell.mass(name) == x[place] for name, x in masses.items())
 
 
+def test_a_build_pushes_mixed_matter_aside_as_a_batch_does():
+    short, long = started("compiled"), started("reference")
+    random, ys, xs = np.random.default_rng(2), *np.indices((HEIGHT, WIDTH))
+    kilograms = {name: random.random(xs.shape) ** 3 for name in MOBILE}
+    for world in (short, long):
+        world.dig(xs, ys)
+        for name, kg in kilograms.items():
+            most = 0.5 * world.materials[name].density
+            world.add(xs, ys, name, most * kg, 200 + 10 * xs + most % 90)
+    for turn, cell in enumerate(random.permutation(xs.size)[:150].tolist()):
+        (y, x), solid = divmod(cell, WIDTH), ["steel", "mesh_tile", "airflow_tile"][turn % 3]
+        assert outcome(short, "build", x, y, solid) == outcome(long, "build", [x], [y], solid)
+    short.step(), long.step()
+    assert nca.first_difference(short, long) is None
+
+
 def test_plain_arguments_take_the_short_way_and_are_logged(monkeypatch):
     world = started("compiled")
     twin, log = world.copy(), world.record()
     with monkeypatch.context() as patch:
         patch.setattr(editing, "places_in", None)
+        patch.setattr(editing, "ends_in", None)
         world.dig(4, np.int64(4))
         world.add(4, 4, "air", kg=1, temperature=300)
         world.remove(x=4, y=4, material="air", kg=0.5)
         world.add_heat(4, 4, 100.0)
-        world.build(4, 4, "airflow_tile")
+        world.put(4, 4, world.take(4, 4, 0.1))
+        world.dig(5, 4)
+        world.pump((4, 4), (5, 4), "air", 0.1)
+        world.build(4, 4, "steel")
     twin.replay(log)
-    assert len(log.entries) == 5 and twin.checksum() == world.checksum()
+    assert len(log.entries) == 9 and twin.checksum() == world.checksum()
 
 
 @pytest.mark.parametrize(
@@ -95,6 +125,10 @@ def test_plain_arguments_take_the_short_way_and_are_logged(monkeypatch):
         ("remove", 1, 1, "granite", 1),
         ("add_heat", 1, 1, float("inf")),
         ("build", 1, 1, "water"),
+        ("take", 1, 1, 1, "granite"),
+        ("put", 1, 1, nca.Parcel({WATER: 500_000}, 0)),
+        ("put", 1, 1, nca.Parcel({WATER: -1}, 0)),
+        ("pump", (1, 1), (WIDTH, 1), "water", 1),
         ("dig", True, 1),
         ("cell", WIDTH, 0),
         ("cell", 1),
