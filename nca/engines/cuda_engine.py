@@ -51,11 +51,6 @@ class CudaEngine(ResidentEngine):
         self._ticks.append(list(self._launches(sides)))
         self._turn = 0
 
-    @property
-    def bytes(self) -> int:
-        """All that it holds on the device."""
-        return sum(x.nbytes for x in (self._planes, self._scratch, self._tally, self._listed))
-
     def wait(self) -> None:
         torch.cuda.current_stream(self._device).synchronize()
 

@@ -104,7 +104,7 @@ def _peak_bytes(setup: Setup, state: State) -> float:
     if setup.device == WGPU:
         host = WgpuEngine(state, setup.automaton(), setup.integer_model).host
         return sum(buffer.size for buffer in host.buffers.values())
-    if setup.engine != "nca" or setup.backend != "torch":
+    if setup.backend == "fused":
         return common.peak_bytes(lambda: setup.start(stack([state])).step(1))
     if setup.device == "cpu":
         return math.nan

@@ -29,6 +29,9 @@ def command(
     time_exports: Annotated[
         bool, Option("--export", help="Time the C export and the shaders instead.  [side: 512]")
     ] = False,
+    build_kernels: Annotated[
+        bool, Option("--kernels", help="Build the CUDA kernels instead, and show their limits.")
+    ] = False,
     out: Annotated[
         Path | None, option("FILE", "With --physics inertial: a .png of error against cost.")
     ] = None,
@@ -43,13 +46,14 @@ def command(
     from solvers.errors import Error, whole_number
     from solvers.fused.engine import default_threads
     from solvers.kinds import checked_kind
-    from training.bench import collapse, engines, exports, finer, game, scale
+    from training.bench import collapse, engines, exports, finer, game, kernels, scale
     from training.bench.common import Request
     from training.scenes import MIN_SIZE
 
     for size in sizes or []:
         check_size(whole_number("--size", size, MIN_SIZE), size)
     modes = {scale: time_scale, game: time_game, collapse: time_collapse, exports: time_exports}
+    modes[kernels] = build_kernels
     physics, _ = checked_kind(flags.get("physics", "classic"), 1)
     modes[finer] = physics != "classic" and not time_game
     if out and not (modes[finer] and out.suffix.lower() == ".png" and out.parent.is_dir()):
@@ -57,8 +61,8 @@ def command(
     chosen = [module for module, asked in modes.items() if asked]
     if len(chosen) > (batch == 1 and flags.get("device", "cpu") == "cpu"):
         raise Error(
-            "--scale, --game, --collapse, --export, --physics each time one world on the cpu: "
-            "give one, with no --batch"
+            "--scale, --game, --collapse, --export, --kernels, --physics each take one world on "
+            "the cpu: give one, with no --batch"
         )
     shared = options.among({"threads": default_threads()} | flags, *options.OF_ENGINE)
     shared |= {"batch": batch, "physics": physics}

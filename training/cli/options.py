@@ -72,7 +72,7 @@ _WORLD_FLAGS = {
     "network": Annotated[
         str | None, option("FILE.py:CLASS", "Your own module, if --model was trained on one.")
     ],
-    "backend": Annotated[str | None, option("B", "fused or torch.  [default: fused on a CPU]")],
+    "backend": Annotated[str | None, option("B", "fused or torch.  [default: fused]")],
     "threads": Annotated[int | None, option("N", "CPU threads.  [default: every core]")],
 }
 

@@ -1,6 +1,7 @@
 """The fused CUDA kernels without a GPU: their very source runs on the CPU, and NVRTC builds it."""
 
 import ctypes
+import json
 import math
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import torch
 
 import nca
-from nca.engines import cuda_driver, nvrtc
+from nca.engines import Setup, cuda_driver, nvrtc
 from nca.engines.cuda_engine import CudaEngine
 from nca.printers.cuda.program import H100, Program, Target, arithmetic
 from nca.printers.simulation import Simulation
@@ -22,6 +23,9 @@ from tests.support.exports import checksum_after, hot_noise, kettle, own_rule, u
 from tests.support.inertial import ruined_world
 from tests.support.layouts import extreme_state, random_model
 from tests.support.rule_models import WATER, random_rule_model
+from training.cli import main
+from training.gpu_check import checks
+from training.gpu_check.runner import ALONE
 from training.scenes import busy_world
 
 slow, ci = pytest.mark.slow, pytest.mark.ci
@@ -124,24 +128,30 @@ def test_division_is_exact_at_every_size(tmp_path, target):
     assert found[:, 2].tolist() == [math.isqrt(4 * whole - 1) for _, _, whole, _ in rows]
 
 
-@pytest.mark.parametrize(
-    ("physics", "target"),
-    [
-        pytest.param("classic", H100, marks=ci),
-        pytest.param("inertial", H100, marks=ci),
-        pytest.param("classic", GEFORCE, marks=slow),
-        pytest.param("inertial", GEFORCE, marks=slow),
-    ],
-)
-def test_nvrtc_builds_the_kernels_and_the_flows_keep_to_their_registers(physics, target):
+@ci
+def test_the_kernels_build_for_an_h100_and_their_limits_are_reported(capsys):
+    require_nvrtc()
+    assert main(["bench", "--kernels", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    for row in result["results"]:
+        assert 0 < row["registers"] * row["threads"] <= 1 << 16 and row["shared_kib"] <= 227
+        assert row["spilled_bytes"] < row["instructions"] / 20
+    # Seven channels, and two words of energy, are read and written at the least.
+    classic, inertial = result["limits"]["classic"], result["limits"]["inertial"]
+    assert 2 * 4 * 9 < classic["bytes"] < inertial["bytes"]
+    assert classic["by_memory"] > 1e10 and inertial["by_memory"] > 1e9
+
+
+@slow
+@pytest.mark.parametrize("physics", ["classic", "inertial"])
+def test_the_kernels_build_for_a_geforce(physics):
     require_nvrtc()
     setup = nca.World.from_text("~", physics=physics).setup
     simulation = Simulation.of(setup.automaton(), setup.model, setup.started(busy_world(64)))
-    for kernel in Program.of(simulation, target).tick:
-        built = nvrtc.built(kernel.source, target.capability, logged=True)
+    for kernel in Program.of(simulation, GEFORCE).tick:
+        built = nvrtc.built(kernel.source, GEFORCE.capability, logged=True)
         assert built.cubin.startswith(b"\x7fELF") and kernel.name.encode() in built.cubin
-        assert 0 < built.registers * math.prod(kernel.threads) <= 1 << 16
-        assert kernel.shared_bytes <= target.shared_bytes
+        assert kernel.shared_bytes <= GEFORCE.shared_bytes
         assert not kernel.cut or built.spilled_bytes < built.instructions / 20
 
 
@@ -165,3 +175,17 @@ def test_a_world_too_large_for_the_gpu_is_refused(emulated_gpu, monkeypatch):
     with pytest.raises(nca.Error, match=r"665 cells need .* GB"):
         world.step(3)
     assert (world.tick, world.checksum()) == (0, kettle().checksum())
+
+
+@slow
+def test_gpu_checks_fused_part_passes_and_sees_a_lost_tick(emulated_gpu, monkeypatch):
+    monkeypatch.setattr(checks, "_TICKS", 2)
+    monkeypatch.setattr(checks, "_SMALL_SIDE", 16)
+    setup, own = Setup.checked(device="cuda"), CudaEngine._run
+    lines = list(checks.against_the_cpu(setup, 32, 160))
+    shapes = [line.partition(":")[0] for line in lines[lines.index(ALONE) + 1 :]]
+    assert shapes == ["1 x 32x32", "1 x 160x160", "24 x 16x16"]
+    for lost, cause in (2, "accounts are not the CPU's"), (1, "last cells are not the CPU's"):
+        monkeypatch.setattr(CudaEngine, "_run", lambda x, n, lost=lost: own(x, n - (n == lost)))
+        with pytest.raises(nca.Error, match=cause):
+            list(checks.against_the_cpu(setup, 32, 64))

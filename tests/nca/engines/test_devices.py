@@ -26,9 +26,8 @@ from tests.support.cuda import require
 from tests.support.devices import hard_divisions
 from tests.support.exports import kettle, use_numpy
 from tests.support.layouts import extreme_state, random_model, random_state
-from training.config import Config
+from training.gpu_check import checks
 from training.scenes import busy_world
-from training.trainer import train
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
 both_physics = pytest.mark.parametrize(
@@ -126,8 +125,9 @@ def test_the_real_inductor_gives_the_same_bits_with_no_float64_and_no_copy():
     from torch._inductor.utils import run_and_get_code
 
     require(shutil.which("c++"), "there is no C++ compiler")
-    state = nca.World.from_text("~~_\n~#_\n__~", materials=kettle().state().materials).state()
-    with torch._inductor.config.patch(fx_graph_cache=False):
+    state = nca.World.from_text("~~~\n~#~\n#~~").state()
+    # In scalar code, since finding out which vectors the CPU has takes as long again.
+    with torch._inductor.config.patch({"fx_graph_cache": False, "cpp.vec_isa_ok": False}):
         engine, (code,) = run_and_get_code(torch_engine_on, "cpu", state, compiled=True)
     plain = torch_engine_on("cpu", state)
     for each in engine, plain:
@@ -191,9 +191,8 @@ def test_cuda_steps_without_synchronising():
 
 
 @needs_cuda
-def test_training_runs_on_cuda(tmp_path):
-    figures = train(Config.of(steps=10, device="cuda", evaluate_ticks=100), tmp_path)
-    assert figures["water/tick_100"] < figures["water/tick_100_frozen"] / 4
+def test_training_runs_on_cuda():
+    assert list(checks.training())  # it raises if the model has learned too little
 
 
 @pytest.mark.filterwarnings("error:running eagerly")

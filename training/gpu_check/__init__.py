@@ -1,0 +1,1 @@
+"""`scripts/gpu-check`: all that needs a GPU, as one report."""
