@@ -44,10 +44,13 @@ def cached(name: str, digest: str) -> int | None:
     return _loaded[file][0] if file in _loaded else None
 
 
-def compile_modules(name: str, digest: str, modules: Sequence[str]) -> int:
-    """Compile and cache modules that define `ENTRY`. `digest` must differ whenever they do."""
+def compile_modules(name: str, digest: str, modules: Sequence[str], effort: int = 3) -> int:
+    """Compile and cache modules that define `ENTRY`. `digest` must differ whenever they do.
+
+    `effort` is LLVM's level of optimisation, from 0 to 3.
+    """
     announce(name)
-    context, machine = binding.create_context(), _target_machine()
+    context, machine = binding.create_context(), _target_machine(effort)
     with binding.parse_assembly(modules[0], context) as module:
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         for text in modules[1:]:
@@ -55,7 +58,7 @@ def compile_modules(name: str, digest: str, modules: Sequence[str]) -> int:
         for value in (*module.functions, *module.global_variables):
             if not value.is_declaration and value.name != ENTRY:
                 value.linkage = "internal"
-        passes = binding.create_pass_builder(machine, binding.PipelineTuningOptions(3))
+        passes = binding.create_pass_builder(machine, binding.PipelineTuningOptions(effort))
         passes.getModulePassManager().run(module, passes)
         code = machine.emit_object(module)
     file = _file_name(name, digest)
@@ -80,10 +83,10 @@ def _folders() -> list[Path]:
     return [Path(__file__).parent / "__pycache__", Path(os.path.expanduser("~/.cache/nca-world"))]
 
 
-def _target_machine() -> Any:
+def _target_machine(effort: int = 3) -> Any:
     target = binding.Target.from_triple(binding.get_process_triple())
     reloc = "static" if target.name.startswith("x86") else "default"
-    return target.create_target_machine(CPU, FEATURES, 3, reloc, "jitdefault", jit=True)
+    return target.create_target_machine(CPU, FEATURES, effort, reloc, "jitdefault", jit=True)
 
 
 def _load(file: str, code: bytes) -> int:

@@ -14,6 +14,11 @@ if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+def pytest_configure(config):
+    if not config.getoption("--slow"):
+        os.environ["NCA_UNOPTIMISED"] = "1"
+
+
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="Run the long tests too.")
 

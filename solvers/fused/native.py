@@ -5,6 +5,7 @@ and the far field's are both of this kind.
 """
 
 import ctypes
+import os
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -34,13 +35,15 @@ def compile_kernel(name: str, digest: str, write: Callable[..., None]) -> Code:
 
     `digest` must differ whenever the computation does. The writer's own source is added to it.
     """
-    digest += source_digest(sys.modules[write.__module__])
+    # Unoptimised, it gives the same bits and compiles much sooner. The quick tests need very many.
+    effort = 0 if os.environ.get("NCA_UNOPTIMISED") else 3
+    digest += source_digest(sys.modules[write.__module__]) + str(effort)
     if not (address := machine_code.cached(name, digest)):
         announce(name)
         function = ir.Function(ir.Module(), _KERNEL, machine_code.ENTRY)
         write(code := ir.IRBuilder(function.append_basic_block()), *function.args)
         code.ret_void()
-        address = machine_code.compile_modules(name, digest, [str(function.module)])
+        address = machine_code.compile_modules(name, digest, [str(function.module)], effort)
     return Code(address, _FROM_PYTHON(address))
 
 
