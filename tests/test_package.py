@@ -48,6 +48,7 @@ def test_no_modules_import_each_other_in_a_cycle():
     graphlib.TopologicalSorter(imports).prepare()
 
 
+@pytest.mark.ci
 def test_a_wheel_runs_in_a_folder_with_the_users_own_training_and_assets(tmp_path):
     target, game = tmp_path / "site", tmp_path / "game"
     install = ["install", "-q", "--no-deps", "--no-index", "--no-build-isolation", "--target"]

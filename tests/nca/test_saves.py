@@ -43,6 +43,7 @@ def future(world):
     return world.tick, world.checksum(), world.totals(), world.ledger("edge"), world.events()
 
 
+@pytest.mark.ci
 def test_a_save_goes_on_bit_for_bit_in_another_process(any_engine, tmp_path):
     world = furnish(running(MAP, any_engine))
     world.save(tmp_path / "game.txt")  # told apart by content, whatever its name
@@ -265,6 +266,7 @@ def damaged(path, kind, wanted=lambda _: True):
             yield (*above, key, odd)
 
 
+@pytest.mark.ci
 def test_a_save_with_any_odd_entry_is_refused_at_load_or_else_plays_and_saves(tmp_path):
     rows = nca.World.from_text(".").materials.inert().rows
     table = nca.Materials({name: rows[name] for name in ("granite", "water", "air")})

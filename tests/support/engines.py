@@ -15,7 +15,7 @@ REFERENCE = pytest.param("reference", marks=pytest.mark.slow)
 WGPU = pytest.param("wgpu", marks=pytest.mark.wgpu)
 PER_CELL = [REFERENCE, "compiled", "nca", WGPU]
 # `hybrid` runs the same far field beyond its seam.
-FAR = pytest.param("far", marks=pytest.mark.ci)
+FAR, SWAPPED = (pytest.param(x, marks=pytest.mark.ci) for x in ("far", "hybrid_swapped"))
 
 # Every world on wgpu carries these, so that one set of shaders serves nearly all.
 CARRIED = ("sand", "oil", "air", "carbon_dioxide")
@@ -36,7 +36,7 @@ def any_engine(request, monkeypatch):
         yield name
 
 
-@pytest.fixture(params=[*PER_CELL, FAR, "hybrid", "hybrid_swapped"])
+@pytest.fixture(params=[*PER_CELL, FAR, "hybrid", SWAPPED])
 def worlds(request, monkeypatch):
     """Makes worlds on each engine, and on `hybrid` with the zone on each side of a seam."""
     name, _, swapped = _engine_name(request).partition("_")

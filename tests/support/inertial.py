@@ -1,6 +1,7 @@
 """Worlds for the tests of the inertial physics, and arithmetic that watches its own ranges."""
 
 import numpy as np
+import pytest
 
 from solvers.materials import shipped_materials
 from solvers.ops import NumpyOps
@@ -9,6 +10,12 @@ from tests.support.layouts import random_map, world_of
 # One table and one set of channels for nearly all, so that they share their kernels.
 INERT = shipped_materials().inert()
 CHANNELS = ["sand", "water", "oil", "air", "carbon_dioxide"]
+# The NCA runs all of the rule too, so it alone is in the quick tests.
+RULE_AND_NCA = [
+    pytest.param("reference", marks=pytest.mark.slow),
+    pytest.param("compiled", marks=pytest.mark.ci),
+    "nca",
+]
 
 
 def noisy_world(seed, engine, **options):

@@ -35,11 +35,11 @@ def test_the_teachers_velocities_are_in_the_students_units():
     options = {"physics": "inertial", "cell_size": 3}
     world = nca.World.from_text("\n".join(["~"] * 3 + ["_"] * 5), "reference", **options)
     teacher = Teacher(world.state(), world.setup)
-    teacher.step(8)
-    state = teacher.state()
-    water = readings.mass(state, world.materials["water"])[0]
-    falling = np.average(world.setup.kind.velocity(state)[0, 1], weights=water)
-    assert falling == pytest.approx(9.81 * 8 / 15, rel=0.05)
+    teacher.step(8), world.step(8)
+    falling, own = (
+        world.setup.kind.velocity(x)[0, 1, 1, 0] for x in (teacher.state(), world.state())
+    )
+    assert falling == pytest.approx(own, rel=0.02) and own == pytest.approx(9.81 * 8 / 15, rel=0.05)
 
 
 def test_the_teacher_drops_water_as_far_in_the_same_time():

@@ -187,7 +187,7 @@ def test_a_setting_may_be_any_kind_of_number_and_a_choice_in_any_case():
         ("heads.liquid_side.drives=['weight']", "head liquid_side: unknown entry in drives"),
         (
             "heads.gas_side.widths=[999]",
-            "head gas_side: widths[0] must be a whole number from 1 to 64",
+            r"head gas_side: widths\[0\] must be a whole number from 1 to 64",
         ),
         ("size=1024 ", "over the limit"),
     ],

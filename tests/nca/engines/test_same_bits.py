@@ -180,7 +180,8 @@ def test_a_worlds_energy_may_pass_64_bits():
     assert world.totals()["steel"] == 200 * 200 * units.FULL
 
 
-@pytest.mark.parametrize("name", ["compiled", pytest.param("nca", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [pytest.param("compiled", marks=pytest.mark.ci), "nca"])
 def test_leaving_out_the_materials_that_are_not_near_changes_no_bit(name, monkeypatch):
     state = stack([crowded_world(10).cropped(slice(0, 110), slice(0, 200))])
     sums = []

@@ -128,6 +128,7 @@ def test_it_is_clean_as_cpp_and_has_no_global_state(tmp_path, flags):
     assert code > 0 and data == zeroed == 0
 
 
+@pytest.mark.ci
 def test_the_exact_rule_runs_under_the_sanitizers(tmp_path):
     world = kettle("compiled")
     world.dig([3, 4, 5], 3)
@@ -151,6 +152,7 @@ def test_the_shipped_scenes(library, scene):
     assert_same(native, world, 12)
 
 
+@pytest.mark.ci
 def test_random_worlds_that_melt_boil_and_burn(library):
     causes = set()
     for seed in range(6):
@@ -362,6 +364,7 @@ def test_a_damaged_save_or_one_of_other_materials_is_refused(library):
         NativeWorld(library, c_save(nca.World.from_arrays([[""]], {"methane": 1})))
 
 
+@pytest.mark.ci
 def test_a_save_with_a_true_hash_of_wrong_numbers_is_refused_or_keeps_its_books(library):
     random, loaded = np.random.default_rng(0), 0
     whole = np.frombuffer((FIXTURES / "c_save_v1.bin").read_bytes(), "<u4")[:-1]

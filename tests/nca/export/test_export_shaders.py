@@ -36,7 +36,7 @@ from tests.support.layouts import canvas, extreme_state, random_model, text_of
 from tests.support.rule_models import WATER, random_rule_model
 
 LANGUAGES = ["wgsl", "glsl", "hlsl"]
-slow = pytest.mark.slow
+slow, ci = pytest.mark.slow, pytest.mark.ci
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +55,7 @@ def tools_of(language):
     return [] if language == "wgsl" else ["glslangValidator"]
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("language", ["wgsl", *(pytest.param(x, marks=ci) for x in LANGUAGES[1:])])
 def test_the_self_test_prints_pythons_checksum_and_can_fail(tmp_path, capsys, language):
     require_adapter(*tools_of(language))
     export(kettle(), language, tmp_path, ticks=20)
@@ -157,7 +157,8 @@ def test_a_tick_takes_four_dispatches_within_webgpus_limits_and_names_stay_text(
     assert world["layout"]["materials"][0]["name"] == canonical(AWKWARD)
 
 
-@pytest.mark.parametrize("physics", ["classic", pytest.param("inertial", marks=slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("physics", [pytest.param("classic", marks=pytest.mark.ci), "inertial"])
 def test_the_device_follows_the_cpu_through_edits_doors_and_conversions(tmp_path, physics):
     require_adapter()
     assert_follows_the_cpu("wgpu", tmp_path, "operator", physics=physics)
@@ -242,6 +243,7 @@ def test_the_page_passes_its_self_test_in_chromium(tmp_path):
     assert f"Self-test passed: {checksum_after(kettle(), 20)} at tick 20" in said
 
 
+@pytest.mark.ci
 def test_on_direct3d_the_shaders_use_no_workgroup_memory_and_give_the_same_bits(monkeypatch):
     require_adapter()
     from nca.printers.shaders import host

@@ -19,6 +19,7 @@ def eruption(engine):
     return world_of(grid, engine, temperature=kelvin)
 
 
+@pytest.mark.ci
 def test_a_focus_over_the_whole_map_converts_as_the_compiled_engine_does():
     hybrid, compiled = eruption("hybrid"), eruption("compiled")
     hybrid.focus([(0, 0, 99)])
@@ -56,6 +57,7 @@ def test_half_melted_solids_pass_in_and_out_of_zones_and_copies_with_exact_accou
     assert held > 10
 
 
+@pytest.mark.ci
 def test_solids_are_only_watched_once_something_is_hot_enough_to_melt_them(monkeypatch):
     scans, real = [], thresholds.hot_solids
     monkeypatch.setattr(thresholds, "hot_solids", lambda *given: scans.append(1) or real(*given))

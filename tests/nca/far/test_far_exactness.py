@@ -200,6 +200,7 @@ def test_wrong_models_are_refused(tmp_path):
         )
 
 
+@pytest.mark.ci
 def test_running_imports_no_torch():
     code = (
         "import sys, nca; from training.scenes import busy_world;"

@@ -12,6 +12,7 @@ COLONY = runpy.run_path(str(ROOT / "docs" / "colony.py"))
 played = cache(COLONY["play"])
 
 
+@pytest.mark.ci
 def test_the_colonists_do_their_work():
     world = played("compiled")
     quarters, workshop, cistern = (world.room(*place) for place in COLONY["ROOMS"].values())
@@ -27,7 +28,8 @@ def test_the_compiled_colony_is_the_references(ticks):
     assert played("compiled", ticks).checksum() == played("reference", ticks).checksum()
 
 
-@pytest.mark.parametrize("name", ["nca", pytest.param("hybrid", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [pytest.param("nca", marks=pytest.mark.ci), "hybrid"])
 def test_after_ten_thousand_ticks_the_rooms_match_the_references(name):
     for place in COLONY["ROOMS"].values():
         found, right = played(name).room(*place), played("compiled").room(*place)

@@ -175,6 +175,7 @@ def test_the_ledger_holds_through_random_play_in_the_inertial_physics(name):
     play(name, wild=False, games=8, physics="inertial")
 
 
+@pytest.mark.ci
 def test_the_ledger_holds_on_large_inertial_cells_while_things_melt_freeze_and_fall():
     play("reference", wild=True, games=3, physics="inertial", cell_size=2.5)
 

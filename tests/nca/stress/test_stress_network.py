@@ -28,6 +28,8 @@ from training.stress.trainer import train
 TINY = {"size": 32, "scenes": 8, "batch": 4, "evaluate_size": 48, "evaluate_scenes": 1}
 TINY |= {"layout": {"width": 8, "message": 4, "rounds": 1}}
 
+pytestmark = pytest.mark.ci  # its loops take long to compile
+
 
 def problem_of(grid):
     return scenes.Problem.of(world_of(grid, "reference").state())

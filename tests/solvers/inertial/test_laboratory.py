@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nca
-from tests.support.inertial import CHANNELS, INERT
+from tests.support.inertial import CHANNELS, INERT, RULE_AND_NCA
 
 G, ATMOSPHERE = 9.80665, 101_325.0
 # Martin and Moyce (1952): time, and the front's distance from the back wall in column widths.
@@ -28,7 +28,7 @@ class Lab:
         return world
 
 
-@pytest.fixture(params=["compiled", "nca", pytest.param("reference", marks=pytest.mark.slow)])
+@pytest.fixture(params=RULE_AND_NCA)
 def lab(request):
     return Lab(request.param)
 
@@ -257,6 +257,7 @@ def gases(lab, fractions):
     return world
 
 
+@pytest.mark.ci
 def test_oxygen_and_nitrogen_stay_mixed(lab):
     world = gases(lab, {"oxygen": 0.21, "nitrogen": 0.79})
     seconds(world, 600)
@@ -329,7 +330,9 @@ def test_still_air_between_open_edges_stays_at_rest(lab, sides):
     )
 
 
-@pytest.mark.parametrize("wind", [3, 10, 20, -10])
+@pytest.mark.parametrize(
+    "wind", [10, *(pytest.param(x, marks=pytest.mark.ci) for x in (3, 20, -10))]
+)
 def test_wind_blows_through_at_its_speed(lab, wind):
     world = lab.world(grid_of(40, 12))
     world.set_edge("left", "air", wind=wind)

@@ -92,7 +92,7 @@ def test_a_mirrored_map_gives_exactly_the_mirrored_result(engine, seed):
 
 
 @ENGINES
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(x, marks=pytest.mark.ci) for x in (1, 2, 3))])
 def test_edits_at_the_limits_lose_nothing_and_calm_down(engine, seed):
     world = ruined_world(seed, engine)
     start, totals = world.state(), world.totals()

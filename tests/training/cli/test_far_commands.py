@@ -29,6 +29,7 @@ def result_of(capsys, *arguments, status=0):
     return json.loads(capsys.readouterr().out)
 
 
+@pytest.mark.ci
 def test_training_learns_records_and_resumes_exactly(capsys, tmp_path, monkeypatch):
     whole, parts = tmp_path / "whole", tmp_path / "parts"
     result = result_of(capsys, "train", CONFIG, "--out", whole)
@@ -161,6 +162,7 @@ def test_each_condition_can_fail_the_validation(change, failing):
     assert [name for name, passed in checks.items() if not passed] == failing
 
 
+@pytest.mark.ci
 def test_bench_gives_ratios_from_one_run(capsys, monkeypatch):
     monkeypatch.setattr(scale, "TICKS", 20)
     rows = {x["engine"]: x for x in result_of(capsys, "bench", "--scale", "--size", 64)["results"]}
