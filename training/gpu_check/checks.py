@@ -28,7 +28,7 @@ from training.scenes import busy_world
 _SIDE, _LARGE_SIDE, _SMALL_SIDE, _SOFTWARE_SIDE = 1024, 8192, 64, 64
 _BYTES_PER_CELL = 1024  # more than either physics needs on the device
 _TICKS, _TURNS = 20, range(4)  # the first turn warms up
-_PATCH = 8  # the side of a hot corner, and of a cold one
+_PATCH = 32  # cells of water that are made hot, and that are made cold
 _REACH = 64  # cells: further than anything is felt within one tick
 
 
@@ -110,8 +110,10 @@ def against_the_cpu(setup: Setup, side: int = _SIDE, large: int = 0) -> Iterator
         found.append((checksum(each.state()), each.report()))
     (own, accounts), (wanted, _) = found
     yield f"checksum {own} after {2 * _TICKS} ticks; the CPU's is {wanted}"
-    if found[0] != found[1] or not accounts:
+    if found[0] != found[1]:
         raise Error("its cells or its conversions' accounts are not the CPU's")
+    if not accounts:
+        raise Error("nothing converted, so the conversions were not checked")
 
     yield ALONE
     flood = stack([engine.state()])
@@ -130,10 +132,12 @@ def against_the_cpu(setup: Setup, side: int = _SIDE, large: int = 0) -> Iterator
 
 
 def _scene(setup: Setup, side: int) -> State:
-    """The busy one, with a corner that boils, one that freezes, and channels for what comes."""
+    """The busy one, with some water that boils, some that freezes, and channels for what comes."""
     state = busy_world(side)
-    state.energy[:, :_PATCH, :_PATCH] *= 2
-    state.energy[:, -_PATCH:, -_PATCH:] //= 2
+    water = state.amounts[:, state.channels.index(state.materials["water"])]
+    cells = np.flatnonzero(water)
+    state.energy.flat[cells[:_PATCH]] *= 2
+    state.energy.flat[cells[-_PATCH:]] //= 2
     state = setup.started(state)
     return stack([state], Simulation.of(setup.automaton(), setup.integer_model, state).channels)
 
