@@ -128,7 +128,7 @@ def operation(
         case "root":
             return code.fptosi(call(code, "sqrt", *args), INTS)
         case "portion":
-            return _portion(code, *args, exact=bool(exponent_of(node.args[1])))
+            return _portion(code, args[0], args[1], args[2], bool(exponent_of(node.args[1])))
     raise NotImplementedError(node.op)
 
 

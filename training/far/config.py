@@ -30,9 +30,6 @@ class FarConfig(Settings):
 
     DEFAULTS = "far.toml"
 
-    learning_rate: Share
-    checkpoint_every: Steps
-    evaluate_every: Steps
     engine: str
     size: Side
     scenes: Annotated[int, between(1, 8192)]
