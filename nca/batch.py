@@ -31,6 +31,7 @@ class Batch:
                 "shape": state.shape,
                 "physics": world.physics,
                 "cell_size": world.cell_size,
+                "headroom": world.setup.headroom,
                 "materials": state.materials,
                 "heat_speed": state.heat_speed,
                 "engine": world.engine,

@@ -1,6 +1,7 @@
 """The layout of an NCA: one small network, a *head*, for each process and direction of face.
 
 In the inertial physics a cell's faces depend on each other, so one head on the cell has all four.
+Seen from above no direction is special, so one head serves both.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -17,9 +18,11 @@ from solvers.perception.curves import INPUT_BITS, INPUT_TOP
 from solvers.perception.drives import MAX_VIEW
 from solvers.perception.features import DIFFERENCES, OWN, VIEWS
 from solvers.perception.sight import Drive, Perception, neighbours
+from solvers.perception.steered import STIRRED
 from solvers.process import Plane, Process
 from solvers.rule import classic
 from solvers.settings import between, checked
+from solvers.top_down import perception as of_faces
 from solvers.units import ONE, RATE_BITS
 
 MAX_LAYERS = 4  # hidden ones
@@ -27,7 +30,6 @@ MAX_KINDS = 15
 MAX_HIDDEN = 32
 MAX_SUBSTEPS = 32
 _ACTIVATION_BITS = 9
-_OF_CELLS = ("own", "drives", "widths", "hidden")  # the fields that a `CellHead` has a use for
 _NAMES = ("views", "differences", "own", "around", "drives", "trades")  # the fields that list names
 
 
@@ -124,10 +126,12 @@ class Head:
 
 
 @dataclass(frozen=True)
-class CellHead(Head):
-    """Its `own` and `drives` are names in `solvers.inertial.perception`. Its gates are signed."""
+class Corrector(Head):
+    """The one head of a physics that keeps its hand-written rule. Its gates are signed."""
 
-    PHYSICS, IDLE, NAME = "inertial", 0.5, "transport_cell"
+    IDLE = 0.5
+    OFFERED: ClassVar[Any]  # the module whose `FEATURES` and `DRIVES` its `own` and `drives` name
+    KEYS: ClassVar[tuple[str, ...]] = ("own", "drives", "widths")  # the fields it has a use for
 
     @property
     def per_channel(self) -> bool:
@@ -135,20 +139,36 @@ class CellHead(Head):
 
     @property
     def planes(self) -> list[Plane]:
-        return [
-            *(Plane(name, -INPUT_TOP, INPUT_TOP) for name in self.plane_names),
-            of_cells.STIRRED,
-        ]
+        return [*(Plane(name, -INPUT_TOP, INPUT_TOP) for name in self.plane_names), STIRRED]
 
     @property
     def inputs(self) -> int:
-        return sum([of_cells.FEATURES[name][0] for name in self.own]) + 2 * self.hidden
+        return sum([self.OFFERED.FEATURES[name][0] for name in self.own]) + 2 * self.hidden
+
+
+@dataclass(frozen=True)
+class CellHead(Corrector):
+    """It runs on each cell, and has a gate for each drive on each of four faces."""
+
+    PHYSICS, OFFERED, KEYS = "inertial", of_cells, (*Corrector.KEYS, "hidden")
 
     @property
     def outputs(self) -> int:
         return 4 * len(self.drives) + self.hidden
 
 
+@dataclass(frozen=True)
+class FaceHead(Corrector):
+    """It runs on the faces of both directions."""
+
+    PHYSICS, OFFERED = "top_down", of_faces
+
+    @property
+    def outputs(self) -> int:
+        return len(self.drives)
+
+
+_CORRECTORS: dict[str, type[Corrector]] = {"transport_cell": CellHead, "liquid_face": FaceHead}
 Heads = tuple[Head, ...]
 # (ops, head, features) -> gates from 0 to ONE
 Gates = Callable[[Ops, Head, Sequence[Array]], Sequence[Array]]
@@ -160,9 +180,9 @@ def heads_from(table: object) -> Heads:
     places = {f"{name}_{way}": (name, way) for name in _PROCESSES for way in DIRECTIONS}
     if not isinstance(table, Mapping) or not table:
         raise Error(f"heads must be a table of one or more, not {shown(table)}")
-    if list(table) == [CellHead.NAME]:
-        with within(f"head {CellHead.NAME}"):
-            return (_cell_head(table[CellHead.NAME]),)
+    if len(table) == 1 and (name := next(iter(table))) in _CORRECTORS:
+        with within(f"head {name}"):
+            return (_corrector(name, table[name]),)
     for name in table.keys() - places.keys():
         raise unknown("head", name, places)
     heads, processes = [], {places[name][0] for name in table}
@@ -178,17 +198,18 @@ def heads_table(heads: Heads) -> dict[str, dict[str, Any]]:
     rows = {head.name: asdict(head) for head in heads}
     for name, row in rows.items():
         del row["process"], row["direction"]
-        rows[name] = {key: row[key] for key in _OF_CELLS} if name == CellHead.NAME else row
+        rows[name] = {x: row[x] for x in _CORRECTORS[name].KEYS} if name in _CORRECTORS else row
     return rows
 
 
-def _cell_head(row: object) -> CellHead:
+def _corrector(name: str, row: object) -> Corrector:
+    kind, (process, direction) = _CORRECTORS[name], name.split("_")
     if not isinstance(row, Mapping):
         raise Error("its table is missing")
-    for key in row.keys() - set(_OF_CELLS):
-        raise unknown("key", key, _OF_CELLS)
-    head = checked({**row, "process": "transport", "direction": "cell"}, CellHead)
-    _check_names(head, {"own": of_cells.FEATURES, "drives": of_cells.DRIVES})
+    for key in row.keys() - set(kind.KEYS):
+        raise unknown("key", key, kind.KEYS)
+    head = checked({**row, "process": process, "direction": direction}, kind)
+    _check_names(head, {"own": kind.OFFERED.FEATURES, "drives": kind.OFFERED.DRIVES})
     if not (head.own and head.drives) or len(head.widths) > MAX_LAYERS:
         raise Error(
             f"it needs something to see and to steer, and may have {MAX_LAYERS} hidden layers"

@@ -79,14 +79,16 @@ class Model(ModelFile):
             x = ((x @ weight.T.astype(np.int32) + bias) >> layer.shift).clip(0, layer.output_top)
         return list(np.moveaxis(x.astype(np.int32), -1, 0))
 
-    def on_numpy(self, cell_size: float = 1.0) -> Physics:
+    def on_numpy(self, cell_size: float = 1.0, headroom: float = 0.0) -> Physics:
         """The learned physics for `NumpyOps`."""
-        return learned(self.heads, self.gates, self.substeps, cell_size)
+        return learned(self.heads, self.gates, self.substeps, cell_size, headroom)
 
-    def on_kernel(self, cell_size: float = 1.0) -> tuple[Physics, np.ndarray]:
+    def on_kernel(
+        self, cell_size: float = 1.0, headroom: float = 0.0
+    ) -> tuple[Physics, np.ndarray]:
         """The learned physics for the tracer, and the weights that its kernel reads."""
         blocks = [packed(*self.parts(layer)) for layer in self.layers()]
-        traced = learned(self.heads, _TracedGates(self.heads), self.substeps, cell_size)
+        traced = learned(self.heads, _TracedGates(self.heads), self.substeps, cell_size, headroom)
         return traced, np.concatenate(blocks)
 
 

@@ -104,9 +104,9 @@ class Network(nn.Module):
         ops = SmoothOps() if fields.energy.is_floating_point() else IntegerOps()
         return tick(ops, self.physics(), terrain, fields, properties)
 
-    def physics(self, cell_size: float = 1.0) -> Physics:
+    def physics(self, cell_size: float = 1.0, headroom: float = 0.0) -> Physics:
         """The learned physics for torch's `Ops`."""
-        return learned(self.heads, self.gates, self.substeps, cell_size)
+        return learned(self.heads, self.gates, self.substeps, cell_size, headroom)
 
     def frozen(self, device: torch.device) -> "Network":
         """A copy on a device, which learns nothing."""
@@ -116,7 +116,7 @@ class Network(nn.Module):
     def preview(self, state: State) -> Tick:
         """The tick that would follow a state."""
         device = next((x.device for x in self.parameters()), torch.device("cpu"))
-        physics = self.physics(state.materials.cell_size)
+        physics = self.physics(*state.materials.cell)
         return tick(IntegerOps(), physics, *tensors_of(state, device), state.properties())
 
     def gates(self, ops: Ops, head: Head, features: Sequence[Array]) -> Sequence[Array]:

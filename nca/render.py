@@ -6,16 +6,22 @@ from einops import rearrange, repeat
 from nca.spray import Liquid, with_spray
 from solvers import readings, units
 from solvers.errors import whole_number
-from solvers.inertial.grid import UNIT
 from solvers.kinds import kind_in
-from solvers.materials import Material
+from solvers.materials import PHASES, Material
 from solvers.properties import WATER_DENSITY
+from solvers.staggered import UNIT
 from solvers.state import State
+from solvers.top_down.floor import GROUND, Floor
+from solvers.top_down.start import COVER
 
 PICTURE_SIDE = 960  # pixels: what a picture's longer side is fitted to
 _MAX_SCALE = 16
 _VACUUM = np.array([10, 10, 18], np.float32)
 _EMBER = np.array([255, 96, 24], np.float32)
+_LOWLAND, _HIGHLAND = np.array([[74, 112, 62], [176, 160, 116]], np.float32)
+_FOAM = np.array([235, 245, 250], np.float32)
+# In an array with a margin: those below, above, to the right and to the left.
+_NEIGHBOURS = np.s_[2:, 1:-1], np.s_[:-2, 1:-1], np.s_[1:-1, 2:], np.s_[1:-1, :-2]
 _THIN_GAS = 0.25  # atmospheres: thinner gas fades to vacuum's black
 _GLOW = (600.0, 1500.0)  # K: where a solid starts to glow, and where it is brightest
 _SPECKLE = np.random.default_rng(0).integers(-1, 2, (256, 256, 1), np.int8)
@@ -28,6 +34,45 @@ def picture(state: State, scale: int | None = None, origin: tuple[int, int] = (0
     state is part of a map, `origin` is its (x, y) there, which keeps the speckle in its place.
     """
     state, scale = _fitted(state, scale)
+    image = (_from_above if state.materials.headroom else _from_the_side)(state, scale, origin)
+    return np.rint(image).clip(0, 255).astype(np.uint8)
+
+
+def _from_above(state: State, scale: int, origin: tuple[int, int]) -> np.ndarray:
+    """The ground is lit from the top left. Liquid hides more of it the deeper it is."""
+    floor, ground = Floor(*state.materials.cell), state.fields().hidden[GROUND.name][0]
+    (gas, air), (liquid, water), (powder, sand) = (_blend(state, x) for x in PHASES[:0:-1])
+    ground, heap, depth = ground * floor.metres, powder * floor.headroom, liquid * floor.headroom
+    solid = state.solid[0] > 0
+
+    def light(heights: np.ndarray, strength: float) -> np.ndarray:
+        """From each cell's slope to its open neighbours."""
+        around, walls = (np.pad(x, 1, "edge") for x in (heights, solid))
+        rise = [np.where(walls[at], heights, around[at]) for at in _NEIGHBOURS]
+        slope = (rise[0] - rise[1] + rise[2] - rise[3]) / floor.cell_size
+        return 1 + 0.45 * np.tanh(strength * slope)[..., None]
+
+    image = _mixed(_LOWLAND, _HIGHLAND, np.tanh(ground / 8) / 2 + 0.5)
+    image = _mixed(image, sand, 1 - np.exp(-heap / 0.05))
+    image = image * light(ground + heap, 1.2) * _grain(solid.shape, origin, 0.025)
+    water = (
+        water * (1.15 - 0.65 * np.tanh(depth / 2.5))[..., None] * light(ground + heap + depth, 2)
+    )
+    froude = np.hypot(*kind_in(state).velocity(state)[0]) / np.sqrt(units.GRAVITY * (depth + 0.1))
+    water = _mixed(water, _FOAM, 0.6 * (froude - 0.7).clip(0, 1))
+    image = _mixed(image, water, (1 - np.exp(-depth / 0.04)) * (1 - 0.35 * np.exp(-depth / 0.4)))
+    # Air is clear, any other gas is a haze, and a vacuum is dark.
+    atmospheres = np.minimum(gas / np.maximum(1 - liquid - powder, 0.01), 1)
+    clear = sum(readings.quanta(state, x)[0] for x in state.channels if x.name == COVER)
+    image = _mixed(
+        image, air, 0.6 * (1 - clear / np.maximum(gas * units.GAS_FULL, 1)) * atmospheres
+    )
+    image = _mixed(image, _VACUUM, 0.75 * (1 - atmospheres) ** 2 * (liquid + powder < 0.99))
+    image = np.where(solid[..., None], _rock(state, origin), image)
+    return repeat(image, "h w c -> (h s) (w t) c", s=scale, t=scale)
+
+
+def _from_the_side(state: State, scale: int, origin: tuple[int, int]) -> np.ndarray:
     gas, air = _blend(state, "gas")
     liquid, water = _blend(state, "liquid")
     powder, sand = _blend(state, "powder")
@@ -60,7 +105,7 @@ def picture(state: State, scale: int | None = None, origin: tuple[int, int] = (0
         speed = np.hypot(*kind_in(state).velocity(state)[0])
         loose = Liquid(liquid, powder, water, speed, drawn, background, 1 - cover)
         image = with_spray(image, loose, origin)
-    return np.rint(image).clip(0, 255).astype(np.uint8)
+    return image
 
 
 def difference(first: State, second: State, scale: int | None = None) -> np.ndarray:

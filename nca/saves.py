@@ -9,13 +9,14 @@ import numpy as np
 from nca.engines import COARSE, Setup
 from nca.game.core import Snapshot, with_stress
 from nca.game.ledger_format import check_records, records_from, records_table
+from nca.ground import Ground
 from nca.model import Model
 from solvers import readings, units
 from solvers.archive import InMemory, read_archive, write_archive
 from solvers.circles import Circles, checked_circles
 from solvers.errors import Error, real_number, shown, within
 from solvers.files import PathLike
-from solvers.kinds import checked_kind
+from solvers.kinds import cells_of, checked_kind
 from solvers.materials import Materials
 from solvers.rule import Constants
 from solvers.settings import checked
@@ -25,7 +26,7 @@ from solvers.stored import FIRST_PLANES, checked_state, converted, fitted
 FORMAT, FORMAT_VERSION = "nca-world save", 2
 MAX_SAVE_BYTES = 24 << 30  # the largest map with every channel
 C_MAGIC = b"NCAW"  # how a save of the C export begins; its version follows in four bytes
-_SETUP = ("engine", "physics", "cell_size", "constants", "collapse")  # what a header keeps of one
+_SETUP = ("engine", "physics", "cell_size", "headroom", "constants", "collapse")  # in a header
 _MEMORY, _STRESS = "memory.", "stress."
 
 
@@ -34,6 +35,7 @@ class _Header:
     engine: str
     physics: str = "classic"
     cell_size: float = 1.0
+    headroom: float = 0.0
     collapse: bool = False
     own_module: bool
     constants: Constants
@@ -72,6 +74,7 @@ def write_save(path: PathLike, world: Snapshot) -> None:
         engine=setup.engine,
         physics=setup.physics,
         cell_size=setup.cell_size,
+        headroom=setup.headroom,
         collapse=setup.collapse,
         own_module=own_module,
         constants=setup.constants or Constants(),
@@ -98,6 +101,8 @@ def read_save(
         raise Error(f"{path} is a C save, which only a C export's nca_load reads")
     if options.pop("temperature", None) is not None:
         raise Error(f"{path} is a save, which has its own temperatures: leave temperature out")
+    for name in Ground.taken(options).given():
+        raise Error(f"{path} is a save, which has its own ground: leave {name} out")
     table, arrays = read_archive(path, FORMAT, FORMAT_VERSION, MAX_SAVE_BYTES)
     with within(f"{path} is damaged"):
         header = checked(
@@ -118,9 +123,9 @@ def read_save(
         names = ", ".join(map(shown, header.processes))
         raise Error(f"{path} ran your own {names}, which a save cannot hold: pass processes=")
     saved = {name: getattr(header, name) for name in _SETUP}
-    physics, size = checked_kind(*((saved | given)[name] for name in ("physics", "cell_size")))
-    if size != header.cell_size:
-        raise Error(f"{path} has cells of {header.cell_size:g} m, and a save keeps its cell size")
+    physics, *cell = checked_kind(saved | given)
+    if tuple(cell) != state.materials.cell:
+        raise Error(f"{path} has {cells_of(*state.materials.cell)}, and a save keeps its cell size")
     if physics != header.physics and records.winds:
         raise Error(f"{path} has a wind at an edge, which the {physics} physics cannot have")
     if (engine in COARSE, physics) == (header.engine in COARSE, header.physics):
@@ -157,9 +162,7 @@ def _is_c_save(path: PathLike) -> bool:
 def _state_in(arrays: dict[str, np.ndarray], header: _Header) -> State:
     for name in set(ARRAYS) - arrays.keys():
         raise Error(f"its {name} is missing")
-    table = Materials(
-        header.materials, "its table", checked_kind(header.physics, header.cell_size)[1]
-    )
+    table = Materials(header.materials, "its table", *checked_kind(vars(header))[1:])
     channels = tuple(table.named(name) for name in header.channels)
     cells = {name: arrays[name][None] for name in ARRAYS}
     return checked_state(

@@ -1,17 +1,23 @@
-"""The NCA of the inertial physics: a network on each cell, which steers what its faces carry."""
+"""The NCAs that correct a rule: a network on each cell or face, which steers what flows there."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from nca.heads import CellHead, Gates
+from nca.heads import CellHead, FaceHead, Gates
 from solvers.cells import Cells
 from solvers.inertial.grid import Grid
-from solvers.inertial.perception import DRIVES, FEATURES, STIRRED, Surroundings, Values, joined
-from solvers.inertial.planes import STEPS, SWEPT, Planes, ahead, pair
+from solvers.inertial.perception import DRIVES, FEATURES, Surroundings
+from solvers.inertial.planes import SWEPT
 from solvers.inertial.swollen import Swollen
 from solvers.inertial.transport import Steering
-from solvers.ops import Array, Ops, clip, total
+from solvers.ops import Array, Ops, clip
 from solvers.perception.curves import INPUT_BITS, INPUT_TOP
+from solvers.perception.steered import STIRRED, Values, handedness, joined, stirred
+from solvers.staggered import STEPS, Planes, ahead, pair
+from solvers.top_down import liquid
+from solvers.top_down import perception as of_faces
+from solvers.top_down.floor import Floor
 from solvers.units import ONE, RATE_BITS
 
 _KEPT = 31  # 32nds of a hidden value last to the next step
@@ -54,10 +60,7 @@ class Steer:
         brought = [clip(ops, s.brought(x), -INPUT_TOP, INPUT_TOP) for x in hidden]
         seen = joined([FEATURES[name][1](s) for name in head.own])
         remembered = [Values(x[::2], x[1::2]) for x in (hidden, brought)]
-        # It sees each cell from the side on which the odd features add up to more, so a mirror
-        # changes nothing. Where they cancel, it neither sees nor does anything sideways.
-        lead = total(seen.odd, s.speed * 0)
-        sign = ops.where(lead > 0, 1, ops.where(lead < 0, -1, 0))
+        sign = handedness(ops, seen, s.speed * 0)
         even, odd = joined([seen, *remembered])
         gates = [2 * x - ONE for x in self.gates(ops, head, [*even, *[x * sign for x in odd]])]
 
@@ -76,3 +79,31 @@ class Steer:
             kept = ops.scale(hidden[index] + brought[index], _KEPT, 5)
             values.append(ops.scale(kept + change, say, RATE_BITS))
         return values
+
+
+@dataclass(frozen=True)
+class FaceSteer:
+    """The same for a top-down map, on both faces of a cell in turn."""
+
+    head: FaceHead
+    gates: Gates
+
+    def __call__(self, ops: Ops, cells: Cells, planes: Planes, floor: Floor) -> liquid.Steering:
+        names, zero = self.head.drives, cells.fill * 0
+        found = {name: [zero, zero] for name in of_faces.DRIVES}
+        for axis in range(len(STEPS)):
+            s = of_faces.Reach(ops, cells, planes, floor, axis)
+            values = ops.when(s.say > 0, partial(self._outputs, s), [zero] * len(names))
+            for name, value in zip(names, values, strict=True):
+                found[name][axis] = value
+        count = stirred(ops, planes, of_faces.moving(ops, planes, floor), floor)
+        return liquid.Steering(**found, planes={STIRRED.name: count})
+
+    def _outputs(self, s: of_faces.Reach) -> list[Array]:
+        ops, head = s.ops, self.head
+        seen = joined([of_faces.FEATURES[name][1](s) for name in head.own])
+        sign = handedness(ops, seen, s.say * 0)
+        gates = self.gates(ops, head, [*seen.even, *[x * sign for x in seen.odd]])
+        most = [ops.scale(of_faces.DRIVES[name](s), s.say, RATE_BITS) for name in head.drives]
+        pairs = zip(most, gates, strict=True)
+        return [ops.scale(x, (2 * gate - ONE) * s.sign, RATE_BITS) for x, gate in pairs]

@@ -4,18 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from nca.heads import CellHead, Gates, Head, Heads
+from nca.heads import CellHead, FaceHead, Gates, Head, Heads
 from nca.perceive import Percept, features, percept, sights
-from nca.steering import Steer
+from nca.steering import FaceSteer, Steer
 from solvers.faces import Face, added, stream
 from solvers.inertial import inertial
 from solvers.inertial.grid import Grid
 from solvers.inertial.transport import Transport
 from solvers.ops import Array, Ops, clip, total
 from solvers.perception.curves import POWER_BITS, power_of_two
-from solvers.process import Changes, Physics
+from solvers.process import Changes, JointRule, Physics
 from solvers.properties import Properties
 from solvers.rule import classic
+from solvers.top_down import top_down
+from solvers.top_down.floor import HEADROOM, Floor
+from solvers.top_down.liquid import Flow
 from solvers.units import ONE, RATE_BITS
 
 # An exponential gate spans this many doublings from shut to open,
@@ -26,17 +29,19 @@ NEUTRAL_GATE = _BELOW / OCTAVES
 _FEW_DRIVES = 3  # the sum of so many, and of a hidden value, fits in 32 bits
 
 
-def learned(heads: Heads, gates: Gates, substeps: int = 1, cell_size: float = 1.0) -> Physics:
+def learned(
+    heads: Heads, gates: Gates, substeps: int = 1, cell_size: float = 1.0, headroom: float = 0.0
+) -> Physics:
     """The declared processes with networks for their rules.
 
-    A classic one that has no heads does nothing. An inertial one keeps its hand-written rule.
+    A classic one that has no heads does nothing. Any other keeps its hand-written rule.
     """
-    if isinstance(cell := heads[0], CellHead):
-        physics = inertial(grid := Grid(cell_size))
-        plain, steered = physics.named(cell.process), Transport(grid, Steer(cell, gates))
-        return physics.including(
-            [replace(plain, planes=(*plain.planes, *cell.planes), joint=steered)]
-        )
+    if isinstance(first := heads[0], CellHead):
+        grid = Grid(cell_size)
+        return _steered(inertial(grid), first, Transport(grid, Steer(first, gates)))
+    if isinstance(first, FaceHead):
+        floor = Floor(cell_size, headroom or HEADROOM)
+        return _steered(top_down(floor), first, Flow(floor, FaceSteer(first, gates)))
     processes = []
     for process in classic().processes:
         own = tuple(head for head in heads if head.process == process.name)
@@ -44,6 +49,11 @@ def learned(heads: Heads, gates: Gates, substeps: int = 1, cell_size: float = 1.
         rule = Automaton(own, gates) if own else None
         processes.append(replace(process, planes=tuple(planes), flows=rule))
     return Physics(tuple(processes), substeps)
+
+
+def _steered(physics: Physics, head: Head, rule: JointRule) -> Physics:
+    plain = physics.named(head.process)
+    return physics.including([replace(plain, planes=(*plain.planes, *head.planes), joint=rule)])
 
 
 @dataclass(frozen=True)

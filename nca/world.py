@@ -40,6 +40,7 @@ from nca.game.queries import Reading, Room
 from nca.game.stress import METHODS, StressReader, overlay_method
 from nca.game.tick import advance_some, after_first_ticks
 from nca.game.tiles import Canvas, Tile
+from nca.ground import Ground, floor_of
 from nca.levels.choose import Choices
 from nca.model import table_for
 from solvers import readings, units
@@ -56,14 +57,16 @@ from solvers.units import ROOM_TEMPERATURE
 
 
 class World:
-    """A side view of a grid of cells. Arrays are indexed [y, x], with row 0 on top.
+    """A grid of cells, seen from the side or from above. Arrays are indexed [y, x], with row 0 on top.
 
     Make one with `from_text`, `from_arrays` or `load`. Each takes these options:
 
     engine: "nca" (the learned automaton), "reference" or "compiled" (the hand-written rule), "far"
         (the learned graph network on coarse regions) or "hybrid" (`compiled` around each `focus`).
-    physics: "classic" (the default), or "inertial", which has momentum and real pressure.
-    cell_size: for "inertial", a cell's width and height, from 1/8 m to 4 m. It is 1 m deep.
+    physics: "classic" (the default), "inertial", which has momentum and real pressure, or
+        "top_down", which is seen from above.
+    cell_size: for the last two, a cell's side, from 1/8 m to 4 m. In a side view it is 1 m deep.
+    ground, ground_range, roughness, headroom: for "top_down"; see docs/top-down.md.
     device: "cpu", "cuda", or "wgpu" for compute shaders on any GPU.
     temperature: kelvin, as a number or an (H, W) array. Default: each material's own.
     model: a model file, a `Model`, a `FarModel` or a `nca.network.Network`. Default: shipped.
@@ -110,10 +113,12 @@ class World:
         **options: Any,
     ) -> "World":
         """A world from a text map: one character a cell, one line a row."""
+        ground = Ground.taken(options)
         setup = Setup.checked(engine=engine, device=device, model=model, **options)
-        table = table_for(setup.model, materials).sized(setup.cell_size)
+        table = table_for(setup.model, materials).sized(*setup.cell)
         grid = maps.parse_map(text, table)
-        return cls(maps.started_from_grid(grid, temperature, table, heat_speed, setup.kind), setup)
+        state = maps.started_from_grid(grid, temperature, table, heat_speed, setup.kind)
+        return cls(ground.under(state), setup)
 
     @classmethod
     def from_arrays(
@@ -132,10 +137,12 @@ class World:
 
         A plain number of kilograms goes into every open cell. What is given nothing is vacuum.
         """
+        ground = Ground.taken(options)
         setup = Setup.checked(engine=engine, device=device, model=model, **options)
         masses = {} if masses is None else masses
-        table = table_for(setup.model, materials).sized(setup.cell_size)
-        return cls(state_from_arrays(solid, masses, temperature, table, heat_speed), setup)
+        table = table_for(setup.model, materials).sized(*setup.cell)
+        state = state_from_arrays(solid, masses, temperature, table, heat_speed)
+        return cls(ground.under(state), setup)
 
     @classmethod
     def load(
@@ -165,10 +172,12 @@ class World:
                 return cls.from_snapshot(snapshot)
         materials, temperature = options.pop("materials", None), options.pop("temperature", None)
         heat_speed = options.pop("heat_speed", units.DEFAULT_HEAT_SPEED)
+        ground = Ground.taken(options, path)
         setup = Setup.checked(engine=engine, **options)
-        table = table_for(setup.model, materials).sized(setup.cell_size)
+        table = table_for(setup.model, materials).sized(*setup.cell)
         grid = levels.read_grid(path, table, layer, level, legend)
-        return cls(maps.started_from_grid(grid, temperature, table, heat_speed, setup.kind), setup)
+        state = maps.started_from_grid(grid, temperature, table, heat_speed, setup.kind)
+        return cls(ground.under(state), setup)
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> "World":
@@ -179,7 +188,7 @@ class World:
     def from_state(cls, state: State, engine: str | None = "nca", **options: Any) -> Self:
         """A world from a state, such as another world's or one from `training.scenes`.
 
-        One that has run in the inertial physics goes on in it, unless another is given.
+        One that has run in another physics than the classic one goes on in it, unless another is given.
         """
         return cls(state, Setup.checked(engine=engine, **options_in(state) | options))
 
@@ -212,7 +221,7 @@ class World:
 
     @property
     def cell_size(self) -> float:
-        """A cell's width and height in metres. It is 1 m deep."""
+        """A cell's side in metres."""
         return self.setup.cell_size
 
     @property
@@ -364,6 +373,12 @@ class World:
         """Write whole numbers into a plane that a process keeps, within its bounds."""
         editing.set_plane(self._core, x, y, name, value)
 
+    @takes_mask
+    @shared_input
+    def raise_ground(self, x: Any, y: Any, metres: Any) -> None:
+        """Seen from above, raise the ground with all that lies on it. A negative height digs."""
+        editing.raise_ground(self._core, x, y, metres)
+
     # Fixtures. Sources, drains, pumps and heaters act before each tick, and carry over what is less
     # than a quantum.
 
@@ -454,6 +469,15 @@ class World:
     def velocity(self) -> np.ndarray:
         """(2, H, W) m/s, rightward then downward: of each cell's mobile matter, by mass."""
         return self.setup.kind.velocity(self._core.state())[0]
+
+    def depth(self) -> np.ndarray:
+        """(H, W) metres of liquid, seen from above."""
+        metres = floor_of(self.materials, "depth").metres
+        return readings.phase_total(self._core.state(), "liquid")[0] * metres
+
+    def ground(self) -> np.ndarray:
+        """(H, W) metres: the ground's height, seen from above. Powder lies on top of it."""
+        return floor_of(self.materials, "ground").metres * self.plane("ground")
 
     def solid(self) -> np.ndarray:
         """(H, W) bool."""

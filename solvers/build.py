@@ -46,7 +46,7 @@ def state_from_arrays(
             raise Error(f"the mass of {material.name} is given twice")
         label = f"the mass of {material.name}"
         most = (units.MAX_GAS if material.phase == "gas" else units.MAX_FILL) * material.quantum
-        kilograms = _numbers(label, mass, names.shape, 0, most, "kg")
+        kilograms = checked_numbers(label, mass, names.shape, 0, most, "kg")
         # A plain number fills the open cells. An array must itself leave the solids out.
         if np.ndim(mass) == 0:
             kilograms = np.where(numbers == 0, kilograms, 0)
@@ -99,7 +99,9 @@ def assemble(
 
 def checked_temperature(given: Any, shape: tuple[int, ...]) -> np.ndarray:
     """Kelvin for each cell, from a number or an array."""
-    return _numbers("temperature", given, shape, units.MIN_TEMPERATURE, units.MAX_TEMPERATURE, "K")
+    return checked_numbers(
+        "temperature", given, shape, units.MIN_TEMPERATURE, units.MAX_TEMPERATURE, "K"
+    )
 
 
 def _array(label: str, value: Any) -> np.ndarray:
@@ -109,9 +111,10 @@ def _array(label: str, value: Any) -> np.ndarray:
         raise Error(f"{label} is ragged: its rows differ in length") from None
 
 
-def _numbers(
+def checked_numbers(
     label: str, value: Any, shape: tuple[int, ...], low: float, high: float, unit: str
 ) -> np.ndarray:
+    """A value for each cell, from a number or an array."""
     array = _array(label, value)
     if array.dtype.kind not in "iuf":
         raise Error(f"{label} must be a number or an array of numbers, in {unit}")

@@ -1,8 +1,8 @@
 """The kinds of physics, by the name that `physics=` takes: what each does besides its tick."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,13 +11,17 @@ from solvers.errors import Error, real_number, unknown
 from solvers.faces import DIRECTIONS
 from solvers.files import canonical
 from solvers.inertial import inertial, start
-from solvers.inertial.grid import MAX_CELL_SIZE, MIN_CELL_SIZE, UNIT, Grid
+from solvers.inertial.grid import Grid
 from solvers.inertial.start import Relay
 from solvers.ops import NumpyOps
 from solvers.process import Physics
 from solvers.rule import Constants, classic
 from solvers.rule.constants import DEFAULT
+from solvers.staggered import MAX_CELL_SIZE, MIN_CELL_SIZE, UNIT
 from solvers.state import State
+from solvers.top_down import top_down
+from solvers.top_down.floor import HEADROOM, MAX_HEADROOM, MIN_HEADROOM, Floor
+from solvers.top_down.start import shallow
 
 # (a plane's name, 0 or 1) -> its value in the cell above each, or in that to its left
 Behind = Callable[[str, int], np.ndarray]
@@ -108,47 +112,101 @@ class Inertial:
         return flows * (self.grid.speed / UNIT) * (moving / pore)[:, None] / _mobile_mass(state)
 
 
-KINDS = ("classic", "inertial")
+@dataclass(frozen=True)
+class TopDown:
+    """Seen from above."""
+
+    model: ClassVar[str] = "top_down"
+    floor: Floor
+    grid: None = None
+
+    def rule(self) -> Physics:
+        return top_down(self.floor)
+
+    def mapped(self, state: State, rows: range, height: int) -> State:
+        return shallow(_sized(state, self.floor.cell_size, self.floor.headroom))
+
+    def started(self, state: State, physics: Physics, relay: Relay) -> State:
+        state = _sized(state, self.floor.cell_size, self.floor.headroom)
+        return state.with_planes(physics.defaults)
+
+    def velocity(self, state: State, behind: Behind | None = None) -> np.ndarray:
+        momentum = sum(
+            _at_centres(state, stem, behind) * readings.phase_mass(state, phase)[:, None]
+            for stem, phase in (("current", "liquid"), ("draught", "gas"))
+        )
+        return momentum * (self.floor.speed / UNIT) / _mobile_mass(state)
 
 
-def checked_kind(name: object, cell_size: object) -> tuple[str, float]:
-    """A user's `physics=` and `cell_size=`."""
+KINDS = ("classic", "inertial", "top_down")
+
+
+class Chosen(NamedTuple):
+    """The options that choose a physics."""
+
+    physics: str = "classic"
+    cell_size: float = 1.0  # m
+    headroom: float = 0.0  # m; a side view has none
+
+
+def checked_kind(options: Mapping[str, Any]) -> Chosen:
+    """The `physics`, `cell_size` and `headroom` among a user's options."""
+    name, cell_size, headroom = (options.get(key, x) for key, x in Chosen()._asdict().items())
     physics = canonical(name) if isinstance(name, str) else None
     if physics not in KINDS:
         raise unknown("physics", name, KINDS)
     size = real_number("cell_size", cell_size, MIN_CELL_SIZE, MAX_CELL_SIZE, "m")
     if physics == "classic" and size != 1:
         raise Error('the classic physics has cells of 1 m only: choose physics="inertial"')
-    return physics, size
+    if physics == "top_down":
+        headroom = HEADROOM if headroom == 0 else headroom
+        return Chosen(
+            physics, size, real_number("headroom", headroom, MIN_HEADROOM, MAX_HEADROOM, "m")
+        )
+    if headroom != 0:
+        raise Error(f'headroom needs physics="top_down": {physics} is a side view')
+    return Chosen(physics, size)
 
 
-def kind_of(physics: str, cell_size: float = 1.0, constants: Constants | None = None) -> Kind:
-    """The kind of a checked name."""
+def kind_of(chosen: Chosen, constants: Constants | None = None) -> Kind:
+    """The kind of a checked choice."""
+    physics, cell_size, headroom = chosen
     if physics == "classic":
         return Classic(constants)
     if constants not in (None, DEFAULT):
         raise Error(f'constants are those of physics="classic", and {physics} has none to set')
-    return Inertial(Grid(cell_size))
+    return TopDown(Floor(cell_size, headroom)) if headroom else Inertial(Grid(cell_size))
 
 
 def kind_in(state: State) -> Kind:
     """The kind whose planes a state has, for those who have only the state."""
-    kind = Inertial(Grid(state.materials.cell_size))
-    return kind if kind.rule().defaults.keys() <= set(state.plane_names) else Classic()
+    return kind_of(Chosen(**options_in(state)))
 
 
 def options_in(state: object) -> dict[str, Any]:
-    """The `physics` and `cell_size` that a state was made with."""
-    grid = kind_in(state).grid if isinstance(state, State) else None
-    return {"physics": "inertial", "cell_size": grid.cell_size} if grid else {}
+    """The `physics` and the size of cell that a state was made with, unless those are classic."""
+    if not isinstance(state, State):
+        return {}
+    size, headroom = state.materials.cell
+    if headroom:
+        return Chosen("top_down", size, headroom)._asdict()
+    has_planes = inertial(Grid(size)).defaults.keys() <= set(state.plane_names)
+    return {"physics": "inertial", "cell_size": size} if has_planes else {}
 
 
-def _sized(state: State, size: float) -> State:
+def _sized(state: State, size: float, headroom: float = 0.0) -> State:
     """A generated scene takes any size. One that has been given its own would gain or lose mass."""
-    own = state.materials.cell_size
-    if own != size and (own != 1 or kind_in(state).grid):
-        raise Error(f"that state has cells of {own:g} m, and cannot run with cell_size={size:g}")
-    return state.sized(size)
+    own = state.materials.cell
+    if own != (size, headroom) and (own != (1, 0) or options_in(state)):
+        raise Error(
+            f"that state has {cells_of(*own)}, and cannot run with {cells_of(size, headroom)}"
+        )
+    return state.sized(size, headroom)
+
+
+def cells_of(size: float, headroom: float) -> str:
+    """For a message."""
+    return f"cells of {size:g} m" + (f" and {headroom:g} m of headroom" if headroom else "")
 
 
 def _at_centres(state: State, stem: str, behind: Behind | None) -> np.ndarray:

@@ -25,12 +25,17 @@ class Materials(Mapping[str, Material]):
     """A checked table, by name. Names are read in any letter case."""
 
     def __init__(
-        self, rows: Mapping[str, Any], source: PathLike = "materials", cell_size: float = 1.0
+        self,
+        rows: Mapping[str, Any],
+        source: PathLike = "materials",
+        cell_size: float = 1.0,
+        headroom: float = 0.0,
     ) -> None:
         """`rows` maps each name to its fields, as in the TOML file.
 
         A full cell has the same number of quanta at any `cell_size`, so the quanta of matter and
-        of energy grow with its volume.
+        of energy grow with its volume. It is 1 m deep, unless it is seen from above and so has a
+        `headroom`.
         """
         given = _by_name(rows, source)
         rows = {name: row for name, row in given.items() if name != REACTIONS}
@@ -53,7 +58,8 @@ class Materials(Mapping[str, Material]):
                 f"{source}: {len(self)} materials with each solid's rubble, "
                 f"over the limit of {MAX_MATERIALS}"
             )
-        self.cell_size, self.volume = cell_size, cell_size * cell_size  # m, and m3
+        self.cell_size, self.headroom = self.cell = cell_size, headroom  # m
+        self.volume = cell_size * cell_size * (headroom or 1.0)  # m3
         self.joules = self.volume * 2.0**-units.ENERGY_BITS  # in one quantum of energy
         for name, material in self._table.items():
             quantum = material.quantum * self.volume
@@ -76,18 +82,18 @@ class Materials(Mapping[str, Material]):
 
     def changed(self, rows: Mapping[str, Any], source: PathLike = "materials") -> "Materials":
         """This table with `rows` laid over it, field by field."""
-        return Materials(_laid_over(self.rows, _by_name(rows, source)), source, self.cell_size)
+        return Materials(_laid_over(self.rows, _by_name(rows, source)), source, *self.cell)
 
-    def sized(self, cell_size: float) -> "Materials":
+    def sized(self, cell_size: float, headroom: float = 0.0) -> "Materials":
         """This table, for cells of another size."""
-        return self if cell_size == self.cell_size else _sized(self, cell_size)
+        return self if (cell_size, headroom) == self.cell else _sized(self, cell_size, headroom)
 
     def inert(self) -> "Materials":
         """This table with no phase changes and no reactions."""
         rows = {name: row for name, row in self.rows.items() if name != REACTIONS}
         unchanging = {"heated_becomes": "", "cooled_becomes": ""}
         rows = {name: {**row, **unchanging} for name, row in rows.items()}
-        return Materials(rows, cell_size=self.cell_size)
+        return Materials(rows, "materials", *self.cell)
 
     def rubble(self, solid: Material) -> Material:
         """The powder that a solid breaks into. A quantum of each has the same mass and heat."""
@@ -116,6 +122,7 @@ class Materials(Mapping[str, Material]):
         """Order counts, because it numbers the solids."""
         return self is other or (
             isinstance(other, Materials)
+            and self.cell == other.cell
             and list(self.values()) == list(other.values())
             and self.conversions == other.conversions
         )
@@ -144,8 +151,8 @@ def as_materials(materials: Materials | PathLike | None) -> Materials:
 
 
 @lru_cache(maxsize=32)
-def _sized(table: Materials, cell_size: float) -> Materials:
-    return Materials(table.rows, cell_size=cell_size)
+def _sized(table: Materials, *cell: float) -> Materials:
+    return Materials(table.rows, "materials", *cell)
 
 
 def _read_rows(path: PathLike) -> dict[str, Any]:

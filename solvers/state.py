@@ -117,9 +117,9 @@ class State:
                 hidden[:, index] = own.get(name, default)
         return replace(self, hidden=hidden, plane_names=tuple(defaults))
 
-    def sized(self, cell_size: float) -> "State":
+    def sized(self, cell_size: float, headroom: float = 0.0) -> "State":
         """The same cells, each as full and as hot, at another size."""
-        table = self.materials.sized(cell_size)
+        table = self.materials.sized(cell_size, headroom)
         if table is self.materials:
             return self
         return replace(self, materials=table, channels=tuple(table[x.name] for x in self.channels))

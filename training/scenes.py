@@ -4,19 +4,23 @@ Seeds fall into separate streams, so a scene that is evaluated on was never trai
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
+from nca.ground import Ground
 from nca.maps import state_from_grid
 from solvers import units
 from solvers.build import assemble, check_size
 from solvers.errors import whole_number
+from solvers.kinds import Kind, TopDown
 from solvers.materials import Materials, shipped_materials
 from solvers.state import State
 
 STREAMS = {"train": 0, "validation": 1, "test": 2}
 MIN_SIZE = 8
+_HILLS = 0.3  # m: the standard deviation of a busy world's ground
 
 
 def generator(stream: str, *seed: int) -> np.random.Generator:
@@ -50,6 +54,15 @@ def busy_world(
     # 275 to 371 K, so that all the water starts as a liquid.
     kelvin = 323 + 20 * smooth_noise(random, size, 8.0).clip(-2.4, 2.4)
     return state_from_grid(grid, kelvin, table, heat_speed)
+
+
+def busy_in(kind: Kind, size: int, seed: int = 0, stream: str = "test", **options: Any) -> State:
+    """`busy_world` for a kind of physics. Seen from above, it lies on rolling ground."""
+    state = busy_world(size, seed, stream, **options)
+    if not isinstance(kind, TopDown):
+        return state
+    metres = _HILLS * smooth_noise(generator(stream, seed, 1), size, 6.0)
+    return Ground(metres).under(kind.mapped(state, range(size), size))
 
 
 def resting_world(

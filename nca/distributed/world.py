@@ -14,6 +14,7 @@ from nca.distributed.ranks import Ranks
 from nca.engines import Setup
 from nca.game.core import Core, Snapshot
 from nca.game.ledger import Records
+from nca.ground import Ground
 from nca.model import table_for
 from nca.world import World
 from solvers import units
@@ -188,13 +189,15 @@ def _from_map(
     **options: Any,
 ) -> tuple[Snapshot, int]:
     """This rank's rows of a map, and the map's height."""
+    ground = Ground.taken(options, path)
     check_local(setup := Setup.checked(**options))
     if isinstance(path, str | os.PathLike) and os.path.isdir(maps.find_map(path)):
         raise Error(f"{path} is a folder, but holds no checkpoint: it has no {shards.INDEX}")
-    table = table_for(setup.model, materials).sized(setup.cell_size)
+    table = table_for(setup.model, materials).sized(*setup.cell)
     grid = levels.read_grid(path, table, **choices)
     rows = rows_for(ranks.rank, ranks.size, len(grid))
     if temperature is not None:
         temperature = checked_temperature(temperature, grid.shape)[rows.start : rows.stop]
     own = maps.state_from_grid(grid[rows.start : rows.stop], temperature, table, heat_speed)
-    return Snapshot(setup, setup.kind.mapped(own, rows, len(grid)), Records({})), len(grid)
+    own = ground.under(setup.kind.mapped(own, rows, len(grid)), rows, len(grid))
+    return Snapshot(setup, own, Records({})), len(grid)

@@ -12,7 +12,7 @@ from solvers.engine import Engine, FlowEngine, NumpyEngine
 from solvers.errors import Error, shown, unknown, whole_number
 from solvers.files import PathLike
 from solvers.inertial.start import Relay, alone
-from solvers.kinds import Kind, checked_kind, kind_of
+from solvers.kinds import Chosen, Kind, checked_kind, kind_of
 from solvers.ops import NumpyOps
 from solvers.process import Physics, Process
 from solvers.rule import Constants
@@ -53,6 +53,7 @@ class Setup:
     processes: tuple[Process, ...] = ()  # your own, beside the built-in ones or in their place
     physics: str = "classic"
     cell_size: float = 1.0  # m
+    headroom: float = 0.0  # m, if it is seen from above
 
     @classmethod
     def checked(cls, **options: Any) -> "Setup":
@@ -60,6 +61,7 @@ class Setup:
         for name in options:
             if name not in cls.__dataclass_fields__:
                 known = [*cls.__dataclass_fields__, "temperature", "materials", "heat_speed"]
+                known += ["ground", "ground_range", "roughness"]
                 raise unknown("option", name, known)
         given = cls(**{name: value for name, value in options.items() if value is not None})
         engine, device = str(given.engine).lower(), str(given.device).lower()
@@ -73,8 +75,10 @@ class Setup:
             from nca.stress.model import screen_from
 
             given = replace(given, screen=screen_from(given.screen))
-        physics, size = checked_kind(given.physics, given.cell_size)
-        given = replace(given, engine=engine, device=device, physics=physics, cell_size=size)
+        physics = (chosen := checked_kind(vars(given))).physics
+        given = replace(given, engine=engine, device=device, **chosen._asdict())
+        if given.collapse and chosen.headroom:
+            raise Error('collapse needs a side view: physics="classic" or "inertial"')
         if given.coarse and physics != "classic":
             raise Error(
                 f'the {engine} engine runs physics="classic" only: {physics} runs on nca, compiled '
@@ -152,7 +156,12 @@ class Setup:
     @property
     def kind(self) -> Kind:
         """The physics, with its settings."""
-        return kind_of(self.physics, self.cell_size, self.constants)
+        return kind_of(Chosen(self.physics, *self.cell), self.constants)
+
+    @property
+    def cell(self) -> tuple[float, float]:
+        """Its size and its headroom."""
+        return self.cell_size, self.headroom
 
     @property
     def coarse(self) -> bool:
@@ -178,8 +187,8 @@ class Setup:
         """The physics of the cells. Unless it holds a user's own module, it can be traced."""
         if self.engine != "nca":
             return self.rule()
-        model, size = self.integer_model, self.cell_size
-        own = model.on_kernel(size)[0] if model else self.network().physics(size)
+        model = self.integer_model
+        own = model.on_kernel(*self.cell)[0] if model else self.network().physics(*self.cell)
         return own.including(self.processes)
 
     def started(self, state: State, relay: Relay = alone) -> State:
@@ -215,11 +224,11 @@ class Setup:
             if self.engine != "nca":
                 return TorchEngine(state, self.rule(), device, self.threads)
             network = self.network().frozen(device)
-            physics = network.physics(self.cell_size).including(self.processes)
+            physics = network.physics(*self.cell).including(self.processes)
             return TorchEngine(state, physics, device, self.threads, cudnn=network.custom)
         from solvers.fused.engine import FusedEngine
 
-        weights = self.integer_model.on_kernel()[1] if self.integer_model else None
+        weights = self.integer_model.on_kernel(*self.cell)[1] if self.integer_model else None
         return FusedEngine(state, self.automaton(), weights, self.threads)
 
     def start_coarse(
@@ -253,7 +262,7 @@ class Setup:
             result = self.network().preview(state)
         else:
             model = self.integer_model
-            physics = model.on_numpy(self.cell_size) if model else self.rule()
+            physics = model.on_numpy(*self.cell) if model else self.rule()
             planes = state.terrain(), state.fields(), state.properties()
             result = tick(NumpyOps(), physics.including(self.processes), *planes)
         taken, wanted = result.correction()

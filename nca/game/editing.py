@@ -1,5 +1,6 @@
 """The edits of `World`, which documents them. Each lands whole, or not at all."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -12,12 +13,14 @@ from nca.game.draft import MOBILE, Draft
 from nca.game.parcel import MOST, Parcel, checked_parcel
 from nca.game.places import Places, ends_in, places_in
 from nca.game.tally import counted
+from nca.ground import floor_of
 from solvers import units
 from solvers.errors import Error, unknown, whole_number
 from solvers.material import Material
 from solvers.materials import Materials
 from solvers.process import Plane
 from solvers.state import stack
+from solvers.top_down.floor import GROUND
 
 
 def dig(core: Core, x: Any, y: Any) -> Any:
@@ -106,6 +109,22 @@ def set_plane(core: Core, x: Any, y: Any, name: str, value: Any) -> None:
         xs, ys = np.array(list(last)).T
         cells = stack([core.read(ys, xs)])
         cells.fields().hidden[plane.name][:] = list(last.values())
+        core.write(ys, xs, cells)
+
+
+def raise_ground(core: Core, x: Any, y: Any, metres: Any) -> None:
+    floor, places = floor_of(core.materials, "raise_ground"), places_in(core.shape, x, y)
+    most, gains = GROUND.high * floor.metres, Counter[tuple[int, int]]()
+    given = places.values("metres", metres, -2 * most, 2 * most, "m")
+    for place, height in zip(places.each(), given, strict=True):
+        gains[place] += floor.quanta(height)
+    if gains:
+        xs, ys = np.array(list(gains)).T
+        cells = stack([core.read(ys, xs)])
+        ground = cells.fields().hidden[GROUND.name]
+        if abs(raised := ground + np.array(list(gains.values()))).max() > GROUND.high:
+            raise Error(f"the ground must stay from {-most:g} to {most:g} m")
+        ground[:] = raised
         core.write(ys, xs, cells)
 
 

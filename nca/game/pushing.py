@@ -10,18 +10,23 @@ from nca.game.parcel import MOST
 from nca.game.places import places_in
 from solvers import readings
 from solvers.errors import Error
-from solvers.inertial.grid import UNIT
+from solvers.kinds import TopDown
 from solvers.material import ADMITS
+from solvers.staggered import UNIT
 from solvers.state import solid_table, stack
 
 _AXES = ((1, 0), (0, 1))  # (dx, dy)
+_FROM_ABOVE = ["current", "draught"]
 
 
 def push(core: Core, x: Any, y: Any, px: Any, py: Any) -> None:
     """A cell's open faces on an axis share it. Each moves half of the two cells beside it."""
-    grid, places = core.setup.kind.grid, places_in(core.shape, x, y)
+    kind, places = core.setup.kind, places_in(core.shape, x, y)
+    grid, stems = (
+        (kind.floor, _FROM_ABOVE) if isinstance(kind, TopDown) else (kind.grid, ["velocity"])
+    )
     if not grid:
-        raise Error('push needs physics="inertial": the classic physics has no momentum to add to')
+        raise Error('push needs physics="inertial" or "top_down": classic has no momentum')
     impulses = places.values("px", px, -MOST, MOST), places.values("py", py, -MOST, MOST)
     (height, width), pushed = core.shape, places.each()
     around = [(x + dx, y + dy) for x, y in pushed for dx, dy in ((0, 0), *_AXES, (-1, 0), (0, -1))]
@@ -30,14 +35,13 @@ def push(core: Core, x: Any, y: Any, px: Any, py: Any) -> None:
         return
     xs, ys = np.array(near).T
     cells, index = stack([core.read(ys, xs)]), {place: i for i, place in enumerate(near)}
-    kilograms = readings.phase_mass(cells, "powder", "liquid", "gas").ravel().tolist()
+    phases = ("powder", "liquid", "gas")[isinstance(kind, TopDown) :]  # there, powder only slumps
+    kilograms = readings.phase_mass(cells, *phases).ravel().tolist()
     passable = solid_table(cells.materials)[-1][cells.solid.ravel()] >= ADMITS["gas"]
     planes = {name: plane[0, 0] for name, plane in cells.fields().hidden.items()}
     for (x, y), *own in zip(pushed, *impulses, strict=True):
         here = index[x, y]
-        for impulse, (dx, dy), plane in zip(
-            own, _AXES, ("velocity.side", "velocity.down"), strict=True
-        ):
+        for impulse, (dx, dy), face in zip(own, _AXES, ("side", "down"), strict=True):
             ends = [index.get(place) for place in ((x - dx, y - dy), (x, y), (x + dx, y + dy))]
             faces = [
                 (a, b)
@@ -46,6 +50,9 @@ def push(core: Core, x: Any, y: Any, px: Any, py: Any) -> None:
             ]
             for a, b in faces if impulse and kilograms[here] else ():
                 gain = 2 * impulse / len(faces) / (kilograms[a] + kilograms[b]) / grid.speed
-                velocity = int(planes[plane][a]) + round(min(max(gain, -2), 2) * UNIT)
-                planes[plane][a], planes["bed"][here] = min(max(velocity, -UNIT), UNIT), 0
+                for plane in (planes[f"{stem}.{face}"] for stem in stems):
+                    velocity = int(plane[a]) + round(min(max(gain, -2), 2) * UNIT)
+                    plane[a] = min(max(velocity, -UNIT), UNIT)
+                if "bed" in planes:
+                    planes["bed"][here] = 0
     core.write(ys, xs, cells)

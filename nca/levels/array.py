@@ -31,6 +31,13 @@ def mapped(path: PathLike) -> mmap.mmap | None:
 
 
 def read_array(data: bytes | mmap.mmap) -> Document:
+    """As a level."""
+    array = array_in(data)
+    layer = layer_of_colours(array) if array.ndim == 3 else layer_of(array)
+    return Document.flat("a numpy array", layer)
+
+
+def array_in(data: bytes | mmap.mmap) -> np.ndarray:
     """The header is checked before any cell is touched, and nothing is unpickled."""
     stream, header = io.BytesIO(data[:_LONGEST_HEADER]), np.lib.format
     try:
@@ -53,8 +60,7 @@ def read_array(data: bytes | mmap.mmap) -> Document:
     array = np.frombuffer(data, dtype, math.prod(shape), stream.tell())
     if dtype.kind == "U" and array.view(dtype.str[0] + "u4").max() > sys.maxunicode:
         raise Error("the array is damaged: its names are not text")
-    array = array.reshape(shape, order="F" if by_columns else "C")
-    return Document.flat("a numpy array", layer_of_colours(array) if pixels else layer_of(array))
+    return array.reshape(shape, order="F" if by_columns else "C")
 
 
 def layer_of(array: np.ndarray) -> Layer:

@@ -30,6 +30,12 @@ def is_image(data: bytes) -> bool:
 
 def read_image(data: bytes) -> Document:
     """Palette indices, grey levels or colours. Of an animation, the first frame."""
+    image = image_in(data)
+    return Document.flat(f"a {image.format} image", _layer(image))
+
+
+def image_in(data: bytes) -> "Image":
+    """Decoded, unless it is damaged or too large."""
     from PIL import Image
 
     formats = ("PNG", "BMP", "GIF")
@@ -45,7 +51,7 @@ def read_image(data: bytes) -> Document:
             if nudged:
                 palette = image.getpalette() or []
                 image.putpalette([*palette[:2], 0, *palette[3:]])
-            return Document.flat(f"a {image.format} image", _layer(image))
+            return image
     except Error:
         raise
     except Image.DecompressionBombError:

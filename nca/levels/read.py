@@ -53,6 +53,21 @@ def read_grid(
         return grid_of(chosen, meanings(chosen, checked, materials), materials)
 
 
+def read_heights(path: PathLike) -> tuple[np.ndarray, bool]:
+    """A .npy array as it is, or an image's greys from 0 to 1; and whether it was an image."""
+    data = read_bytes(path, MAX_LEVEL_BYTES)
+    if data.startswith(array.MAGIC):
+        return array.array_in(data), False
+    if not image.is_image(data):
+        raise Error("it is neither a .npy array nor a PNG, BMP or GIF")
+    if (picture := image.image_in(data)).mode.startswith("I"):
+        return np.asarray(picture) / 65535, True
+    colours = np.asarray(picture.convert("RGB"))
+    if (colours != colours[..., :1]).any():
+        raise Error("it has colours, and heights must be greys")
+    return colours[..., 0] / 255, True
+
+
 def _document(content: Document | str, materials: Materials, legend: Legend) -> Document:
     if isinstance(content, Document):
         return content

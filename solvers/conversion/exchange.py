@@ -55,7 +55,7 @@ def exchange(
         def moved(
             i: int = i, enters: Array = enters, space: Array = space, wishes: Sequence = wishes
         ) -> list[Array]:
-            gifts = _gifts(ops, amounts[i], enters, space, *wishes)
+            gifts = _gifts(ops, amounts[i], enters, space, plan.upright, *wishes)
             each = plan.properties.channels[i].capacity
             heat = [ops.portion(fields.energy, ops.wide(x) * each, capacity) for x in gifts]
             return [_gained(ops, gifts), _gained(ops, heat)]
@@ -96,6 +96,7 @@ def _gifts(
     amount: Array,
     enters: Array,
     space: Array,
+    upright: bool,
     leaving: Array,
     soaking: Array,
     lacking: Array,
@@ -103,7 +104,9 @@ def _gifts(
 ) -> list[Array]:
     """What each cell gives of one channel, each way."""
     quarter, outlet = ops.scale(amount, 1, 2), ops.where(enters, space, 0)
-    rest = amount - 3 * quarter  # it goes up out of a solid and down into one, so that none stays
+    # The rest goes up out of a solid and down into one, so that none stays. No way is special
+    # when seen from above.
+    rest = amount - 3 * quarter if upright else quarter
     drawn, lacking = ops.minimum(want, space), ops.minimum(ops.scale(lacking + 3, 1, 2), space)
     gifts = []
     for way in WAYS:
@@ -111,7 +114,7 @@ def _gifts(
         gift = ops.minimum(out, ops.shift(outlet, *way))
         pulled = ops.where(enters, ops.minimum(quarter, ops.shift(drawn, *way)), 0)
         gift = ops.maximum(gift, pulled)
-        if way != _UP:
+        if way != _UP or not upright:
             soaked = ops.minimum(rest if way == _DOWN else quarter, soaking)
             gift = ops.maximum(gift, ops.minimum(soaked, ops.shift(lacking, *way)))
         gifts.append(gift)

@@ -51,6 +51,7 @@ class Plan(NamedTuple):
     channels: tuple[Material, ...]
     properties: Properties
     moves: tuple[Move, ...]
+    upright: bool  # whether the map has an up and a down
 
 
 class Outcome(NamedTuple):
@@ -69,7 +70,7 @@ def plan_for(materials: Materials, present: frozenset[str]) -> Plan:
     mobile = (materials[name] for name in names if materials[name].phase != "solid")
     channels = tuple(sorted(mobile, key=channel_order))
     moves = tuple(_move(conversion, materials, channels) for conversion in conversions)
-    return Plan(channels, properties_of(channels, 0), moves)
+    return Plan(channels, properties_of(channels, 0), moves, not materials.headroom)
 
 
 def whole_plan(materials: Materials, channels: Iterable[Material]) -> Plan:

@@ -143,8 +143,11 @@ def _borne(
 ) -> Array:
     """Whether the cell below is a solid, the edge, or full of powder or of a liquid to float on.
 
-    A thin layer of the same solid bears no more until it has soaked up its fill.
+    A thin layer of the same solid bears no more until it has soaked up its fill. Seen from above,
+    the ground bears all.
     """
+    if not plan.upright:
+        return terrain.mass > -1
     zero, first = terrain.mass * 0, move.lot[0][0]
     load = total([amounts[i] for i in plan.properties.powders if i != first], zero)
     load = load + amounts[first] if move.floats else load

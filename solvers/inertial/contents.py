@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from solvers import units
 from solvers.cells import Cells
-from solvers.inertial.grid import QUANTUM, STIFFNESS_BITS, UNIT, UNIT_BITS, Grid
+from solvers.inertial.grid import QUANTUM, STIFFNESS_BITS, Grid
 from solvers.ops import Array, Ops, clip, total
 from solvers.properties import Properties
+from solvers.staggered import UNIT, UNIT_BITS
 from solvers.units import FULL, FULL_BITS, KELVIN, RATE_BITS
 
 MASS_BITS = 20  # inertia counts in 2^-20 of a cell of water

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from solvers import units
 from solvers.cells import capacity_in
 from solvers.faces import Face, stirring
-from solvers.inertial.grid import Grid
-from solvers.inertial.planes import STEPS, ahead
 from solvers.ops import Ops, clip
 from solvers.process import HEAT, Changes, Process
 from solvers.properties import Properties
 from solvers.rule import heat
+from solvers.staggered import STEPS, Lattice, ahead
 from solvers.units import FULL, KELVIN, RATE_BITS, TEMPERATURE_BITS
 
 # Within gas, `heat_speed` counts for 2^-this, or conduction would wipe out every draught's cause.
@@ -21,14 +20,15 @@ _GAS_BITS = 5
 _EDDIES = 3.75  # m2/s, where each metre is a kelvin or more warmer than the one above
 
 
-def process(grid: Grid) -> Process:
-    """Conduction, for one step and one size of cell."""
-    return Process("heat", flows=_Rule(grid), moves=("heat",), where=heat.PROCESS.where)
+def process(grid: Lattice, upright: bool = True) -> Process:
+    """Conduction, for one step and one size of cell. Only an `upright` map has eddies."""
+    return Process("heat", flows=_Rule(grid, upright), moves=("heat",), where=heat.PROCESS.where)
 
 
 @dataclass(frozen=True)
 class _Rule:
-    grid: Grid
+    grid: Lattice
+    upright: bool
 
     def __call__(self, ops: Ops, face: Face, properties: Properties) -> Changes:
         a, b, size = face.a, face.b, self.grid.cell_size
@@ -37,7 +37,7 @@ class _Rule:
         passed = ops.scale(heat.conduction(ops, face, properties), share, 12)
         airy = ops.minimum(a.room, b.room) >= FULL
         passed = ops.where(airy, ops.scale(passed, 1, _GAS_BITS), passed)
-        if face.down:
+        if face.down and self.upright:
             # Gas's own currents are weak, and strong eddies would wipe out what drives them.
             fluid = capacity_in(ops, a.amounts, properties.liquids, properties, a.fill * 0)
             fluid = fluid + ops.scale(a.gas_capacity, 1, 3)

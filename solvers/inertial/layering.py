@@ -7,11 +7,11 @@ from solvers import units
 from solvers.cells import Cells
 from solvers.faces import Face, Flows, added, faces_of, layering, mixing
 from solvers.inertial.grid import Grid
-from solvers.inertial.planes import Planes, on_faces
 from solvers.ops import Array, Ops
 from solvers.process import Changes, Process
 from solvers.properties import Properties
 from solvers.rule.constants import times
+from solvers.staggered import Planes, on_faces
 
 _LIQUID_SLIP = 1.5  # m/s
 _GAS_SLIP = 4.5  # m/s, times the two gases' Atwood number beyond this one:

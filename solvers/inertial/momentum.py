@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from solvers import units
 from solvers.cells import Cells
 from solvers.inertial.grid import Grid
-from solvers.inertial.planes import STEPS, Step, ahead, behind
 from solvers.ops import Array, Ops, total
-from solvers.residual import divergence
+from solvers.staggered import STEPS, Step, advected, ahead, gaps_around
 from solvers.units import FULL_BITS, RATE_BITS
 
 # m2/s, for a liquid that does not run at all. Real lava, at a hundredth, would splash like water.
@@ -25,25 +24,12 @@ def carried(
     loose: Array,
     grid: Grid,
 ) -> list[Array]:
-    """The velocities after these `masses` have crossed the faces.
-
-    Each face has the two half cells beside it, and what enters those brings its own velocity.
-    """
-    inertia = ops.maximum(inertia - divergence(ops, masses), 0)
+    """The velocities after these `masses` have crossed the faces."""
+    moved = advected(ops, velocities, masses, inertia)
     viscosity, kept = _viscosity(ops, cells, loose, grid), 1 - grid.drag * grid.seconds
     result = []
-    for velocity, step in zip(velocities, STEPS, strict=True):
-        arrivals, gaps = [], []
-        for mass, way in zip(masses, STEPS, strict=True):
-            both = mass + ahead(ops, mass, step)
-            # Along its own axis, the half cell behind a face may be the first on the map.
-            before = mass + behind(ops, mass, way) if way == step else behind(ops, both, way)
-            arrivals += [ops.maximum(-both, 0), ops.maximum(before, 0)]
-            gaps += [ahead(ops, velocity, way) - velocity, behind(ops, velocity, way) - velocity]
-        gained = total([ops.wide(x) * gap for x, gap in zip(arrivals, gaps, strict=True)], None)
-        held = ops.maximum(inertia + ahead(ops, inertia, step), total(arrivals, None))
-        after = velocity + ops.divide(gained, ops.maximum(held, 1))
-        after = after + _shared(ops, viscosity, gaps, step)
+    for velocity, (after, held), step in zip(velocities, moved, STEPS, strict=True):
+        after = after + _shared(ops, viscosity, gaps_around(ops, velocity), step)
         result.append(ops.where(held > 0, ops.scale(after, round(kept * 2**24), 24), 0))
     return result
 

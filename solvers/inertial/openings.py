@@ -5,22 +5,12 @@ from typing import NamedTuple
 from solvers.cells import Cells
 from solvers.inertial import contents
 from solvers.inertial.contents import MASS_BITS, WEIGHT_BITS
-from solvers.inertial.grid import (
-    QUANTUM,
-    SUBSTEP_BITS,
-    UNIT,
-    UNIT_BITS,
-    Grid,
-)
-from solvers.inertial.planes import (
-    TOP_SPEED,
-    Planes,
-    Step,
-    ahead,
-)
+from solvers.inertial.grid import QUANTUM, SUBSTEP_BITS, Grid
+from solvers.inertial.planes import TOP_SPEED
 from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip
 from solvers.properties import Properties
+from solvers.staggered import UNIT, UNIT_BITS, Planes, Step, ahead
 from solvers.units import FULL, FULL_BITS, RATE_BITS, TEMPERATURE_BITS
 
 LEAST_PORE = FULL >> 5  # settled powder that leaves less than this of a cell seals it

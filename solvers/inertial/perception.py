@@ -6,35 +6,24 @@ properties, such as how much of a cell is dense and how fast it moves, and none 
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import NamedTuple
 
 from solvers.cells import Cells
 from solvers.inertial.contents import MASS_BITS
-from solvers.inertial.grid import UNIT, UNIT_BITS, Grid
-from solvers.inertial.planes import STEPS, SWEPT, Planes, Step, ahead, behind, pair
+from solvers.inertial.grid import Grid
+from solvers.inertial.planes import SWEPT
 from solvers.inertial.swollen import Swollen
 from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip, total
 from solvers.perception.curves import INPUT_BITS, linear
-from solvers.process import Plane
+from solvers.perception.steered import Values, briskness, freshness, joined, stirred
+from solvers.staggered import STEPS, UNIT, UNIT_BITS, Planes, Step, ahead, behind, pair
 from solvers.units import FULL, FULL_BITS, ONE, RATE_BITS
 
 WAYS: tuple[Step, ...] = ((-1, 0), (1, 0), (0, -1), (0, 1))  # up, down, left and right
 # m/s: a network has no say below the first, and all of it past the second
 _CALM, _BRISK = 0.5, 1.25
-# Nothing stops a network from doing work, so it could drive a current for ever. So a cell counts
-# how long it has been stirred, and a network's say there fades in the third quarter of that time.
-STIRRED = Plane("stirred", 0, ONE)
-_LONGEST = 60.0  # s. The count runs down again at half the rate.
 _WET_BITS = UNIT_BITS - RATE_BITS - 3  # a face counts in full beside a cell that is an eighth dense
 _STEEPEST = 4  # a difference in pressure of so many cells of water reads as 1
-
-
-class Values(NamedTuple):
-    """Features, or gates."""
-
-    even: Sequence[Array]
-    odd: Sequence[Array]
 
 
 class Surroundings:
@@ -53,7 +42,7 @@ class Surroundings:
         faces = zip(self.outward, self.weights, strict=True)
         self.speed = reduce(ops.maximum, [ops.scale(abs(x), by, RATE_BITS) for x, by in faces])
         self._moving = self.passable & (self.speed > grid.velocity(_CALM))
-        self._fresh = clip(ops, 3 * ONE - 4 * planes[STIRRED.name], 0, ONE)
+        self._fresh = freshness(ops, planes)
 
     def lively(self) -> Array:
         """Where a network has any say. Elsewhere the world can come exactly to rest."""
@@ -61,14 +50,13 @@ class Surroundings:
 
     def say(self) -> Array:
         """How much, in 2^-16."""
-        ops, calm, span = self.ops, self.grid.velocity(_CALM), self.grid.velocity(_BRISK - _CALM)
-        brisk = ops.scale(clip(ops, self.speed - calm, 0, span), ONE * ONE // span, RATE_BITS)
-        return ops.minimum(brisk, self._fresh)
+        return self.ops.minimum(
+            briskness(self.ops, self.speed, _CALM, _BRISK, self.grid), self._fresh
+        )
 
     def stirred(self) -> Array:
         """The next value of that plane."""
-        half, count = round(ONE * self.grid.seconds / _LONGEST / 2), self.planes[STIRRED.name]
-        return clip(self.ops, self.ops.where(self._moving, count + 2 * half, count - half), 0, ONE)
+        return stirred(self.ops, self.planes, self._moving, self.grid)
 
     def beside(self, x: Array) -> list[Array]:
         """The values in the four neighbours."""
@@ -149,11 +137,6 @@ def _unlike(s: Surroundings) -> Values:
     down, side = (total([abs(x) for x in rise.values()], s.speed * 0) for rise in s.own.rises)
     up, left = behind(s.ops, down, STEPS[0]), behind(s.ops, side, STEPS[1])
     return _cross(s.ops, [up, down, left, side], RATE_BITS + 1)
-
-
-def joined(parts: Sequence[Values]) -> Values:
-    """All of them, in their order."""
-    return Values([x for part in parts for x in part.even], [x for part in parts for x in part.odd])
 
 
 # By name: how many features there are, and what makes them.

@@ -11,14 +11,15 @@ from solvers import units
 from solvers.cells import Cells
 from solvers.faces import Face, added, faces_of, shares, stream
 from solvers.inertial import contents
-from solvers.inertial.grid import UNIT_BITS, Grid
+from solvers.inertial.grid import Grid
 from solvers.inertial.openings import LEAST_PORE
-from solvers.inertial.planes import STEPS, VELOCITY, Planes, ahead, behind, on_faces, pair
+from solvers.inertial.planes import VELOCITY
 from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip, total
 from solvers.process import Changes, Plane, Process
 from solvers.properties import Properties
 from solvers.rule.powder import slide
+from solvers.staggered import STEPS, UNIT_BITS, Planes, ahead, behind, on_faces, pair
 from solvers.units import FULL, MAX_FILL, ONE, RATE_BITS, SHARE_BITS
 
 BED = Plane("bed", 0, MAX_FILL)  # the quanta of powder that have settled

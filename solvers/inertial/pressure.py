@@ -9,30 +9,14 @@ from dataclasses import dataclass
 from solvers.cells import Cells
 from solvers.inertial import contents
 from solvers.inertial.contents import MODULUS_BITS
-from solvers.inertial.grid import (
-    QUANTUM,
-    STIFFNESS_BITS,
-    SUBSTEP_BITS,
-    SUBSTEPS,
-    UNIT,
-    UNIT_BITS,
-    Grid,
-)
+from solvers.inertial.grid import QUANTUM, STIFFNESS_BITS, SUBSTEP_BITS, SUBSTEPS, Grid
 from solvers.inertial.openings import MOBILITY_BITS, Opening, fluid_in, opening_of
-from solvers.inertial.planes import (
-    STEPS,
-    SWEPT,
-    VELOCITY,
-    Planes,
-    Step,
-    ahead,
-    named,
-    pair,
-)
+from solvers.inertial.planes import SWEPT, VELOCITY
 from solvers.ops import Array, Ops, clip
 from solvers.process import Changes, Plane, Process
 from solvers.properties import Properties
 from solvers.residual import divergence
+from solvers.staggered import STEPS, UNIT, UNIT_BITS, Planes, Step, ahead, named, pair
 from solvers.units import MAX_PLANE
 
 PRESSURE = Plane("pressure", 0, MAX_PLANE)

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from solvers import units
-from solvers.inertial.grid import STIFFNESS_BITS, UNIT, Grid
+from solvers.inertial.grid import STIFFNESS_BITS, Grid
 from solvers.inertial.start import depths, thinning
 from solvers.material import capacity_of
+from solvers.staggered import UNIT
 from solvers.state import State
 
 MAX_WIND = 25.0  # m/s

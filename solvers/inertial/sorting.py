@@ -6,9 +6,9 @@ The hand-written rule hands over its donor's own mix, which smears. A network ma
 from collections.abc import Sequence
 
 from solvers.cells import Cells
-from solvers.inertial.planes import Step, ahead, behind
-from solvers.ops import Array, Ops, clip, total
+from solvers.ops import Array, Ops, total
 from solvers.properties import Properties
+from solvers.staggered import Step, ahead, behind, minmod
 from solvers.units import FULL, FULL_BITS, ONE, RATE_BITS
 
 _SOME = FULL >> 6  # a cell with less has no mix to speak of
@@ -40,7 +40,7 @@ def sorted_flows(
     for i, own in rise.items():
         before = ops.where(forward, behind(ops, own, step), -ahead(ops, own, step))
         after = ops.where(forward, own, -own)
-        leans[i] = clip(ops, after, ops.minimum(before, 0), ops.maximum(before, 0))
+        leans[i] = minmod(ops, after, before)
     zero = quanta * 0
     sums: Sequence[Array] = [
         total([ops.maximum(x * sign, 0) for x in leans.values()], zero) for sign in (1, -1)

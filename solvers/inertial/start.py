@@ -9,11 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from solvers import readings, units
-from solvers.inertial.grid import UNIT, Grid
+from solvers.inertial.grid import Grid
 from solvers.inertial.openings import LEAST_PORE
 from solvers.inertial.pressure import MOST_LASTING
 from solvers.material import ADMITS, capacity_of
 from solvers.properties import WATER_DENSITY
+from solvers.staggered import UNIT
 from solvers.state import State, solid_table
 from solvers.units import FULL
 

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from solvers.cells import Cells
 from solvers.inertial import contents, sorting
-from solvers.inertial.grid import QUANTUM, UNIT, UNIT_BITS, Grid
-from solvers.inertial.planes import STEPS, SWEPT, Planes, pair
+from solvers.inertial.grid import QUANTUM, Grid
+from solvers.inertial.planes import SWEPT
 from solvers.ops import Array, Ops
 from solvers.properties import Properties
 from solvers.residual import divergence
+from solvers.staggered import STEPS, UNIT, UNIT_BITS, Planes, pair
 from solvers.units import MAX_PLANE
 
 

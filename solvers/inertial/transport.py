@@ -11,25 +11,27 @@ from typing import Any, NamedTuple
 from solvers.cells import Cells
 from solvers.faces import DIRECTIONS, added
 from solvers.inertial import sorting
-from solvers.inertial.grid import QUANTUM, UNIT, UNIT_BITS, Grid
+from solvers.inertial.grid import QUANTUM, Grid
 from solvers.inertial.momentum import carried
-from solvers.inertial.planes import (
-    STEPS,
-    SWEPT,
-    VELOCITY,
-    Planes,
-    Step,
-    ahead,
-    behind,
-    leaving,
-    pair,
-)
+from solvers.inertial.planes import SWEPT, VELOCITY
 from solvers.inertial.swollen import Swollen, swollen
 from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip, total
 from solvers.process import Changes, Process
 from solvers.properties import Properties
 from solvers.rule.constants import times
+from solvers.staggered import (
+    STEPS,
+    UNIT,
+    UNIT_BITS,
+    Planes,
+    Step,
+    ahead,
+    behind,
+    leaving,
+    minmod,
+    pair,
+)
 from solvers.units import FULL_BITS, ONE, RATE_BITS
 
 _MOST_SWAPPED = ONE // 4  # through each of four faces
@@ -136,7 +138,7 @@ def _upwind(
     rise, forward = ops.where(_passes(ops, cells, step), ahead(ops, wet, step) - wet, 0), swept > 0
     before = ops.where(forward, behind(ops, rise, step), -ahead(ops, rise, step))
     after = ops.where(forward, rise, -rise)
-    lean = clip(ops, after, ops.minimum(before, 0), ops.maximum(before, 0))
+    lean = minmod(ops, after, before)
     lean = times(ops, lean, grid.sharpness)
     if step[0]:
         lean = lean + ops.scale(after - lean, ops.where(rise > 0, calm, 0), RATE_BITS)

@@ -39,7 +39,8 @@ def conduction_of(state: State) -> Conduction:
     ends = np.cumsum([len(phase) for phase in properties.phases().values()])
     planes = state.solid[0], state.solid_mass[0], state.amounts[0], state.energy[0]
     found = np.zeros((4, *state.shape[1:]))
-    speed = properties.heat_speed * 2.0**-units.HEAT_SPEED_BITS / JOULE / state.materials.volume
+    area = state.materials.cell_size * state.materials.cell_size
+    speed = properties.heat_speed * 2.0**-units.HEAT_SPEED_BITS / JOULE / area
     tables = solid_table(state.materials), channels.reshape(-1, 2), ends
     # One layout, so that it compiles once.
     _measure(*map(np.ascontiguousarray, planes), *tables, speed, found)

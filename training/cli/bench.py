@@ -33,7 +33,7 @@ def command(
         bool, Option("--kernels", help="Build the CUDA kernels instead, and show their limits.")
     ] = False,
     out: Annotated[
-        Path | None, option("FILE", "With --physics inertial: a .png of error against cost.")
+        Path | None, option("FILE", "With another --physics: a .png of error against cost.")
     ] = None,
     as_json: options.Json = False,
     **flags: Any,
@@ -54,10 +54,12 @@ def command(
         check_size(whole_number("--size", size, MIN_SIZE), size)
     modes = {scale: time_scale, game: time_game, collapse: time_collapse, exports: time_exports}
     modes[kernels] = build_kernels
-    physics, _ = checked_kind(flags.get("physics", "classic"), 1)
+    physics = checked_kind(flags).physics
     modes[finer] = physics != "classic" and not time_game
     if out and not (modes[finer] and out.suffix.lower() == ".png" and out.parent.is_dir()):
-        raise Error("--out takes a .png in a folder that exists, and needs --physics inertial")
+        raise Error(
+            "--out takes a .png in a folder that exists, and needs --physics inertial or top_down"
+        )
     chosen = [module for module, asked in modes.items() if asked]
     if len(chosen) > (batch == 1 and flags.get("device", "cpu") == "cpu"):
         raise Error(

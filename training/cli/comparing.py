@@ -45,12 +45,12 @@ class Evaluation(NamedTuple):
         table = table_for(model, self.flags.get("materials"))
         scene = options.among(self.flags, "heat_speed") | {"materials": table}
         chosen: dict[str, Any] = scene | options.among(
-            self.flags, *options.OF_MAP, *options.OF_PHYSICS
+            self.flags, *options.OF_MAP, *options.OF_GROUND, *options.OF_PHYSICS
         )
         worlds = {x: World.load(x, "reference", **chosen) for x in self.sources}
-        asked = checked_kind(chosen.get("physics", "classic"), chosen.get("cell_size", 1))
+        asked = checked_kind(chosen)
         for name, world in worlds.items():
-            if (world.physics, world.cell_size) != asked:
+            if (world.physics, *world.setup.cell) != asked:
                 raise Error(
                     f"{name} needs --physics {world.physics} --cell-size {world.cell_size:g}"
                 )

@@ -8,8 +8,10 @@ from typer import Argument, Context, Option
 from training.cli import options, rules
 from training.cli.options import OF_ENGINE, OF_MAP, OF_MATTER, option
 
+_TICKS = {"inertial": 60, "top_down": 100}
 
-@options.world_flags(*OF_MAP, *OF_MATTER, *options.OF_PHYSICS, *OF_ENGINE)
+
+@options.world_flags(*OF_MAP, *options.OF_GROUND, *OF_MATTER, *options.OF_PHYSICS, *OF_ENGINE)
 def command(
     context: Context,
     sources: Annotated[
@@ -17,7 +19,7 @@ def command(
         Argument(metavar="[MAP]...", help=f"{options.MAP}  [default: unseen busy worlds]"),
     ] = None,
     engine: Annotated[str, option("E", options.ENGINES)] = "nca",
-    ticks: Annotated[int, option("N", "How far to run; 60 with --physics inertial.")] = 10_000,
+    ticks: Annotated[int, option("N", "How far to run; 60 if inertial, 100 if top_down.")] = 10_000,
     size: Annotated[
         int | None,
         option("N", "Unseen worlds' side.  [default: 192; 64 with --skip; 256 with --stress]"),
@@ -58,7 +60,7 @@ def command(
     """Compare an engine with the reference, beside a world that never moves ("frozen").
 
     With --rule FILE.py:NAME or --recording, your own rule takes the reference's place.
-    With --physics inertial, nca and compiled are each compared with a teacher on smaller cells.
+    With another --physics, nca and compiled are each compared with a teacher on smaller cells.
 
     Example: nca eval valley --ticks 1000 --out both.gif
     """
@@ -66,11 +68,11 @@ def command(
     from solvers.kinds import checked_kind
     from training.cli.comparing import Evaluation, compare_engine
 
-    physics, _ = checked_kind(flags.get("physics", "classic"), flags.get("cell_size", 1))
+    physics = checked_kind(flags).physics
     classic = physics == "classic"
     source = context.get_parameter_source("ticks")
     unsaid = source is not None and source.name == "DEFAULT"
-    ticks = whole_number("--ticks", 60 if unsaid and not classic else ticks, 1)
+    ticks = whole_number("--ticks", _TICKS.get(physics, ticks) if unsaid else ticks, 1)
     whole_number("--seeds", seeds, 1, 1000)
     asked = Evaluation(sources or [], ticks, size, seeds, flags, as_json)
     if not classic:

@@ -8,7 +8,7 @@ from training.cli.options import OF_MAP, OF_MATTER, option
 from training.cli.output import print_json, progress
 
 
-@options.world_flags(*OF_MAP, *OF_MATTER, *options.OF_PHYSICS, "model")
+@options.world_flags(*OF_MAP, *options.OF_GROUND, *OF_MATTER, *options.OF_PHYSICS, "model")
 def command(
     target: Annotated[str, option("T", "c, wgsl, glsl, hlsl or onnx.")],
     out: Annotated[Path, option("DIR", "The folder to write.")],

@@ -1,4 +1,4 @@
-"""`nca eval --physics inertial`: the NCA and the rule, against a teacher with smaller cells."""
+"""`nca eval --physics`: the NCA and the rule, against a teacher with smaller cells."""
 
 from pathlib import Path
 from statistics import fmean
@@ -10,7 +10,7 @@ from training.cli.comparing import SIZE, Evaluation
 from training.cli.output import percent, print_json, print_table, progress
 from training.evaluate import block_for
 from training.finer import evaluate
-from training.scenes import busy_world
+from training.scenes import busy_in
 
 
 def compare_with_teacher(asked: Evaluation, out: Path | None) -> None:
@@ -22,8 +22,11 @@ def compare_with_teacher(asked: Evaluation, out: Path | None) -> None:
         "compiled": Setup.checked(engine="compiled", **shared),
     }
     (maps, scene), size = asked.worlds(), asked.side(SIZE)
+    kind = setups["nca"].kind
     subject = ", ".join(maps) or f"{asked.seeds} unseen busy worlds of {size}x{size}"
-    starts = list(maps.values()) or [busy_world(size, seed, **scene) for seed in range(asked.seeds)]
+    starts = list(maps.values()) or [
+        busy_in(kind, size, seed, **scene) for seed in range(asked.seeds)
+    ]
     marks = evaluate.marks_up_to(asked.ticks)
     with progress("ticks", asked.ticks * len(starts)) as advance:
         runs = [

@@ -39,14 +39,15 @@ HeatSpeed = Annotated[
 ]
 Physics = Annotated[
     str | None,
-    option("P", "classic, or inertial for momentum and real pressure.  [default: classic]"),
+    option("P", "classic, inertial (it splashes) or top_down.  [default: classic]"),
 ]
 Device = Annotated[str | None, option("D", "cpu, cuda or wgpu.  [default: cpu]")]
 
-# The flags that stand for `World.load`'s options, in four groups.
+# The flags that stand for `World.load`'s options, in groups.
 OF_MAP = ("layer", "level", "legend")
+OF_GROUND = ("ground", "ground_range", "roughness")
 OF_MATTER = ("materials", "heat_speed")
-OF_PHYSICS = ("physics", "cell_size")
+OF_PHYSICS = ("physics", "cell_size", "headroom")
 OF_ENGINE = ("device", "model", "network", "backend", "threads")
 _WORLD_FLAGS = {
     "layer": Annotated[
@@ -65,7 +66,20 @@ _WORLD_FLAGS = {
     "heat_speed": HeatSpeed,
     "physics": Physics,
     "cell_size": Annotated[
-        float | None, option("M", "An inertial cell's side, from 0.125 to 4 m.  [default: 1]")
+        float | None, option("M", "A cell's side, from 0.125 to 4 m; classic has 1.  [default: 1]")
+    ],
+    "headroom": Annotated[
+        float | None, option("M", "A top-down room's height, from 1 to 32 m.  [default: 3]")
+    ],
+    "ground": Annotated[
+        Path | None, option("FILE", "A top-down map's heights: a .npy of metres, or a grey image.")
+    ],
+    "ground_range": Annotated[
+        tuple[float, float] | None,
+        option("LOW HIGH", "The metres of that image's black and white."),
+    ],
+    "roughness": Annotated[
+        float | None, option("N", "Manning's n of a top-down map's ground.  [default: 0.03]")
     ],
     "device": Device,
     "model": Annotated[Path | None, option("FILE", "A model that `nca train` wrote.")],

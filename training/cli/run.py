@@ -10,7 +10,7 @@ from training.cli.options import OF_ENGINE, OF_MAP, OF_MATTER, option
 from training.cli.output import print_json
 
 
-@options.world_flags(*OF_MAP, *OF_MATTER, *options.OF_PHYSICS, *OF_ENGINE)
+@options.world_flags(*OF_MAP, *options.OF_GROUND, *OF_MATTER, *options.OF_PHYSICS, *OF_ENGINE)
 def command(
     source: Annotated[str, Argument(metavar="MAP", help=options.MAP)],
     engine: options.Engine = None,

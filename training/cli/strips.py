@@ -11,7 +11,9 @@ from training.cli.options import OF_MAP, OF_MATTER, option
 from training.cli.output import print_json, print_rows, track
 
 
-@options.world_flags(*OF_MAP, *OF_MATTER, *options.OF_PHYSICS, "device", "model", "backend")
+@options.world_flags(
+    *OF_MAP, *options.OF_GROUND, *OF_MATTER, *options.OF_PHYSICS, "device", "model", "backend"
+)
 def command(
     source: Annotated[
         str | None, Argument(metavar="[MAP]", help=f"{options.MAP} Or a checkpoint's folder.")
@@ -71,7 +73,10 @@ def command(
     ranks = Ranks(flags.get("device") or "cpu")
     if checkpoint and any(ranks.share("looking for a checkpoint", is_checkpoint(checkpoint))):
         if resume:
-            source, flags = str(checkpoint), {k: x for k, x in flags.items() if k not in OF_MAP}
+            source, flags = (
+                str(checkpoint),
+                {k: x for k, x in flags.items() if k not in (*OF_MAP, *options.OF_GROUND)},
+            )
         elif os.path.realpath(source) != os.path.realpath(checkpoint):
             raise Error(f"{checkpoint} already holds a checkpoint: pass --resume, or another DIR")
     with ranks.together("checking the files to write"):

@@ -55,7 +55,7 @@ def command(
 ) -> None:
     """Train an NCA to imitate the reference. With no CONFIG, this trains the shipped model again.
 
-    With --physics inertial, it trains that physics' NCA, against a teacher with smaller cells.
+    With another --physics, it trains that one's NCA, against a teacher with smaller cells.
     With --set engine=far, or that key in CONFIG, it trains the far field's graph network;
     with engine=skip, the operator of World.skip; and with engine=stress, the mesh network.
     With --rule or --recording, it learns an automaton of your own.
@@ -126,7 +126,7 @@ def _train(
         done, tables = saved.step, [saved.settings, *tables]
     engine, settings = _checked(tables)
     trainers = {"nca": trainer, "far": far_trainer, "skip": skip_trainer, "stress": stress_trainer}
-    trainers["inertial"] = finer_trainer
+    trainers |= {"inertial": finer_trainer, "top_down": finer_trainer}
 
     command = ["nca", "train", *words, "--steps", str(settings.steps), "--seed", str(settings.seed)]
     with progress("steps", max(settings.steps, done)) as advance:
@@ -174,7 +174,7 @@ def _checked(tables: list[dict[str, Any]]) -> tuple[str, Any]:
     from solvers.kinds import checked_kind
     from training.config import Config
     from training.far.config import FarConfig
-    from training.finer.config import InertialConfig
+    from training.finer.config import CONFIGS
     from training.skip.config import SkipConfig
     from training.stress.config import StressConfig
 
@@ -185,11 +185,11 @@ def _checked(tables: list[dict[str, Any]]) -> tuple[str, Any]:
     if engine not in kinds:
         raise unknown("engine to train,", engine, kinds)
     asked = [table["physics"] for table in tables if "physics" in table]
-    physics, _ = checked_kind(asked[-1] if asked else "classic", 1)
+    physics = checked_kind({"physics": asked[-1]} if asked else {}).physics
     if physics != "classic":
         if engine != "nca":
             raise Error(f"the {engine} model has no physics to choose: leave physics out")
-        return physics, InertialConfig.of(*_without(tables, "engine", "physics"))
+        return physics, CONFIGS[physics].of(*_without(tables, "engine", "physics"))
     rest = _without(tables, "engine", "physics")
     return engine, kinds[engine].of(*rest)
 

@@ -14,7 +14,7 @@ from training.cli.options import OF_ENGINE, OF_MAP, OF_MATTER, option
 _LARGEST_WINDOW = 8192  # pixels a side
 
 
-@options.world_flags(*OF_MAP, *OF_MATTER, *options.OF_PHYSICS, *OF_ENGINE)
+@options.world_flags(*OF_MAP, *options.OF_GROUND, *OF_MATTER, *options.OF_PHYSICS, *OF_ENGINE)
 def command(
     source: Annotated[str, Argument(metavar="[MAP]", help=options.MAP)] = "valley",
     engine: options.Engine = None,

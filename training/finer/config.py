@@ -13,15 +13,13 @@ _VECTOR, _WIDEST = 16, 256  # cells: on any machine, a scene is whole vectors, a
 
 
 @dataclass(frozen=True)
-class InertialConfig(Settings):
-    """Checked settings. Make one with `InertialConfig.of`."""
-
-    DEFAULTS = "inertial.toml"
+class FinerConfig(Settings):
+    """Checked settings. Make one with the `of` of one of `CONFIGS`."""
 
     learning_rate: Share
     checkpoint_every: Steps
     evaluate_every: Steps
-    physics: Literal["inertial"]
+    physics: Literal["inertial", "top_down"]
     size: Annotated[int, between(_VECTOR, _WIDEST)]
     batch: Batch
     pool: Annotated[int, between(1, 4096)]
@@ -42,4 +40,16 @@ class InertialConfig(Settings):
             raise Error(f"pool × batch × size² is over the limit of {_MAX_POOL_CELLS:,} cells")
         if self.size % _VECTOR:
             raise Error(f"size must be a multiple of {_VECTOR}, not {self.size}")
-        heads_from(self.heads)
+        if (own := heads_from(self.heads)[0].PHYSICS) != self.physics:
+            raise Error(f"its heads are those of physics {own}, and not {self.physics}")
+
+
+class InertialConfig(FinerConfig):
+    DEFAULTS = "inertial.toml"
+
+
+class TopDownConfig(FinerConfig):
+    DEFAULTS = "top_down.toml"
+
+
+CONFIGS = {"inertial": InertialConfig, "top_down": TopDownConfig}

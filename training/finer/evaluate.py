@@ -14,7 +14,7 @@ from training.evaluate import TEMPERATURE, rollout, score
 from training.finer.teacher import Teacher
 
 MOTION = "motion"
-_EARLY = (15, 30, 60)  # ticks. Later the flow is chaotic, and only its statistics can be right.
+_EARLY = (15, 30, 60)  # ticks. Later a side view is chaotic, and only its statistics can be right.
 
 Errors = dict[str, float]  # by material, TEMPERATURE and MOTION
 

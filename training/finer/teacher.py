@@ -8,14 +8,20 @@ from einops import reduce, repeat
 from nca.engines import Setup
 from solvers import readings
 from solvers.inertial.grid import Grid
+from solvers.inertial.powder import BED
 from solvers.state import ARRAYS, State
+from solvers.top_down.floor import GROUND, ROUGHNESS, Floor
 
 TIMES = 3  # cells to each side of a student's
+# The planes on faces are velocities, and all others but these are pressures.
+_UNTIMED = (BED.name, GROUND.name, ROUGHNESS.name)
 
 
 def refined(state: State, times: int) -> State:
     """A world at rest, with each cell cut into `times` × `times` that are as full and as hot."""
-    bare = state.with_planes({}).sized(state.materials.cell_size / times)
+    size, headroom = state.materials.cell
+    given = [x.name for x in (GROUND, ROUGHNESS) if headroom]
+    bare = state.with_planes(dict.fromkeys(given, 0)).sized(size / times, headroom)
     pattern = "... h w -> ... (h y) (w x)"
     return replace(bare, **{x: repeat(getattr(bare, x), pattern, y=times, x=times) for x in ARRAYS})
 
@@ -37,9 +43,10 @@ def coarsened(fine: State, like: State) -> State:
 
     hidden = {name: on_faces(name, x) for name, x in fine.fields().hidden.items()}
     # The two grids' units differ where their steps are not in proportion to their cells.
-    faster = Grid(fine.materials.cell_size).speed / Grid(like.materials.cell_size).speed
+    lattice = Floor if like.materials.headroom else Grid
+    faster = lattice(fine.materials.cell_size).speed / lattice(like.materials.cell_size).speed
     for name in hidden:
-        power = 1 if name.startswith(("velocity.", "swept.")) else 0 if name == "bed" else 2
+        power = 1 if "." in name else 0 if name in _UNTIMED else 2
         hidden[name] = np.rint(hidden[name] * faster**power).astype(np.int32)
     fields = fine.fields().mapped(mean)._replace(hidden=hidden)
     channels = tuple(like.materials[x.name] for x in fine.channels)

@@ -1,7 +1,7 @@
-"""The inertial NCA's training loop: through unrolled ticks, against the teacher's states."""
+"""The training loop of an NCA that corrects a rule: through unrolled ticks, against the teacher's states."""
 
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,13 @@ from nca.torch_ops import SmoothOps, tensors_of
 from solvers import units
 from solvers.engine import Stepping
 from solvers.files import PathLike
-from solvers.inertial.grid import UNIT
-from solvers.inertial.planes import STEPS, VELOCITY, behind, pair
+from solvers.inertial.planes import VELOCITY
 from solvers.properties import Properties
+from solvers.staggered import STEPS, UNIT, behind, pair
 from solvers.state import Fields, State, Terrain, stack
+from solvers.top_down.liquid import CURRENT
 from training.evaluate import rollout
-from training.finer.config import InertialConfig
+from training.finer.config import FinerConfig
 from training.finer.evaluate import marks_up_to
 from training.finer.lessons import lesson
 from training.finer.teacher import Teacher
@@ -30,19 +31,19 @@ from training.finer.unrolling import FusedTick
 from training.optimiser import Whitened
 from training.plugins import load_object
 from training.run import Report, Run
-from training.scenes import generator
+from training.scenes import busy_in, generator
 
 _OPS = SmoothOps()
 # Smaller errors in amount and momentum count by their square. Every cell of a lake has a tiny one,
 # whose sign is noise.
-_KNEES = (0.08, 0.01)
+_KNEES = {VELOCITY: (0.08, 0.01), CURRENT: (0.003, 0.001)}
 _CALM_AGES = (120, 400)  # ticks
 _LOUD = 2.0**30  # a slope in each quantum is so small that float32 would lose it
 _YOUNG = 8  # errors grow with time, so each tick's counts inversely to its age plus this
 
 
 def train(
-    config: InertialConfig,
+    config: FinerConfig,
     out: PathLike,
     resume: bool = False,
     report: Report = lambda step, figures: None,
@@ -58,15 +59,20 @@ class _Run(Run):
     engine_name, reference_name = "nca", "teacher"
     marks = staticmethod(marks_up_to)
 
-    def __init__(self, config: InertialConfig, folder: Path, command: str) -> None:
+    def __init__(self, config: FinerConfig, folder: Path, command: str) -> None:
         super().__init__(config, folder, command)
         self.device = usable_device(config.device)
         factory = load_object(config.network) if config.network else None
         self.network = Network(heads_from(config.heads), factory).to(self.device)
         self.optimiser = Whitened(self.network.parameters())
-        self.rule = Setup.checked(engine="compiled", physics="inertial", threads=config.threads)
+        self.rule = Setup.checked(engine="compiled", physics=config.physics, threads=config.threads)
         self.fused: FusedTick | None = None
         self.lesson = lru_cache(config.pool)(self._lesson)
+
+    @cached_property
+    def held_out(self) -> State:
+        world = {"materials": self.materials, "heat_speed": self.config.heat_speed}
+        return busy_in(self.rule.kind, self.config.evaluate_size, 0, "validation", **world)
 
     def learn(self, random: np.random.Generator) -> dict[str, float]:
         config, newest = self.config, self.step // self.config.repeats
@@ -97,7 +103,8 @@ class _Run(Run):
         if reference:
             return Teacher(state, self.rule)
         threads, device = self.config.threads, self.config.device if self.network.custom else "cpu"
-        own = Setup.checked(physics="inertial", model=self.network, threads=threads, device=device)
+        physics = self.config.physics
+        own = Setup.checked(physics=physics, model=self.network, threads=threads, device=device)
         return own.start(state)
 
     def write_model(self, path: Path, about: Mapping[str, Any]) -> None:
@@ -110,7 +117,9 @@ class _Run(Run):
         while self.device.type != "cpu":
             fields = self.network.tick(terrain, fields, properties).fields
             yield fields
-        self.fused = self.fused or FusedTick(self.network, properties, self.config.threads)
+        self.fused = self.fused or FusedTick(
+            self.network, properties, self.config.threads, *self.rule.cell
+        )
         solids, planes = torch.stack(list(terrain)), torch.stack(fields.planes())
         while True:
             planes = self.fused(solids, planes, properties)
@@ -126,11 +135,12 @@ def _errors(found: Fields, wanted: Fields, properties: Properties) -> list[torch
     """The share of the liquid and powder that is misplaced, and the error in its momentum."""
     dense = properties.powders + properties.liquids
     amounts = [torch.stack([x.amounts[i] for i in dense]) / units.FULL for x in (found, wanted)]
+    velocity = CURRENT if CURRENT[0].name in found.hidden else VELOCITY
     momenta = [
         torch.stack(
             [
                 x + behind(_OPS, x, step)
-                for x, step in zip(pair(own.hidden, VELOCITY), STEPS, strict=True)
+                for x, step in zip(pair(own.hidden, velocity), STEPS, strict=True)
             ]
         )
         * (amount.sum(0) / (2 * UNIT))
@@ -138,5 +148,5 @@ def _errors(found: Fields, wanted: Fields, properties: Properties) -> list[torch
     ]
     return [
         functional.smooth_l1_loss(x, y, reduction="sum", beta=knee) / (2 * amounts[1].sum())
-        for (x, y), knee in zip((amounts, momenta), _KNEES, strict=True)
+        for (x, y), knee in zip((amounts, momenta), _KNEES[velocity], strict=True)
     ]

@@ -38,11 +38,13 @@ class FusedTick:
     The terrain's planes are stacked in one tensor, and the fields' in another.
     """
 
-    def __init__(self, network: Network, properties: Properties, threads: int) -> None:
+    def __init__(
+        self, network: Network, properties: Properties, threads: int, *cell: float
+    ) -> None:
         """It serves any materials that fall into phases as these `properties` do."""
         self._network, (self._head,) = network, network.heads
-        self._stages = []
-        for index in range(len(network.physics().stages)):
+        self._cell, self._physics, self._stages = cell, network.physics(*cell), []
+        for index in range(len(self._physics.stages)):
             self._stages.append(self._traced(index, properties, threads))
 
     def __call__(
@@ -50,8 +52,11 @@ class FusedTick:
     ) -> torch.Tensor:
         """The fields after one tick."""
         numbers = np.array(parameters_of(properties), np.float32)
-        for perceive, update in self._stages * self._network.physics().substeps:
-            gates = [self._gates(perceive(numbers, terrain, fields))] if perceive else []
+        for perceive, update in self._stages * self._physics.substeps:
+            seen = (
+                perceive(numbers, terrain, fields).split(self._head.inputs + 1) if perceive else []
+            )
+            gates = map(self._gates, seen)
             fields = update(numbers, terrain, fields, *gates)
         return fields
 
@@ -76,9 +81,9 @@ class FusedTick:
         def note(_: Any, head: Head, features: Sequence[Node]) -> list[Node]:
             seen.extend([*features, ops.where(ops.condition, 1, 0)])
             gates.extend(planes(head.outputs))
-            return gates
+            return gates[-head.outputs :]
 
-        stage = learned(self._network.heads, note).stages[index]
+        stage = learned(self._network.heads, note, 1, *self._cell).stages[index]
         terrain, gates = Terrain(*planes(len(Terrain._fields))), list[Node]()
         amounts, hidden = planes(len(properties.channels)), planes(len(stage.planes))
         fields = Fields(tuple(amounts), dict(zip(stage.defaults, hidden, strict=True)), *planes(1))

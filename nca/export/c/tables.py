@@ -14,12 +14,14 @@ from nca.maps import state_from_grid
 from nca.printers.simulation import Simulation
 from solvers import stored, units
 from solvers.inertial import openings, pressure, reservoir, start
-from solvers.inertial.grid import UNIT, Grid
+from solvers.inertial.grid import Grid
 from solvers.kinds import Inertial
 from solvers.material import ADMITS, INERT, PHASES, Material, capacity_of
-from solvers.materials import MAX_MATERIALS
+from solvers.materials import MAX_MATERIALS, Materials
 from solvers.properties import WATER_DENSITY
+from solvers.staggered import UNIT
 from solvers.state import Terrain
+from solvers.top_down.start import COVER, portions
 
 _UNITS = (
     *("FULL", "GAS_FULL", "MAX_FILL", "MAX_GAS", "MIN_GAS_ROOM", "MAX_CRUMBS", "MAX_CELLS"),
@@ -55,8 +57,16 @@ def constants(simulation: Simulation, common: int) -> str:
         "SUBSTEPS": simulation.physics.substeps,
         "STAGES": len(simulation.physics.stages),
         **_of_inertial(simulation),
+        **_of_top_down(simulation.materials),
     }
     return "\n".join(f"#define {name} {value!r}" for name, value in values.items())
+
+
+def _of_top_down(materials: Materials) -> dict[str, float]:
+    """What text.c needs. In a side view, SHALLOW is 0."""
+    held, room = portions(materials.headroom) if materials.headroom else (0, 0)
+    cover = materials.number(COVER) - 1 if COVER in materials else 0
+    return {"SHALLOW": held, "COVER": cover, "COVER_ROOM": room}
 
 
 def _of_inertial(simulation: Simulation) -> dict[str, float]:

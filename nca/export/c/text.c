@@ -20,6 +20,14 @@ static int material_for(char symbol) {
     return NCA_NONE;
 }
 
+/* Seen from above, with the sums of solvers/top_down/start.py. */
+static nca_parcel under_air(int m, double kelvin) {
+    nca_parcel cell = only(m, SHALLOW);
+    cell.quanta[COVER] = nearest(COVER_ROOM / kelvin);
+    cell.energy = nearest((double)capacity_of(&cell) * (kelvin / HEAT_SCALE));
+    return cell;
+}
+
 static nca_status fill_cell(nca_world *w, int x, int y, char symbol) {
     const int m = material_for(symbol);
     if (m == NCA_NONE) return symbol == '_' ? NCA_OK : NCA_BAD_MAP;
@@ -27,6 +35,10 @@ static nca_status fill_cell(nca_world *w, int x, int y, char symbol) {
     nca_parcel cell = only(m, materials[m].full);
     cell.energy = materials[m].start_energy;
     if (INERTIAL && materials[m].phase == NCA_GAS) thin_out(w, y, m, &cell);
+    if (SHALLOW && is_mobile(m) && materials[m].phase != NCA_GAS) {
+        if (check_carried(COVER)) return NCA_NOT_CARRIED;
+        cell = under_air(m, kelvin_of(&cell));
+    }
     set_cell(w, x, y, &cell);
     enter(w, START, &cell, 1);
     return NCA_OK;

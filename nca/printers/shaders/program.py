@@ -94,6 +94,7 @@ class Program(NamedTuple):
             **{"version": FORMAT_VERSION, "language": language, "entry": own.entry},
             **{"width": width, "height": height, "worlds": worlds},
             **{"cell_size": simulation.materials.cell_size, "joules": simulation.materials.joules},
+            "headroom": simulation.materials.headroom,
             "buffers": [
                 {
                     **{"name": name, "binding": binding},
