@@ -57,7 +57,7 @@ from solvers.units import ROOM_TEMPERATURE
 
 
 class World:
-    """A grid of cells, seen from the side or from above. Arrays are indexed [y, x], with row 0 on top.
+    """A grid of cells, seen from the side or from above. Arrays are [y, x], with row 0 on top.
 
     Make one with `from_text`, `from_arrays` or `load`. Each takes these options:
 
@@ -188,7 +188,7 @@ class World:
     def from_state(cls, state: State, engine: str | None = "nca", **options: Any) -> Self:
         """A world from a state, such as another world's or one from `training.scenes`.
 
-        One that has run in another physics than the classic one goes on in it, unless another is given.
+        It goes on in the physics that it has run in, unless another is given.
         """
         return cls(state, Setup.checked(engine=engine, **options_in(state) | options))
 

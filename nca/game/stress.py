@@ -6,6 +6,7 @@ import numpy as np
 
 from nca.game.collapse import setting_of
 from nca.game.core import Core
+from solvers.errors import Error
 from solvers.stress.structure import Structure, strength_table
 
 if TYPE_CHECKING:
@@ -52,6 +53,8 @@ class StressReader:
         from solvers.stress.field import Gauge
         from solvers.stress.support import footed, loose_cells, soil_number
 
+        if core.materials.headroom:
+            raise Error('stress needs a side view: physics="classic" or "inertial"')
         table, setting, survey = core.materials, setting_of(core), loads.survey_of(core.state())
         solid = np.array(core.state().solid[0], order="C")
         solid[ys, xs] = survey[:, ys, xs] = 0

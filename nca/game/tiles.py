@@ -6,6 +6,7 @@ import numpy as np
 
 from solvers import readings
 from solvers.state import State, stack
+from solvers.top_down.floor import GROUND
 from solvers.units import TILE_HEIGHT, TILE_WIDTH
 
 
@@ -25,7 +26,7 @@ class Canvas:
         self._drawn: State | None = None
 
     def changed(self, state: State, candidates: np.ndarray | None, kelvin: float) -> list[Tile]:
-        """The tiles whose matter differs, or whose temperature does by more than `kelvin`.
+        """The tiles whose matter or ground differs, or their temperature by more than `kelvin`.
 
         Only `candidates` are compared, if the engine knows them. The tiles are then taken as drawn.
         """
@@ -50,7 +51,7 @@ class Canvas:
             differs = np.asarray(_differs(old, new, kelvin).any(axis=0)) | first
             starts = np.arange(0, len(differs), TILE_WIDTH)
             redrawn = np.logical_or.reduceat(differs, starts)
-            for name in ("solid", "solid_mass", "amounts", "energy"):
+            for name in ("solid", "solid_mass", "amounts", "hidden", "energy"):
                 where = redrawn.repeat(TILE_WIDTH)[: len(differs)]
                 np.copyto(getattr(old, name), getattr(new, name), where=where)
             for x in (left + starts[redrawn]).tolist():
@@ -60,6 +61,8 @@ class Canvas:
 
 def _differs(old: State, new: State, kelvin: float) -> np.ndarray:
     differs = (old.solid != new.solid) | (old.amounts != new.amounts).any(axis=1)
+    if new.materials.headroom:
+        differs |= old.fields().hidden[GROUND.name] != new.fields().hidden[GROUND.name]
     if np.isfinite(kelvin):
         differs |= np.abs(readings.temperature(old, 0) - readings.temperature(new, 0)) > kelvin
     return differs[0]

@@ -1,4 +1,4 @@
-"""What the networks that correct a rule have in common: their features, and when they have a say."""
+"""What the networks that correct a rule share: their features, and when they have a say."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

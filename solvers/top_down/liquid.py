@@ -160,7 +160,7 @@ def _over_sill(ops: Ops, bed: Array, depth: Array, step: Step) -> tuple[Array, A
 
 def _friction(ops: Ops, cells: Cells, depth: Array, roughness: Array, floor: Floor) -> list[Array]:
     """What viscosity takes in a step, and twice what the ground takes at one cell a step."""
-    one, most = 1 << _DEPTH_BITS, 1 << 29
+    one, most = 1 << _DEPTH_BITS, 1 << 28
     metres = ops.scale(depth, round(floor.headroom * 2**12), units.FULL_BITS + 12 - _DEPTH_BITS)
     metres = ops.maximum(metres, round(_FILM * one))
 

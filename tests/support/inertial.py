@@ -1,4 +1,4 @@
-"""Worlds for the tests of the inertial physics, and arithmetic that watches its own ranges."""
+"""Worlds for the tests of the physics with momentum, and arithmetic that watches its own ranges."""
 
 import numpy as np
 import pytest
@@ -23,8 +23,8 @@ def noisy_world(seed, engine, **options):
     random = np.random.default_rng(seed)
     grid = random_map(random, 21, 37, "#...~~:oc_'+")
     kelvin = random.uniform(280, 360, grid.shape)
-    options = {"materials": INERT, "temperature": kelvin, **options}
-    world = world_of(grid, engine, physics="inertial", **options)
+    options = {"materials": INERT, "temperature": kelvin, "physics": "inertial", **options}
+    world = world_of(grid, engine, **options)
     world.reserve(CHANNELS)
     return world
 

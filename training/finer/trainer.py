@@ -1,4 +1,4 @@
-"""The training loop of an NCA that corrects a rule: through unrolled ticks, against the teacher's states."""
+"""Training an NCA that corrects a rule: through unrolled ticks, against the teacher's states."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
