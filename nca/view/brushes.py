@@ -9,12 +9,15 @@ from nca.game.parcel import Parcel
 from nca.world import World
 from solvers import readings, units
 from solvers.materials import Materials
+from solvers.top_down.start import portions
 
-DIG, HEAT, COOL = TOOLS = ("Dig", "Heat", "Cool")  # no material's name has a capital
+# No material's name has a capital. The last two are for the ground of a top-down map.
+DIG, HEAT, COOL, RAISE, LOWER = TOOLS = ("Dig", "Heat", "Cool", "Raise", "Lower")
 RADII = (0, 1, 2, 3, 5, 8, 12)  # cells beside the middle one
 _FIRST = ("water", "sand", "granite", "lava", "oil", "ice", "steam", "oxygen", "steel", "air")
 _WARMING = 25.0  # K in each frame, or as much heat if the cell is melting or boiling
 _COLDEST, _HOTTEST = 100.0, 2500.0  # K: where the two brushes stop
+_LIFT = 0.05  # m in each frame
 _RIM = 3  # cells around a stroke that take the gas from under it
 _FULL_ENOUGH = 0.9  # of a cell; one that holds this much of the paint is left alone
 
@@ -23,7 +26,7 @@ def palette(materials: Materials) -> list[str]:
     """The tools, and then what can be painted, with the most fun first."""
     rubble = {f"{name}_rubble" for name in materials}
     names = [*(x for x in _FIRST if x in materials), *(x for x in materials if x not in rubble)]
-    return [*TOOLS, *dict.fromkeys(names)]
+    return [*TOOLS[: None if materials.headroom else -2], *dict.fromkeys(names)]
 
 
 @dataclass
@@ -52,6 +55,8 @@ class Stroke:
         xs, ys = self.cells(world.shape)
         if not len(xs):
             return
+        if self.brush in (RAISE, LOWER):
+            return world.raise_ground(xs, ys, _LIFT if self.brush == RAISE else -_LIFT)
         cells = world.cell(xs, ys).state()
         solid = cells.solid.ravel() > 0
         if self.brush in (HEAT, COOL):
@@ -70,7 +75,15 @@ class Stroke:
             world.dig(xs[chosen], ys[chosen])
             return
         paint = world.materials.named(self.brush)
-        chosen = readings.quanta(cells, paint).ravel() < _FULL_ENOUGH * paint.full
+        lies = world.materials.headroom and paint.phase in ("powder", "liquid")
+        full = portions(world.materials.headroom)[0] if lies else paint.full
+        chosen = readings.quanta(cells, paint).ravel() < _FULL_ENOUGH * full
+        if lies:  # seen from above it is poured under the gas, as deep as in a text map
+            short = (full - readings.quanta(cells, paint).ravel())[chosen := chosen & ~solid]
+            world.add(
+                xs[chosen], ys[chosen], paint.name, short * paint.quantum, paint.start_temperature
+            )
+            return
         chosen &= paint.phase == "solid" or ~solid
         xs, ys = xs[chosen], ys[chosen]
         replaced = world.dig(xs, ys)

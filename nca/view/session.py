@@ -29,7 +29,7 @@ _SAVE_SUFFIX = ".view.save"
 _TICK_SECONDS = 0.03  # in one turn; more ticks than fit in this are dropped
 _STRESS_PAUSE = 4  # stress is solved for the whole map, so it rests this many times as long
 _SMALL_MAP, _SPARE_CHANNELS = 1 << 16, 5  # cells, and channels of each phase
-_OF_THE_MAP = ("layer", "level", "legend")
+_OF_THE_MAP = ("layer", "level", "legend", "ground", "ground_range", "roughness")
 
 Order = Stroke | Callable[["Session"], str | None]  # a function may return news to show
 

@@ -30,6 +30,7 @@ _PRESSURE_BITS = 19  # it counts in 2^-19 atmospheres, up to 1,024 of them
 _MOST_PRESSURE = 1 << 29
 _ROUNDING = 2  # quanta of gas on either side of a face, which move nothing
 _WIDENING_BITS = 10
+_STILL = 4 * UNIT // units.GAS_FULL  # a slower face stops: it would move four quanta a step
 
 
 def process(floor: Floor) -> Process:
@@ -66,8 +67,10 @@ class _Rule:
         carried = advected(ops, velocities, flows, ops.scale(cells.gas, 1, 3))
         kept = round((1 - _DRAG * floor.seconds) * UNIT)
         results = [
-            ops.where((held > 0) & (face.area > 0), ops.scale(velocity, kept, UNIT_BITS), 0)
-            for (velocity, held), face in zip(carried, openings, strict=True)
+            ops.where(
+                (face.area > 0) & (abs(velocity) > _STILL), ops.scale(velocity, kept, UNIT_BITS), 0
+            )
+            for (velocity, _), face in zip(carried, openings, strict=True)
         ]
         return changes | named(DRAUGHT, results)
 

@@ -119,9 +119,20 @@ def splashing(kind):
     return start, summary(world), world.rectangle(0, 30, 9, 9).velocity.tolist()
 
 
+def from_above(kind):
+    """Pools on a slope that runs across the seams."""
+    text = text_of(random_map(np.random.default_rng(0), 70, 9, "#..~~~::"))
+    ground = np.linspace(4, 0, 70)[:, None].repeat(9, 1)
+    world = kind.from_text(text, "reference", physics="top_down", ground=ground)
+    world.raise_ground(4, [34, 35], 0.5)
+    world.step(4)
+    return summary(world)
+
+
 def stories(kind):
     engines = [thawed(kind, engine) for engine in ("compiled", "nca")]
-    return [*engines, *(story(kind) for story in (burnt, played, thin, far_sighted, splashing))]
+    others = burnt, played, thin, far_sighted, splashing, from_above
+    return [*engines, *(story(kind) for story in others)]
 
 
 @pytest.fixture(scope="module")

@@ -20,17 +20,16 @@ def oracle(monkeypatch):
     use_numpy(monkeypatch)
 
 
-@pytest.mark.parametrize("weights", ["shipped", "random", "own rule", "inertial"])
+@pytest.mark.parametrize("weights", ["shipped", "random", "own rule", "inertial", "top_down"])
 def test_onnx_runtime_gives_torchs_gates_exactly(tmp_path, weights):
     onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
     from nca.export.onnx.selftest import self_test
 
     random = np.random.default_rng(0)
     models = {"shipped": shipped_model(), "random": random_model(random)}
-    model = (models | {"inertial": nca.Model.shipped("inertial")}).get(
-        weights
-    ) or own_rule().setup.model
-    physics = "inertial" if weights == "inertial" else "classic"
+    models |= {name: nca.Model.shipped(name) for name in ("inertial", "top_down")}
+    model = models.get(weights) or own_rule().setup.model
+    physics = model.heads[0].PHYSICS
     export(nca.World.from_text("~", model=model, physics=physics), "onnx", tmp_path)
     graph = onnx.load(tmp_path / "nca.onnx")
     onnx.checker.check_model(graph, full_check=True)

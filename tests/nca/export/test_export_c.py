@@ -300,8 +300,9 @@ def test_random_play_gives_the_same_cells_books_and_reads(library, seed):
 
 @pytest.mark.ci
 @pytest.mark.parametrize("lanes", ["-march=native", "-DNCA_PORTABLE"], ids=["vector", "plain"])
-def test_the_inertial_physics_starts_and_plays_as_in_python(tmp_path, lanes):
-    options = {"physics": "inertial", "cell_size": 0.7}
+@pytest.mark.parametrize("physics", ["inertial", "top_down"])
+def test_a_physics_with_momentum_starts_and_plays_as_in_python(tmp_path, lanes, physics):
+    options = {"physics": physics, "cell_size": 0.7}
     world = nca.World.from_text("~.", **options)
     library = library_for(world, tmp_path, ("-O0", lanes, *STRICT), [*MOBILE, "oxygen", "hydrogen"])
     for seed in range(3):

@@ -101,9 +101,10 @@ def test_a_model_of_a_users_own_rule(view):
 @pytest.mark.parametrize(
     "engine", [pytest.param("nca", marks=pytest.mark.ci), pytest.param("compiled", marks=slow)]
 )
-def test_the_inertial_physics_at_the_limits_of_every_quantity(tmp_path, capsys, engine):
+@pytest.mark.parametrize("physics", ["inertial", "top_down"])
+def test_momentum_at_the_limits_of_every_quantity(tmp_path, capsys, engine, physics):
     require_adapter()
-    world = ruined_world(0, engine)
+    world = ruined_world(0, engine, physics=physics)
     export(world, "wgsl", tmp_path, ticks=6)
     assert self_test(tmp_path, capsys) == (0, checksum_after(world, 6))
 

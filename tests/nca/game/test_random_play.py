@@ -53,7 +53,8 @@ class Game(RuleBasedStateMachine):
         kelvin = CLIMATES[climate](random, grid.shape)
         plain = world_of(grid, "reference", temperature=kelvin, materials=table, heat_speed=speed)
         state = stack([plain.state()], [table[name] for name in MOBILE])
-        self.world = nca.World.from_state(state, self.engine, collapse=self.wild, **self.physics)
+        falls = self.wild and self.physics.get("physics") != "top_down"
+        self.world = nca.World.from_state(state, self.engine, collapse=falls, **self.physics)
         self.start, self.pocket = self.world.totals(), nca.Parcel()
         self.twin, self.log = self.world.copy(), self.world.record()
 
@@ -133,7 +134,13 @@ class Game(RuleBasedStateMachine):
     @rule(x=xs, y=ys, impulse=st.sampled_from([-1e12, -3, 500]), wind=st.sampled_from([-25, 4, 25]))
     def push_and_blow(self, x, y, impulse, wind):
         self.world.push(x, y, impulse, impulse / 2)
-        self.world.set_edge("right", "air", wind=wind)
+        self.world.set_edge("right", "air", wind=wind * (self.world.physics == "inertial"))
+
+    @precondition(lambda self: self.world.physics == "top_down")
+    @rule(x=xs, y=ys, metres=st.sampled_from([-500, -0.4, 1e-7, 2]))
+    def raise_ground(self, x, y, metres):
+        with suppress(nca.Error):
+            self.world.raise_ground(x, y, metres)
 
     @rule()
     def save_and_load(self):
@@ -171,13 +178,15 @@ def test_the_ledger_holds_through_random_play(any_engine):
 
 
 @pytest.mark.parametrize("name", ["compiled", "nca"])
-def test_the_ledger_holds_through_random_play_in_the_inertial_physics(name):
-    play(name, wild=False, games=8, physics="inertial")
+@pytest.mark.parametrize("physics", ["inertial", "top_down"])
+def test_the_ledger_holds_through_random_play_with_momentum(name, physics):
+    play(name, wild=False, games=8, physics=physics)
 
 
 @pytest.mark.ci
-def test_the_ledger_holds_on_large_inertial_cells_while_things_melt_freeze_and_fall():
-    play("reference", wild=True, games=3, physics="inertial", cell_size=2.5)
+@pytest.mark.parametrize("physics", ["inertial", "top_down"])
+def test_the_ledger_holds_on_large_cells_while_things_melt_freeze_and_fall(physics):
+    play("reference", wild=True, games=3, physics=physics, cell_size=2.5)
 
 
 # Each new product of a conversion compiles a kernel, which the reference alone does not need.

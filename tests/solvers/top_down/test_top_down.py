@@ -125,7 +125,7 @@ def test_a_breach_empties_a_room_in_seconds_with_a_draught(engine):
     world.set_edge("right", "space")
     before = world.mass("air").sum()
     world.step(15)
-    assert world.cell(9, 3).velocity[0] > 5 and world.cell(9, 1).velocity[1] > 1
+    assert world.cell(9, 3).velocity[0] > 3 and world.cell(9, 1).velocity[1] > 1
     world.step(15 * 14)
     assert world.mass("air")[:, :10].sum() < 0.1 * before
 
