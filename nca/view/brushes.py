@@ -22,11 +22,16 @@ _RIM = 3  # cells around a stroke that take the gas from under it
 _FULL_ENOUGH = 0.9  # of a cell; one that holds this much of the paint is left alone
 
 
+def tools_for(materials: Materials) -> tuple[str, ...]:
+    """Those that a world with this table has a use for."""
+    return TOOLS if materials.headroom else TOOLS[:-2]
+
+
 def palette(materials: Materials) -> list[str]:
     """The tools, and then what can be painted, with the most fun first."""
     rubble = {f"{name}_rubble" for name in materials}
     names = [*(x for x in _FIRST if x in materials), *(x for x in materials if x not in rubble)]
-    return [*TOOLS[: None if materials.headroom else -2], *dict.fromkeys(names)]
+    return [*tools_for(materials), *dict.fromkeys(names)]
 
 
 @dataclass

@@ -5,7 +5,7 @@ from functools import partial
 
 import pygame
 
-from nca.view.brushes import COOL, DIG, HEAT, RADII, TOOLS, Stroke, palette
+from nca.view.brushes import COOL, DIG, HEAT, RADII, Stroke, palette, tools_for
 from nca.view.camera import Camera
 from nca.view.layout import Layout, arrange
 from nca.view.session import Frame, Order, Request, Session
@@ -68,7 +68,7 @@ class Controls:
         self.overlay: str | None = None
         self.speed, self.radius = 60, 2
         self.brushes, self.scroll = palette(materials), 0
-        self.brush = self.brushes[len(TOOLS)]
+        self.brush = self.brushes[len(tools_for(materials))]
         self.mouse = (-1, -1)
         self.buttons: list[tuple[pygame.Rect, str, str]] = []  # place, kind, name; as last drawn
         self.camera, self._materials, self._count = Camera(shape), materials, panes
@@ -187,9 +187,8 @@ class Controls:
         elif key in _TOOL_KEYS:
             self.brush = _TOOL_KEYS[key]
         elif pygame.K_0 <= key <= pygame.K_9:
-            self.brush = self.brushes[
-                min(len(TOOLS) + (key - pygame.K_1) % 10, len(self.brushes) - 1)
-            ]
+            place = len(tools_for(self._materials)) + (key - pygame.K_1) % 10
+            self.brush = self.brushes[min(place, len(self.brushes) - 1)]
 
     def _press(self, button: int) -> None:
         pane = self.pane()

@@ -3,7 +3,7 @@
 import pygame
 from pygame import Rect
 
-from nca.view.brushes import COOL, DIG, HEAT, TOOLS
+from nca.view.brushes import COOL, DIG, HEAT, LOWER, RAISE, tools_for
 from nca.view.controls import Controls
 from nca.view.layout import LINE
 from nca.view.lettering import ACCENT, BUTTON, FAINT, HOVER, INK, PAPER, STAGE, Pen
@@ -12,6 +12,7 @@ from nca.view.sight import amount
 
 _MARGIN, _SMALL_LINE = 10, 17  # pixels
 _TOOL_COLOURS = {DIG: "#0a0a12", HEAT: "#f0461e", COOL: "#50a0ff"}
+_TOOL_COLOURS |= {RAISE: "#b0a074", LOWER: "#4a703e"}
 _TOTALS_HEIGHT = 9 * _SMALL_LINE  # that the palette must leave
 
 
@@ -81,10 +82,11 @@ class Panel:
             self._pen.write(sign, place, INK, "center")
 
     def _palette(self, frame: Frame) -> None:
-        controls = self._controls
-        for place, tool in zip(self._columns(len(TOOLS)), TOOLS, strict=True):
-            self._brush(place, tool, _TOOL_COLOURS[tool])
-        names = controls.brushes[len(TOOLS) :]
+        controls, tools = self._controls, tools_for(frame.materials)
+        for row in filter(None, (tools[:3], tools[3:])):
+            for place, tool in zip(self._columns(len(row)), row, strict=True):
+                self._brush(place, tool, _TOOL_COLOURS[tool])
+        names = controls.brushes[len(tools) :]
         rows, room = -(-len(names) // 2), (self._free.height - _TOTALS_HEIGHT) // LINE
         shown = rows if rows <= room else room - 1
         controls.scroll = min(controls.scroll, rows - shown)
