@@ -150,7 +150,8 @@ class Corrector(Head):
 class CellHead(Corrector):
     """It runs on each cell, and has a gate for each drive on each of four faces."""
 
-    PHYSICS, OFFERED, KEYS = "inertial", of_cells, (*Corrector.KEYS, "hidden")
+    PHYSICS, KEYS = "inertial", (*Corrector.KEYS, "hidden")
+    OFFERED: ClassVar[Any] = of_cells
 
     @property
     def outputs(self) -> int:
@@ -161,7 +162,8 @@ class CellHead(Corrector):
 class FaceHead(Corrector):
     """It runs on the faces of both directions."""
 
-    PHYSICS, OFFERED = "top_down", of_faces
+    PHYSICS = "top_down"
+    OFFERED: ClassVar[Any] = of_faces
 
     @property
     def outputs(self) -> int:

@@ -546,6 +546,10 @@ class World:
         """The room that a cell is in, or None for a solid."""
         return queries.room_at(self._core, place_in(self.shape, x, y))
 
+    def rooms(self) -> list[Room]:
+        """Every room, in the order of their first cells, row by row."""
+        return queries.rooms_in(self._core)
+
     @uninterrupted
     def changed_tiles(self, kelvin: float = math.inf) -> list[Tile]:
         """The tiles whose matter has changed since they were last returned: at first, all of them.

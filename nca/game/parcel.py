@@ -84,6 +84,15 @@ class Parcel:
         counts = {material.name: count for material, count in self.quanta.items()}
         return counts | {"energy": self.energy + self.latent}
 
+    def heated(self, joules: float) -> "Parcel":
+        """The same matter with more heat, or with less, as far as the limits of temperature."""
+        gain = real_number("joules", joules, -MOST, MOST, "J") * 2**units.ENERGY_BITS
+        limits = units.MIN_TEMPERATURE, units.MAX_TEMPERATURE
+        low, high = (Parcel.at(self.quanta, kelvin).energy for kelvin in limits)
+        volume = next(iter(self.quanta)).volume if self else 1.0
+        energy = max(self.energy + round(gain / volume), min(low, self.energy))
+        return Parcel(self.quanta, min(energy, max(high, self.energy)))
+
     def split(self, kg: float, material: str | None = None) -> tuple["Parcel", "Parcel"]:
         """Up to `kg` of one material, or of the mix, with its share of the heat; and the rest."""
         name = None if material is None else canonical(str(material))

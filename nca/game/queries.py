@@ -170,6 +170,15 @@ def room_at(core: Core, place: Place) -> Room | None:
         reach *= 2
 
 
+def rooms_in(core: Core) -> list[Room]:
+    """Every room, in the order of their first cells, row by row."""
+    from scipy import ndimage
+
+    state, vacuum = core.state(), core.mean_temperature()
+    found = ndimage.value_indices(ndimage.label(state.solid[0] == 0)[0], ignore_value=0)
+    return [_room(state.at(ys, xs), np.stack([xs, ys], 1), vacuum) for ys, xs in found.values()]
+
+
 def _room(cells: State, coordinates: np.ndarray, vacuum: float) -> Room:
     kelvin, capacity = readings.temperature(cells, vacuum), readings.heat_capacity(cells)
     room = readings.gas_room(cells)

@@ -91,3 +91,33 @@ def test_a_watch_raises_one_event_for_each_crossing(worlds):
     world.unwatch(hot)
     with pytest.raises(nca.Error, match="no watch"):
         world.unwatch(hot)
+
+
+def test_rooms_are_what_room_gives_for_each():
+    world = nca.World.from_text(".#~#_\n.##c#", "reference")
+    rooms = world.rooms()
+    assert [room.cells.tolist() for room in rooms] == [
+        [[0, 0], [0, 1]],
+        [[2, 0]],
+        [[4, 0]],
+        [[3, 1]],
+    ]
+    for room in rooms:
+        alone = world.room(*room.cells[0].tolist())
+        assert (room.masses, room.pressure, room.gases) == (
+            alone.masses,
+            alone.pressure,
+            alone.gases,
+        )
+    assert nca.World.from_text("#", "reference").rooms() == []
+
+
+@pytest.mark.parametrize("options", [{}, {"physics": "top_down", "cell_size": 0.5}])
+def test_a_parcel_is_heated_by_the_joule_within_the_limits(options):
+    world = nca.World.from_text("~", "reference", **options)
+    water = world.take(0, 0, 100, "water")
+    each = water.mass() * world.materials["water"].specific_heat
+    assert water.heated(10 * each).temperature == pytest.approx(water.temperature + 10)
+    assert water.heated(-1e20).temperature == pytest.approx(1)
+    assert water.heated(1e20).temperature == pytest.approx(6000)
+    assert water.heated(0) == water and nca.Parcel().heated(5) == nca.Parcel()

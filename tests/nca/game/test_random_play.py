@@ -22,6 +22,7 @@ import nca
 from solvers import units
 from solvers.materials import shipped_materials
 from solvers.state import stack
+from tests.support.inertial import RULE_AND_NCA
 from tests.support.layouts import MOBILE, assert_balanced, random_map, world_of
 
 HEIGHT, WIDTH = 13, 19
@@ -83,6 +84,10 @@ class Game(RuleBasedStateMachine):
     @rule(x=xs, y=ys)
     def put(self, x, y):
         self.pocket = self.world.put(x, y, self.pocket)
+
+    @rule()
+    def rooms_hold_every_open_cell(self):
+        assert sum(len(room.cells) for room in self.world.rooms()) == (~self.world.solid()).sum()
 
     @rule(x=st.lists(xs, max_size=3), y=ys, solid=solids, kelvin=kelvins)
     def build(self, x, y, solid, kelvin):
@@ -177,7 +182,7 @@ def test_the_ledger_holds_through_random_play(any_engine):
     play(any_engine, wild=False, games=12)
 
 
-@pytest.mark.parametrize("name", ["compiled", "nca"])
+@pytest.mark.parametrize("name", RULE_AND_NCA[1:])
 @pytest.mark.parametrize("physics", ["inertial", "top_down"])
 def test_the_ledger_holds_through_random_play_with_momentum(name, physics):
     play(name, wild=False, games=8, physics=physics)

@@ -14,14 +14,21 @@ from solvers.engine import NumpyEngine
 from solvers.state import stack
 from solvers.stored import checked_state
 from solvers.tick import tick
-from tests.support.inertial import CHANNELS, INERT, CheckedOps, noisy_world, ruined_world
+from tests.support.inertial import (
+    CHANNELS,
+    INERT,
+    RULE_AND_NCA,
+    CheckedOps,
+    noisy_world,
+    ruined_world,
+)
 from tests.support.layouts import random_map, world_of
 
 G, WATER = 9.80665, 998.2
 ABOVE = {"physics": "top_down"}
 
 
-@pytest.fixture(params=["compiled", "nca", pytest.param("reference", marks=pytest.mark.slow)])
+@pytest.fixture(params=RULE_AND_NCA)
 def engine(request):
     return request.param
 
@@ -198,7 +205,7 @@ def test_freezing_and_boiling_have_no_special_direction_either():
     assert world.mass("ice").any() and world.mass("steam").any()
 
 
-@pytest.mark.parametrize("engine", ["compiled", "nca"])
+@pytest.mark.parametrize("engine", RULE_AND_NCA[1:])
 @pytest.mark.parametrize("make", [noisy_world, ruined_world])
 def test_numpy_the_fused_kernel_and_torch_give_the_same_bits(engine, make):
     world = make(0, engine, **ABOVE)
@@ -213,7 +220,7 @@ def test_numpy_the_fused_kernel_and_torch_give_the_same_bits(engine, make):
     assert len(found) == 1 and checksum(state) not in found
 
 
-@pytest.mark.parametrize("engine", ["compiled", "nca"])
+@pytest.mark.parametrize("engine", RULE_AND_NCA[1:])
 @pytest.mark.parametrize("cell_size, headroom", [(0.125, 32), (0.125, 1), (1, 3), (4, 1), (4, 32)])
 def test_no_value_ever_leaves_its_range(engine, cell_size, headroom):
     random, most = np.random.default_rng(0), 256 * headroom
@@ -230,8 +237,8 @@ def test_no_value_ever_leaves_its_range(engine, cell_size, headroom):
     assert np.array_equal(fields.planes(), plain.state().fields().planes())
 
 
-@pytest.mark.parametrize("engine", ["compiled", "nca"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("engine", RULE_AND_NCA[1:])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(x, marks=pytest.mark.slow) for x in (1, 2))])
 def test_edits_at_the_limits_lose_nothing_and_calm_down(engine, seed):
     world = ruined_world(seed, engine, **ABOVE)
     start, totals = world.state(), world.totals()
@@ -247,7 +254,7 @@ def test_edits_at_the_limits_lose_nothing_and_calm_down(engine, seed):
     assert np.sqrt((np.square(world.velocity()).sum(0) * kilograms).sum() / kilograms.sum()) < 0.1
 
 
-@pytest.mark.parametrize("engine", ["compiled", "nca"])
+@pytest.mark.parametrize("engine", RULE_AND_NCA[1:])
 def test_a_save_a_log_and_a_batch_go_on_bit_for_bit(engine, tmp_path):
     world = noisy_world(1, engine, roughness=0.1, ground=2, **ABOVE)
     start, log = world.copy(), world.record()
