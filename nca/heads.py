@@ -30,6 +30,7 @@ MAX_KINDS = 15
 MAX_HIDDEN = 32
 MAX_SUBSTEPS = 32
 _ACTIVATION_BITS = 9
+_OF_CORRECTORS = ("own", "drives", "widths", "hidden")  # the fields that one has a use for
 _NAMES = ("views", "differences", "own", "around", "drives", "trades")  # the fields that list names
 
 
@@ -131,7 +132,7 @@ class Corrector(Head):
 
     IDLE = 0.5
     OFFERED: ClassVar[Any]  # the module whose `FEATURES` and `DRIVES` its `own` and `drives` name
-    KEYS: ClassVar[tuple[str, ...]] = ("own", "drives", "widths")  # the fields it has a use for
+    SEEN: ClassVar[int]  # the features that it makes of each hidden value
 
     @property
     def per_channel(self) -> bool:
@@ -143,14 +144,14 @@ class Corrector(Head):
 
     @property
     def inputs(self) -> int:
-        return sum([self.OFFERED.FEATURES[name][0] for name in self.own]) + 2 * self.hidden
+        return sum([self.OFFERED.FEATURES[name][0] for name in self.own]) + self.SEEN * self.hidden
 
 
 @dataclass(frozen=True)
 class CellHead(Corrector):
     """It runs on each cell, and has a gate for each drive on each of four faces."""
 
-    PHYSICS, KEYS = "inertial", (*Corrector.KEYS, "hidden")
+    PHYSICS, SEEN = "inertial", 2
     OFFERED: ClassVar[Any] = of_cells
 
     @property
@@ -162,12 +163,16 @@ class CellHead(Corrector):
 class FaceHead(Corrector):
     """It runs on the faces of both directions."""
 
-    PHYSICS = "top_down"
+    PHYSICS, SEEN = "top_down", 3
     OFFERED: ClassVar[Any] = of_faces
 
     @property
+    def plane_names(self) -> list[str]:
+        return [f"{self.process}.{i}.{face}" for face in DIRECTIONS for i in range(self.hidden)]
+
+    @property
     def outputs(self) -> int:
-        return len(self.drives)
+        return len(self.drives) + self.hidden
 
 
 _CORRECTORS: dict[str, type[Corrector]] = {"transport_cell": CellHead, "liquid_face": FaceHead}
@@ -200,7 +205,7 @@ def heads_table(heads: Heads) -> dict[str, dict[str, Any]]:
     rows = {head.name: asdict(head) for head in heads}
     for name, row in rows.items():
         del row["process"], row["direction"]
-        rows[name] = {x: row[x] for x in _CORRECTORS[name].KEYS} if name in _CORRECTORS else row
+        rows[name] = {x: row[x] for x in _OF_CORRECTORS} if name in _CORRECTORS else row
     return rows
 
 
@@ -208,8 +213,8 @@ def _corrector(name: str, row: object) -> Corrector:
     kind, (process, direction) = _CORRECTORS[name], name.split("_")
     if not isinstance(row, Mapping):
         raise Error("its table is missing")
-    for key in row.keys() - set(kind.KEYS):
-        raise unknown("key", key, kind.KEYS)
+    for key in row.keys() - set(_OF_CORRECTORS):
+        raise unknown("key", key, _OF_CORRECTORS)
     head = checked({**row, "process": process, "direction": direction}, kind)
     _check_names(head, {"own": kind.OFFERED.FEATURES, "drives": kind.OFFERED.DRIVES})
     if not (head.own and head.drives) or len(head.widths) > MAX_LAYERS:

@@ -75,9 +75,9 @@ class Steer:
                 ]
             values += [ops.scale(gate, most, RATE_BITS) for gate in faces]
         for index, gate in enumerate(gates[4 * len(head.drives) :]):
-            change = ops.scale(gate * sign if index % 2 else gate, 1, RATE_BITS - INPUT_BITS + 1)
-            kept = ops.scale(hidden[index] + brought[index], _KEPT, 5)
-            values.append(ops.scale(kept + change, say, RATE_BITS))
+            gate = gate * sign if index % 2 else gate
+            kept = _remembered(ops, hidden[index] + brought[index], gate)
+            values.append(ops.scale(kept, say, RATE_BITS))
         return values
 
 
@@ -89,21 +89,34 @@ class FaceSteer:
     gates: Gates
 
     def __call__(self, ops: Ops, cells: Cells, planes: Planes, floor: Floor) -> liquid.Steering:
-        names, zero = self.head.drives, cells.fill * 0
+        head, zero = self.head, cells.fill * 0
         found = {name: [zero, zero] for name in of_faces.DRIVES}
+        kept = {STIRRED.name: stirred(ops, planes, of_faces.moving(ops, planes, floor), floor)}
         for axis in range(len(STEPS)):
             s = of_faces.Reach(ops, cells, planes, floor, axis)
-            values = ops.when(s.say > 0, partial(self._outputs, s), [zero] * len(names))
-            for name, value in zip(names, values, strict=True):
+            names = head.plane_names[axis * head.hidden :][: head.hidden]
+            outputs = partial(self._outputs, s, [planes[name] for name in names])
+            values = ops.when(s.say > 0, outputs, [zero] * head.outputs)
+            for name, value in zip(head.drives, values, strict=False):
                 found[name][axis] = value
-        count = stirred(ops, planes, of_faces.moving(ops, planes, floor), floor)
-        return liquid.Steering(**found, planes={STIRRED.name: count})
+            kept |= zip(names, values[len(head.drives) :], strict=True)
+        return liquid.Steering(**found, planes=kept)
 
-    def _outputs(self, s: of_faces.Reach) -> list[Array]:
+    def _outputs(self, s: of_faces.Reach, hidden: Sequence[Array]) -> list[Array]:
+        """Each drive's correction, and the hidden values. All change their sign with the flow."""
         ops, head = s.ops, self.head
         seen = joined([of_faces.FEATURES[name][1](s) for name in head.own])
+        remembered = [x * s.sign for plane in hidden for x in s.of_faces(plane)]
         sign = handedness(ops, seen, s.say * 0)
-        gates = self.gates(ops, head, [*seen.even, *[x * sign for x in seen.odd]])
-        most = [ops.scale(of_faces.DRIVES[name](s), s.say, RATE_BITS) for name in head.drives]
-        pairs = zip(most, gates, strict=True)
-        return [ops.scale(x, (2 * gate - ONE) * s.sign, RATE_BITS) for x, gate in pairs]
+        features = [*seen.even, *remembered, *[x * sign for x in seen.odd]]
+        gates = [(2 * x - ONE) * s.sign for x in self.gates(ops, head, features)]
+        most = [of_faces.DRIVES[name](s) for name in head.drives]
+        values = [ops.scale(x, gate, RATE_BITS) for x, gate in zip(most, gates, strict=False)]
+        for x, gate in zip(hidden, gates[len(most) :], strict=True):
+            values.append(_remembered(ops, x, gate))
+        return [ops.scale(x, s.say, RATE_BITS) for x in values]
+
+
+def _remembered(ops: Ops, hidden: Array, gate: Array) -> Array:
+    """A hidden value's next."""
+    return ops.scale(hidden, _KEPT, 5) + ops.scale(gate, 1, RATE_BITS - INPUT_BITS + 1)
