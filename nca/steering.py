@@ -91,7 +91,9 @@ class FaceSteer:
     def __call__(self, ops: Ops, cells: Cells, planes: Planes, floor: Floor) -> liquid.Steering:
         head, zero = self.head, cells.fill * 0
         found = {name: [zero, zero] for name in of_faces.DRIVES}
-        kept = {STIRRED.name: stirred(ops, planes, of_faces.moving(ops, planes, floor), floor)}
+        kept = {
+            STIRRED.name: stirred(ops, planes, of_faces.fastest(ops, planes), of_faces.CALM, floor)
+        }
         for axis in range(len(STEPS)):
             s = of_faces.Reach(ops, cells, planes, floor, axis)
             names = head.plane_names[axis * head.hidden :][: head.hidden]

@@ -56,7 +56,7 @@ class Surroundings:
 
     def stirred(self) -> Array:
         """The next value of that plane."""
-        return stirred(self.ops, self.planes, self._moving, self.grid)
+        return stirred(self.ops, self.planes, self.speed, _CALM, self.grid)
 
     def beside(self, x: Array) -> list[Array]:
         """The values in the four neighbours."""

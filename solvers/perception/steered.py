@@ -11,7 +11,7 @@ from solvers.units import ONE, RATE_BITS
 # Nothing stops a network from doing work, so it could drive a current for ever. So a cell counts
 # how long it has been stirred, and a network's say there fades in the third quarter of that time.
 STIRRED = Plane("stirred", 0, ONE)
-_LONGEST = 60.0  # s. The count runs down again at half the rate.
+_LONGEST = 60.0  # s. The count runs down as fast, but only where all is nearly still.
 
 
 class Values(NamedTuple):
@@ -45,7 +45,8 @@ def freshness(ops: Ops, planes: Planes) -> Array:
     return clip(ops, 3 * ONE - 4 * planes[STIRRED.name], 0, ONE)
 
 
-def stirred(ops: Ops, planes: Planes, moving: Array, lattice: Lattice) -> Array:
-    """The next value of that plane."""
-    half, count = round(ONE * lattice.seconds / _LONGEST / 2), planes[STIRRED.name]
-    return clip(ops, ops.where(moving, count + 2 * half, count - half), 0, ONE)
+def stirred(ops: Ops, planes: Planes, speed: Array, calm: float, lattice: Lattice) -> Array:
+    """The next value of that plane. A network has a say past a speed of `calm` m/s."""
+    step, least = round(ONE * lattice.seconds / _LONGEST), lattice.velocity(calm)
+    change = ops.where(speed > least, step, ops.where(speed < least // 8, -step, 0))
+    return clip(ops, planes[STIRRED.name] + change, 0, ONE)

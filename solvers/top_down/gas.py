@@ -81,7 +81,8 @@ def _pressure(ops: Ops, cells: Cells, room: Array) -> tuple[Array, Array]:
     factor = round(2 ** (bits + 12) / units.ROOM_TEMPERATURE)
     # That of one quantum, in 2^-12 of the unit.
     each = ops.divide(ops.wide(cells.temperature) * factor, ops.maximum(room, MIN_GAS_ROOM))
-    pressure = ops.narrow(ops.minimum(ops.scale(ops.wide(cells.gas), each, 12), _MOST_PRESSURE))
+    gas = ops.where(each > UNIT, ops.minimum(cells.gas, UNIT), cells.gas)  # far past the most
+    pressure = ops.narrow(ops.minimum(ops.scale(ops.wide(gas), each, 12), _MOST_PRESSURE))
     return pressure, ops.scale(each, _ROUNDING, 12)
 
 
@@ -101,7 +102,7 @@ class _Face(NamedTuple):
 def _face(ops: Ops, room: Array, pressure: Array, doubt: Array, step: Step) -> _Face:
     beyond, doubt = ahead(ops, pressure, step), doubt + ahead(ops, doubt, step) + 1
     both = pressure + beyond + doubt
-    force, least = (ops.divide(ops.wide(x) * (2 * UNIT), both) for x in (pressure - beyond, doubt))
+    force, least = (4 * ops.divide(ops.wide(x) * (UNIT // 2), both) for x in (pressure - beyond, doubt))
     return _Face(ops.minimum(room, ahead(ops, room, step)), force, least)
 
 

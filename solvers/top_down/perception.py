@@ -11,7 +11,7 @@ from solvers.cells import Cells
 from solvers.ops import Array, Ops, clip
 from solvers.perception.curves import INPUT_BITS, INPUT_TOP, linear
 from solvers.perception.steered import Values, briskness, freshness
-from solvers.staggered import STEPS, UNIT, UNIT_BITS, Planes, Step, ahead, behind, pair
+from solvers.staggered import STEPS, UNIT, UNIT_BITS, Planes, ahead, behind, pair
 from solvers.top_down.floor import Floor
 from solvers.top_down.liquid import CURRENT, bed_of, deepest, fall, passes
 from solvers.units import RATE_BITS
@@ -131,8 +131,7 @@ DRIVES: dict[str, Callable[[Reach], Array]] = {
 }
 
 
-def moving(ops: Ops, planes: Planes, floor: Floor) -> Array:
-    """The cells in which liquid is fast enough for a network."""
-    faces: list[tuple[Array, Step]] = list(zip(map(abs, pair(planes, CURRENT)), STEPS, strict=True))
-    fastest = [ops.maximum(x, behind(ops, x, step)) for x, step in faces]
-    return ops.maximum(*fastest) > floor.velocity(CALM)
+def fastest(ops: Ops, planes: Planes) -> Array:
+    """The liquid's speed at each cell's fastest face."""
+    faces = zip(map(abs, pair(planes, CURRENT)), STEPS, strict=True)
+    return ops.maximum(*[ops.maximum(x, behind(ops, x, step)) for x, step in faces])

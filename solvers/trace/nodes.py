@@ -144,6 +144,8 @@ class Tracer:
     def scale(self, x: Node, factor: Value, bits: int) -> Node:
         if x.is_zero:
             return x
+        if x.kind == NARROW and bits > 31:  # no back end shifts a narrow value so far
+            return self.narrow(self.scale(self.wide(x), factor, bits))
         if isinstance(factor, int) and (factor == 1 or x.kind == WIDE):
             return self.node("shrink", x.kind, x, detail=(factor, bits))
         if x.kind == NARROW and (isinstance(factor, int) or factor.kind == NARROW):

@@ -213,3 +213,17 @@ def rule(update):
 def test_a_faulty_declaration_is_refused_by_its_cause(make, cause):
     with pytest.raises(nca.Error, match=cause):
         make()
+
+
+@pytest.mark.parametrize("bits", [31, 32, 40])
+def test_a_narrow_value_may_be_scaled_by_any_number_of_bits(bits):
+    def update(ops, cells, planes):
+        x = planes["x"]
+        return {"x": ops.scale(x, cells.fill * 0 + (1 << 24) + 5, bits) + ops.scale(x, 1, bits)}
+
+    own = nca.Process("shrink", [nca.Plane("x")], update=update)
+    world = nca.World.from_text("#" * 4, "compiled", processes=[own])
+    given = [1 << 28, -(1 << 28), 123_456_789, -98_765_432]
+    world.set_plane([0, 1, 2, 3], 0, "x", given)
+    world.step()
+    assert world.plane("x")[0].tolist() == [int(x * ((1 << 24) + 5) / 2**bits) for x in given]
