@@ -20,6 +20,8 @@ from solvers.tick import tick
 from tests.support.inertial import CHANNELS, INERT, CheckedOps, noisy_world, ruined_world
 from tests.support.layouts import random_map, world_of
 from training.cli import main
+from training.finer.evaluate import motion
+from training.scenes import busy_world
 
 ENGINES = pytest.mark.parametrize("engine", ["compiled", "nca"])
 
@@ -289,3 +291,15 @@ def test_lava_boils_a_lake_and_a_roof_falls_in_with_every_quantum_counted(capsys
     assert all(n == start.get(k, 0) + world.ledger()[k] for k, n in world.totals().items())
     assert main(["run", "harbour", "--physics", "inertial", "--ticks", "5", "--json"]) in (0, None)
     assert '"conserved": true' in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_the_nca_is_stable_for_a_hundred_thousand_ticks():
+    world = nca.World.from_state(busy_world(48, materials=INERT), physics="inertial", threads=1)
+    totals, kelvin = world.totals(), world.temperature()
+    for _ in range(10):
+        world.step(10_000)
+        checked_state(world.state())
+        assert world.totals() == totals and motion(world.state()) < 0.2
+        assert kelvin.min() - 0.01 < world.temperature().min()
+        assert world.temperature().max() < kelvin.max() + 0.01
