@@ -28,7 +28,7 @@ class Ground(NamedTuple):
     @classmethod
     def taken(cls, options: dict[str, Any], level: PathLike | None = None) -> "Ground":
         """They are removed from the options."""
-        found = level and find_map(level)
+        found = find_map(level) if isinstance(level, str | os.PathLike) else None
         own = Path(found).with_suffix(".npy") if found and found is not level else None
         given = (options.pop(name, None) for name in cls._fields[:-1])
         return cls(*given, own if own and own.exists() else None)  # type: ignore[call-arg]

@@ -158,12 +158,13 @@ def checked_kind(options: Mapping[str, Any]) -> Chosen:
     size = real_number("cell_size", cell_size, MIN_CELL_SIZE, MAX_CELL_SIZE, "m")
     if physics == "classic" and size != 1:
         raise Error('the classic physics has cells of 1 m only: choose physics="inertial"')
+    unsaid = isinstance(headroom, int | float) and headroom == 0
     if physics == "top_down":
-        headroom = HEADROOM if headroom == 0 else headroom
+        headroom = HEADROOM if unsaid else headroom
         return Chosen(
             physics, size, real_number("headroom", headroom, MIN_HEADROOM, MAX_HEADROOM, "m")
         )
-    if headroom != 0:
+    if not unsaid:
         raise Error(f'headroom needs physics="top_down": {physics} is a side view')
     return Chosen(physics, size)
 
@@ -173,7 +174,7 @@ def kind_of(chosen: Chosen, constants: Constants | None = None) -> Kind:
     physics, cell_size, headroom = chosen
     if physics == "classic":
         return Classic(constants)
-    if constants not in (None, DEFAULT):
+    if isinstance(constants, Constants) and constants != DEFAULT:
         raise Error(f'constants are those of physics="classic", and {physics} has none to set')
     return TopDown(Floor(cell_size, headroom)) if headroom else Inertial(Grid(cell_size))
 
