@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from solvers import units
 from solvers.cells import Cells
-from solvers.inertial.grid import Grid
+from solvers.inertial.grid import QUANTUM, Grid
 from solvers.ops import Array, Ops, total
 from solvers.staggered import STEPS, Step, advected, ahead, gaps_around
 from solvers.units import FULL_BITS, RATE_BITS
@@ -12,6 +12,7 @@ from solvers.units import FULL_BITS, RATE_BITS
 # m2/s, for a liquid that does not run at all. Real lava, at a hundredth, would splash like water.
 _MOST_VISCOSITY = 6.0
 _POWDER_VISCOSITY = 3.0  # m2/s
+_STILL = 4 * QUANTUM  # 0.1 mm/s. A slower face stops; in gas, one that is four times as fast.
 _MOST_SHARED = 0.2  # with each of four neighbours, in a step
 
 
@@ -32,6 +33,16 @@ def carried(
         after = after + _shared(ops, viscosity, gaps_around(ops, velocity), step)
         result.append(ops.where(held > 0, ops.scale(after, round(kept * 2**24), 24), 0))
     return result
+
+
+def unless_still(ops: Ops, cells: Cells, dense: Array, velocity: Array, step: Step) -> Array:
+    """Both stages stop a face that creeps, or one would undo the other and no tile could sleep.
+
+    `dense` is the liquid and loose powder on its two sides.
+    """
+    still = ops.where(dense > 0, _STILL, 4 * _STILL)
+    is_open = ops.minimum(cells.admits, ahead(ops, cells.admits, step)) > 0
+    return ops.where(is_open & (abs(velocity) > still), velocity, 0)
 
 
 def _viscosity(ops: Ops, cells: Cells, loose: Array, grid: Grid) -> Array:

@@ -43,6 +43,7 @@ class Opening(NamedTuple):
     friction: Array
     low: Array  # its least and greatest velocity
     high: Array
+    dense: Array  # the liquid and loose powder on its two sides
 
 
 def fluid_in(
@@ -111,4 +112,5 @@ def opening_of(ops: Ops, cells: Cells, planes: Planes, near: Fluid, step: Step) 
     most = area * QUANTUM + ops.minimum(airy, area) * ((TOP_SPEED - UNIT) // FULL)
     most = ops.where(blown > 0, ops.minimum(blown, most), most)
     high, back = (ops.where(wet, most, ops.minimum(most, x.room * QUANTUM)) for x in (near, far))
-    return Opening(ops.scale(weight, 1, 1), mobility, friction, -back, high)
+    dense = ops.maximum(near.pore - near.room, 0) + ops.maximum(far.pore - far.room, 0)
+    return Opening(ops.scale(weight, 1, 1), mobility, friction, -back, high, dense)

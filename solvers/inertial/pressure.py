@@ -10,6 +10,7 @@ from solvers.cells import Cells
 from solvers.inertial import contents
 from solvers.inertial.contents import MODULUS_BITS
 from solvers.inertial.grid import QUANTUM, STIFFNESS_BITS, SUBSTEP_BITS, SUBSTEPS, Grid
+from solvers.inertial.momentum import unless_still
 from solvers.inertial.openings import MOBILITY_BITS, Opening, fluid_in, opening_of
 from solvers.inertial.planes import SWEPT, VELOCITY
 from solvers.ops import Array, Ops, clip
@@ -28,7 +29,7 @@ MOST_LASTING = 12 * UNIT  # the bottom of a lake 1,100 m deep
 
 
 _DAMPING_BITS = 2  # a cell feels the volume that it will have a quarter of a substep later
-_FLICKER = 2  # a smaller change in pressure is rounding, which could go back and forth for ever
+_FLICKER = 4  # a smaller change in pressure is rounding, which could go back and forth for ever
 _FALLING_BITS = UNIT_BITS - 4  # liquid that falls at twice this speed rests on nothing
 _LASTING_BITS = 10  # the lasting pressure follows the real one within 2^10 steps,
 _LASTING_SLACK = 1 << 14  # to within this,
@@ -97,8 +98,10 @@ class _Rule:
         end = pressure_at(growth)
         end = ops.where(abs(end - start) > _FLICKER, end, start)
         held = (cells.admits > 0) & (fluid.pore > 0)
+        faces = zip(velocities, openings, STEPS, strict=True)
+        kept = [unless_still(ops, cells, face.dense, x, step) for x, face, step in faces]
         return {
-            **named(VELOCITY, velocities),
+            **named(VELOCITY, kept),
             **named(SWEPT, [ops.scale(x, 1, SUBSTEP_BITS) for x in swept]),
             "pressure": ops.where(cells.admits > 0, end, 0),
             "weight": weight,

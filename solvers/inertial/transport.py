@@ -12,7 +12,7 @@ from solvers.cells import Cells
 from solvers.faces import DIRECTIONS, added
 from solvers.inertial import sorting
 from solvers.inertial.grid import QUANTUM, Grid
-from solvers.inertial.momentum import carried
+from solvers.inertial.momentum import carried, unless_still
 from solvers.inertial.planes import SWEPT, VELOCITY
 from solvers.inertial.swollen import Swollen, swollen
 from solvers.material import ADMITS
@@ -35,7 +35,6 @@ from solvers.staggered import (
 from solvers.units import FULL_BITS, ONE, RATE_BITS
 
 _MOST_SWAPPED = ONE // 4  # through each of four faces
-_STILL = 4 * QUANTUM  # 0.1 mm/s. A slower face stops; in gas, one that is four times as fast.
 _NO_ROOM = 8 * QUANTUM  # with no gas in it, so little room may be no more than rounding
 
 
@@ -104,18 +103,13 @@ class Transport:
         velocities = carried(ops, cells, pair(planes, VELOCITY), masses, inertia, own.loose, grid)
         pulled = [x + pull for x, pull in zip(velocities, steering.pull, strict=True)]
         for plane, velocity, step in zip(VELOCITY, pulled, STEPS, strict=True):
-            changes[plane.name] = _unless_still(ops, cells, own, velocity, step)
+            both = own.dense + ahead(ops, own.dense, step)
+            changes[plane.name] = unless_still(ops, cells, both, velocity, step)
         return changes
 
 
 def _passes(ops: Ops, cells: Cells, step: Step) -> Array:
     return ops.minimum(cells.admits, ahead(ops, cells.admits, step)) >= ADMITS["liquid"]
-
-
-def _unless_still(ops: Ops, cells: Cells, own: Swollen, velocity: Array, step: Step) -> Array:
-    still = ops.where(own.dense + ahead(ops, own.dense, step) > 0, _STILL, 4 * _STILL)
-    is_open = ops.minimum(cells.admits, ahead(ops, cells.admits, step)) > 0
-    return ops.where(is_open & (abs(velocity) > still), velocity, 0)
 
 
 def _calm(ops: Ops, planes: Planes, grid: Grid) -> Array:

@@ -102,7 +102,9 @@ class _Face(NamedTuple):
 def _face(ops: Ops, room: Array, pressure: Array, doubt: Array, step: Step) -> _Face:
     beyond, doubt = ahead(ops, pressure, step), doubt + ahead(ops, doubt, step) + 1
     both = pressure + beyond + doubt
-    force, least = (4 * ops.divide(ops.wide(x) * (UNIT // 2), both) for x in (pressure - beyond, doubt))
+    force, least = (
+        4 * ops.divide(ops.wide(x) * (UNIT // 2), both) for x in (pressure - beyond, doubt)
+    )
     return _Face(ops.minimum(room, ahead(ops, room, step)), force, least)
 
 

@@ -42,6 +42,17 @@ def ruined_world(seed, engine, **options):
     return world
 
 
+def assert_asleep(world):
+    """Nothing changes, and a fused engine computes nothing either."""
+    before = world.checksum()
+    world.step(1)
+    assert world.checksum() == before
+    if world.engine != "reference":
+        engine = world.setup.start(world.state())
+        engine.step(3), engine.touched(), engine.step(1)
+        assert not engine.touched().any()
+
+
 class CheckedOps(NumpyOps):
     """For planes of int64. Every argument and result must be within what `Ops` allows."""
 

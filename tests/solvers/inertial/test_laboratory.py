@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nca
-from tests.support.inertial import CHANNELS, INERT, RULE_AND_NCA
+from tests.support.inertial import CHANNELS, INERT, RULE_AND_NCA, assert_asleep
 
 G, ATMOSPHERE = 9.80665, 101_325.0
 # Martin and Moyce (1952): time, and the front's distance from the back wall in column widths.
@@ -46,18 +46,15 @@ def seconds(world, count):
     world.step(round(15 * count))
 
 
+def assert_at_rest(world):
+    assert_asleep(world)
+    assert not world.velocity().any()
+
+
 def dam(lab, **options):
     grid = grid_of(64, 30)
     grid[6:, :12] = "~"
     return lab.world(grid, **options)
-
-
-def assert_asleep(world):
-    checksum = world.checksum()
-    world.changed_tiles(kelvin=0)
-    world.step(1)
-    assert not world.velocity().any()
-    assert world.checksum() == checksum and not world.changed_tiles(kelvin=0)
 
 
 @pytest.mark.parametrize("cell_size", [1, pytest.param(0.5, marks=pytest.mark.ci)])
@@ -292,7 +289,7 @@ def test_a_dam_break_is_level_and_asleep_by_tick_6000(lab):
     world = dam(lab)
     world.step(6000)
     assert np.ptp(volume(world).sum(axis=0)) < 0.02
-    assert_asleep(world)
+    assert_at_rest(world)
 
 
 STILL = {
@@ -313,7 +310,7 @@ STILL = {
 def test_a_still_scene_comes_exactly_to_rest(lab, name):
     world = lab.world(STILL[name])
     world.step(6000)
-    assert_asleep(world)
+    assert_at_rest(world)
 
 
 @pytest.mark.parametrize("sides", [["all"], ["left", "right"], ["top"]])
@@ -324,7 +321,7 @@ def test_still_air_between_open_edges_stays_at_rest(lab, sides):
     for _ in range(10):
         seconds(world, 3)
         assert abs(world.velocity()).max() < 0.005
-    assert_asleep(world)
+    assert_at_rest(world)
     assert world.pressure()[-2, 5] - world.pressure()[1, 5] == pytest.approx(
         57 * 1.204 * G, rel=0.02
     )

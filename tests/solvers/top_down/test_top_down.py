@@ -19,6 +19,7 @@ from tests.support.inertial import (
     INERT,
     RULE_AND_NCA,
     CheckedOps,
+    assert_asleep,
     noisy_world,
     ruined_world,
 )
@@ -53,12 +54,6 @@ def drawn(engine, rows, **options):
     )
     world.reserve(CHANNELS)
     return world
-
-
-def assert_asleep(world):
-    before = world.checksum()
-    world.step(1)
-    assert world.checksum() == before
 
 
 @pytest.mark.parametrize("depth", [0.5, 1, 3])
