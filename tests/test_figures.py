@@ -56,6 +56,19 @@ def test_the_readme_gives_the_figure_that_is_held_here(engine):
     assert any(f" {PUBLISHED[engine]['water'][-1]}%" in row for row in rows)
 
 
+# The water that an NCA misplaces against its teacher, over what its rule does, by tick.
+OVER_THE_RULE = {"inertial": {15: 0.65, 30: 0.74, 60: 0.89}, "top_down": {30: 0.56, 100: 0.72}}
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("physics, side", [("inertial", 192), ("top_down", 128)])
+def test_an_nca_beats_its_rule_by_as_much_as_published(physics, side, capsys):
+    assert main(["eval", "--physics", physics, "--size", str(side), "--json"]) == 0
+    water = json.loads(capsys.readouterr().out)["errors"]["water"]
+    for tick, published in OVER_THE_RULE[physics].items():
+        assert water[str(tick)]["nca"] / water[str(tick)]["compiled"] < published + 0.02
+
+
 @pytest.mark.ci
 def test_the_classic_valley_gives_the_checksum_that_was_released(capsys):
     assert main(["run", "valley", "--ticks", "2000", "--json"]) == 0
