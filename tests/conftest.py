@@ -32,6 +32,9 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.slow)
         too_long = item.get_closest_marker("slow") and not config.getoption("--slow")
         no_scenario = "wgpu" in marks and "scenario" not in marks
+        # A case that is itself marked slow stays out of CI, though the rest of its test is in.
+        own = item.callspec.marks if hasattr(item, "callspec") else []
+        too_long = too_long or (config.option.markexpr == "ci" and pytest.mark.slow.mark in own)
         (unwanted if too_long or no_scenario else wanted).append(item)
     config.hook.pytest_deselected(items=unwanted)
     items[:] = wanted

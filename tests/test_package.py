@@ -77,7 +77,12 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
+def case_of(page):
+    takes_long = page.name in ("stress-network.md", "training.md")
+    return pytest.param(page, id=page.name, marks=[pytest.mark.ci] * takes_long)
+
+
+@pytest.mark.parametrize("page", [case_of(page) for page in PAGES if examples(page)])
 def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

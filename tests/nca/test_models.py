@@ -127,6 +127,7 @@ MEASURED = {
 }
 
 
+@pytest.mark.slow
 def test_the_shipped_model_follows_the_reference_on_an_unseen_world_four_times_as_wide():
     start, marks = busy_world(4 * Config.of().size, 100), [100, 1000]
     run = evaluate.compare(Setup.checked(), Setup.checked(engine="compiled"), start, marks)

@@ -50,6 +50,7 @@ def test_a_legend_holds_the_colour_of_each_material_in_the_picture():
         world.picture(overlay="stres")
 
 
+@pytest.mark.ci
 def test_the_mountain_falls_and_its_lake_floods_the_valley():
     world = nca.World.load("mountain", "compiled", collapse=True)
     rock = world.solid().sum()

@@ -52,6 +52,7 @@ def test_it_follows_the_cpu_through_edits_doors_and_conversions(emulated_gpu, tm
     assert_follows_the_cpu("cuda", tmp_path, "explicit", physics=physics)
 
 
+@pytest.mark.ci
 def test_a_batch_gives_what_its_worlds_give_alone(emulated_gpu):
     """Five lie in rows of two, so tiles straddle worlds and one place is empty."""
     assert_a_batch_is_its_worlds([kettle(device="cuda") for _ in range(5)])

@@ -163,6 +163,7 @@ def test_random_worlds_that_melt_boil_and_burn(library):
     assert causes >= {"phase_change", "reaction"}
 
 
+@pytest.mark.ci
 def test_tiles_sleep_and_wake_when_a_flood_or_an_edit_reaches_them(library):
     grid = canvas(50, 300, "#")
     grid[:2, 250:262], grid[2:36, 255], grid[33:36, 215:256] = "~", "_", "_"

@@ -30,6 +30,7 @@ def test_a_focus_over_the_whole_map_converts_as_the_compiled_engine_does():
     assert hybrid.ledger("phase_change") == compiled.ledger("phase_change")
 
 
+@pytest.mark.ci
 def test_the_far_field_converts_about_as_much_as_the_rule():
     far, compiled = eruption("far"), eruption("compiled")
     for world in (far, compiled):

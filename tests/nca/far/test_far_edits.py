@@ -71,6 +71,7 @@ def test_a_dig_measures_only_the_blocks_around_it(monkeypatch):
     assert 0 < sum(measured) <= 3 * 40 * 40
 
 
+@pytest.mark.ci
 def test_a_hybrid_that_is_all_exact_takes_edits_just_as_the_compiled_engine_does():
     state = random_state(np.random.default_rng(4), 20, 27)
     worlds = [nca.World.from_state(state, name) for name in ("hybrid", "compiled")]

@@ -120,6 +120,7 @@ def test_reading_and_the_size_of_a_call_change_nothing():
     assert worlds[0].checksum() == worlds[1].checksum()
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("engine", ["far", "hybrid"])
 def test_a_copy_made_in_any_tick_goes_on_bit_for_bit(engine):
     random = np.random.default_rng(5)

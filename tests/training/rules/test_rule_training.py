@@ -87,6 +87,7 @@ def test_the_walk_through_reaches_its_accuracy(folder, capsys, monkeypatch):
             assert score["share"] < (0.1 if name == "temperature" else 0.05)
 
 
+@pytest.mark.ci
 def test_a_run_that_is_killed_resumes_to_the_very_same_model(folder, capsys):
     settings = SMALL | {"steps": 4, "fits": 3, "pool": 2, "checkpoint_every": 2}
     rule, config = Function("water.py:step"), RuleConfig.of(read_settings("water.toml"), settings)
