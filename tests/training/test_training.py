@@ -33,6 +33,7 @@ def water_error(model, constants=None, ticks=100):
     return run.scores[ticks]["water"].error
 
 
+@pytest.mark.ci
 def test_a_short_run_learns_another_reference_and_shows_it_in_tensorboard(tmp_path):
     rule = {"retention": 0.9, "fall": 0.25, "spread_gain": 0.03}
     train(Config.of(SHORT, rule=rule), tmp_path)
@@ -56,6 +57,7 @@ def test_constants_in_place_of_the_network_at_least_double_the_water_error(tmp_p
         assert water_error(tmp_path / "model.npz", ticks=ticks) > 2 * water_error(None, ticks=ticks)
 
 
+@pytest.mark.ci
 def test_a_killed_run_resumes_to_the_very_same_model(tmp_path):
     settings = {**TINY, "steps": 14, "checkpoint_every": 2}
     train(Config.of(settings), tmp_path / "whole")
