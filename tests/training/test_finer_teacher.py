@@ -57,7 +57,7 @@ def test_the_fused_tick_gives_torchs_values_and_gradients():
     from training.finer.unrolling import FusedTick
 
     network = Network.from_model(nca.Model.shipped("inertial"))
-    start = busy_world(24, materials=INERT, without=["carbon_dioxide"])
+    start = busy_world(32, materials=INERT, without=["carbon_dioxide"])
     engine = RULE.start(start)
     engine.step(6)
     state = Setup.checked(physics="inertial").started(stack([engine.state()]))

@@ -16,7 +16,8 @@ from nca.heads import Head
 from nca.network import Network
 from nca.torch_ops import SmoothOps
 from nca.update import learned
-from solvers.fused.instructions import I64
+from solvers.errors import Error
+from solvers.fused.instructions import I64, LANES
 from solvers.fused.loops import HEADER, KernelWriter, ring_layout
 from solvers.fused.native import aligned, compile_kernel
 from solvers.fused.windows import sweep
@@ -134,6 +135,8 @@ class _Kernel:
 
     def __call__(self, numbers: np.ndarray, tensors: Tensors) -> torch.Tensor:
         _, batch, height, width = tensors[0].shape
+        if width % LANES:
+            raise Error(f"a scene's width must be a multiple of {LANES}, not {width}")
         tensors = [
             *(x.contiguous() for x in tensors),
             torch.empty(self._outputs, batch, height, width),
