@@ -37,4 +37,5 @@ def pytest_collection_modifyitems(config, items):
         too_long = too_long or (config.option.markexpr == "ci" and pytest.mark.slow.mark in own)
         (unwanted if too_long or no_scenario else wanted).append(item)
     config.hook.pytest_deselected(items=unwanted)
-    items[:] = wanted
+    # The longest go first, so that no process is left with them at the end.
+    items[:] = sorted(wanted, key=lambda item: item.path.name != "test_figures.py")
