@@ -57,7 +57,7 @@ def test_constants_in_place_of_the_network_at_least_double_the_water_error(tmp_p
         assert water_error(tmp_path / "model.npz", ticks=ticks) > 2 * water_error(None, ticks=ticks)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_very_same_model(tmp_path):
     settings = {**TINY, "steps": 14, "checkpoint_every": 2}
     train(Config.of(settings), tmp_path / "whole")

@@ -58,7 +58,7 @@ def test_half_melted_solids_pass_in_and_out_of_zones_and_copies_with_exact_accou
     assert held > 10
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_solids_are_only_watched_once_something_is_hot_enough_to_melt_them(monkeypatch):
     scans, real = [], thresholds.hot_solids
     monkeypatch.setattr(thresholds, "hot_solids", lambda *given: scans.append(1) or real(*given))

@@ -21,7 +21,7 @@ def edit_at_random(world, random, count):
             world.build(x, y, solid)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["far", "hybrid"])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_patched_graph_runs_as_one_that_was_measured_afresh(name, seed):

@@ -73,7 +73,7 @@ def test_a_sealed_room_inside_a_zone_has_the_rule_s_bits():
     assert not same_fields(hybrid, compiled)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_sweeping_a_focus_over_a_still_lake_leaves_it_still():
     world = nca.World.from_state(settled(lake(), 4000), "hybrid")
     level, totals, kelvin = level_of(world), world.totals(), world.temperature()

@@ -58,7 +58,7 @@ def test_building_or_shutting_a_door_moves_matter_aside_or_is_refused(worlds, sy
     assert_balanced(world, start)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_a_door_worked_a_thousand_times_loses_no_heat_or_gas(worlds):
     grid, kelvin = canvas(4, 13), np.full((4, 13), 250.0)
     grid[:, 6], kelvin[:, :6] = "|", 400
@@ -133,7 +133,7 @@ def test_a_lake_long_at_rest_drains_at_once_when_dug_under(worlds):
     assert world.checksum() == wakeful.checksum()
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_saving_and_loading_a_hundred_times_in_a_flood_changes_nothing(worlds, tmp_path):
     grid = canvas(16, 24)
     grid[2:, :6], grid[:3, 9:12], grid[12:, 15] = "~", ":", "#"

@@ -92,7 +92,7 @@ def test_a_map_too_large_for_the_operator_is_refused(monkeypatch):
         nca.World.from_text("####", "reference").skip(10, "operator")
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_training_learns_logs_and_resumes_exactly(tmp_path):
     config, heard = SkipConfig.of(TINY, steps=8, checkpoint_every=4), []
 

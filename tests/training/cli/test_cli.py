@@ -121,7 +121,7 @@ def test_eval_has_no_temperature_share_where_nothing_warms(capsys):
     assert "- (0.00 K)" in capsys.readouterr().out
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_bench_measures_every_engine_busy_and_at_rest(capsys, monkeypatch):
     monkeypatch.setattr("training.bench.common.CELL_TICKS", 1)
     rows = result_of(capsys, "bench", "--size", 24, "--batch", 2)["results"]

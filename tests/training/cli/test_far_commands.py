@@ -162,7 +162,7 @@ def test_each_condition_can_fail_the_validation(change, failing):
     assert [name for name, passed in checks.items() if not passed] == failing
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_bench_gives_ratios_from_one_run(capsys, monkeypatch):
     monkeypatch.setattr(scale, "TICKS", 20)
     rows = {x["engine"]: x for x in result_of(capsys, "bench", "--scale", "--size", 64)["results"]}

@@ -65,7 +65,7 @@ def walk_through(capsys, monkeypatch, quickly):
     return errors
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_the_walk_through_runs_and_each_model_learns(folder, capsys, monkeypatch):
     errors = walk_through(capsys, monkeypatch, quickly=True)
     assert [list(x) for x in errors] == [["water"], ["temperature"], ["oxygen", "carbon_dioxide"]]
