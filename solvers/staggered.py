@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from solvers import units
+from solvers.cells import Cells
 from solvers.faces import DIRECTIONS, Face, Flows
+from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip, total
 from solvers.process import Plane
 from solvers.residual import divergence
@@ -81,6 +83,11 @@ def leaving(ops: Ops, flows: Sequence[Array]) -> Array:
         for flow, step in zip(flows, STEPS, strict=True)
     )
     return down + side
+
+
+def passes(ops: Ops, cells: Cells, step: Step, phase: str = "liquid") -> Array:
+    """The faces that a phase may cross."""
+    return ops.minimum(cells.admits, ahead(ops, cells.admits, step)) >= ADMITS[phase]
 
 
 def across(ops: Ops, other: Array, step: Step) -> Array:

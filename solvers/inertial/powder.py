@@ -19,7 +19,7 @@ from solvers.ops import Array, Ops, clip, total
 from solvers.process import Changes, Plane, Process
 from solvers.properties import Properties
 from solvers.rule.powder import slide
-from solvers.staggered import STEPS, UNIT_BITS, Planes, ahead, behind, on_faces, pair
+from solvers.staggered import STEPS, UNIT_BITS, Planes, ahead, behind, on_faces, pair, passes
 from solvers.units import FULL, MAX_FILL, ONE, RATE_BITS, SHARE_BITS
 
 BED = Plane("bed", 0, MAX_FILL)  # the quanta of powder that have settled
@@ -74,7 +74,7 @@ def _settled(ops: Ops, cells: Cells, planes: Planes, grid: Grid) -> Array:
 
     pressure, breach = planes["pressure"], cells.fill * 0
     for step in STEPS:
-        joined = ops.minimum(cells.admits, ahead(ops, cells.admits, step)) >= ADMITS["powder"]
+        joined = passes(ops, cells, step, "powder")
         gap = ops.where(joined, abs(pressure - ahead(ops, pressure, step)), 0)
         breach = ops.maximum(breach, ops.maximum(gap, behind(ops, gap, step)))
     holds = breach < round(_YIELD / grid.pascals * 2**UNIT_BITS)

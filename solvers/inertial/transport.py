@@ -15,7 +15,6 @@ from solvers.inertial.grid import QUANTUM, Grid
 from solvers.inertial.momentum import carried, unless_still
 from solvers.inertial.planes import SWEPT, VELOCITY
 from solvers.inertial.swollen import Swollen, swollen
-from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip, total
 from solvers.process import Changes, Process
 from solvers.properties import Properties
@@ -31,6 +30,7 @@ from solvers.staggered import (
     leaving,
     minmod,
     pair,
+    passes,
 )
 from solvers.units import FULL_BITS, ONE, RATE_BITS
 
@@ -108,10 +108,6 @@ class Transport:
         return changes
 
 
-def _passes(ops: Ops, cells: Cells, step: Step) -> Array:
-    return ops.minimum(cells.admits, ahead(ops, cells.admits, step)) >= ADMITS["liquid"]
-
-
 def _calm(ops: Ops, planes: Planes, grid: Grid) -> Array:
     """From 1 at a lower face in still fluid, to 0 in fast flow. In 2^-16."""
     down, side = (abs(x) for x in pair(planes, VELOCITY))
@@ -129,7 +125,7 @@ def _upwind(
     That keeps a surface thin. A calm one leans all the way, or an eddy could feed on the liquid
     that it lifts.
     """
-    rise, forward = ops.where(_passes(ops, cells, step), ahead(ops, wet, step) - wet, 0), swept > 0
+    rise, forward = ops.where(passes(ops, cells, step), ahead(ops, wet, step) - wet, 0), swept > 0
     before = ops.where(forward, behind(ops, rise, step), -ahead(ops, rise, step))
     after = ops.where(forward, rise, -rise)
     lean = minmod(ops, after, before)
@@ -145,7 +141,7 @@ def _wet_volume(
     """The dense part of a swept volume, within its donor's bounds."""
     low, high = (ops.where(swept > 0, x, ahead(ops, x, step)) for x in bounds)
     wet = ops.scale(swept, clip(ops, share, low, high), UNIT_BITS)
-    return ops.where(_passes(ops, cells, step), wet, 0)
+    return ops.where(passes(ops, cells, step), wet, 0)
 
 
 def _sorted(
@@ -169,7 +165,7 @@ def _swap(ops: Ops, cells: Cells, spare: Sequence[Array], rate: Array, step: Ste
         ops.minimum(dense, ahead(ops, room, step)),
         ops.minimum(ahead(ops, dense, step), room),
     )
-    most = ops.where(_passes(ops, cells, step), ops.where(rate > 0, onward, -back), 0)
+    most = ops.where(passes(ops, cells, step), ops.where(rate > 0, onward, -back), 0)
     # It rounds up, or the last traces would hang for ever.
     size = ops.scale(most, ops.minimum(abs(rate), _MOST_SWAPPED), RATE_BITS)
     return size + clip(ops, ops.where(abs(rate) > 0, most, 0), -1, 1) * ops.rounds

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 from solvers import units
 from solvers.cells import Cells
 from solvers.faces import DIRECTIONS, faces_of, shares, stream
-from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip
 from solvers.process import Changes, Plane, Process
 from solvers.properties import Properties
@@ -31,6 +30,7 @@ from solvers.staggered import (
     minmod,
     on_faces,
     pair,
+    passes,
 )
 from solvers.top_down.floor import GROUND, ROUGHNESS, ROUGHNESS_BITS, Floor
 from solvers.units import RATE_BITS
@@ -67,11 +67,6 @@ def process(floor: Floor) -> Process:
 def bed_of(cells: Cells, planes: Planes) -> Array:
     """The height of the ground, and of the powder on it."""
     return planes[GROUND.name] + cells.powder
-
-
-def passes(ops: Ops, cells: Cells, step: Step) -> Array:
-    """The faces that liquid may cross."""
-    return ops.minimum(cells.admits, ahead(ops, cells.admits, step)) >= ADMITS["liquid"]
 
 
 def fall(ops: Ops, bed: Array, depth: Array, step: Step, floor: Floor) -> Array:

@@ -11,9 +11,9 @@ from solvers.cells import Cells
 from solvers.ops import Array, Ops, clip
 from solvers.perception.curves import INPUT_BITS, INPUT_TOP, linear
 from solvers.perception.steered import Values, briskness, freshness
-from solvers.staggered import STEPS, UNIT, UNIT_BITS, Planes, ahead, behind, pair
+from solvers.staggered import STEPS, UNIT, UNIT_BITS, Planes, ahead, behind, pair, passes
 from solvers.top_down.floor import Floor
-from solvers.top_down.liquid import CURRENT, bed_of, deepest, fall, passes
+from solvers.top_down.liquid import CURRENT, bed_of, deepest, fall
 from solvers.units import RATE_BITS
 
 # m/s: a network has no say below the first, and all of it past the second

@@ -5,11 +5,10 @@ from typing import Any
 
 from solvers.cells import Cells
 from solvers.faces import faces_of, shares, stream
-from solvers.material import ADMITS
 from solvers.ops import Array, Ops, clip
 from solvers.process import Changes, Process
 from solvers.properties import Properties
-from solvers.staggered import STEPS, Planes, Step, across, ahead, on_faces
+from solvers.staggered import STEPS, Planes, Step, across, ahead, on_faces, passes
 from solvers.top_down.floor import Floor
 from solvers.top_down.liquid import bed_of
 from solvers.units import RATE_BITS
@@ -49,5 +48,4 @@ def _drop(ops: Ops, cells: Cells, top: Array, most: int, step: Step) -> Array:
     """How far the top falls across a face, where the higher cell has powder that may cross."""
     drop = clip(ops, top - ahead(ops, top, step), -most, most)
     held = ops.where(drop > 0, cells.powder, ahead(ops, cells.powder, step))
-    passes = ops.minimum(cells.admits, ahead(ops, cells.admits, step)) >= ADMITS["powder"]
-    return ops.where(passes & (held > 0), drop, 0)
+    return ops.where(passes(ops, cells, step, "powder") & (held > 0), drop, 0)
