@@ -13,6 +13,7 @@ from nca.game import (
     edges,
     editing,
     fixtures,
+    forces,
     one_cell,
     preparing,
     pushing,
@@ -37,6 +38,7 @@ from nca.game.places import (
     rectangle_in,
 )
 from nca.game.queries import Reading, Room
+from nca.game.selectors import mobile_named
 from nca.game.stress import METHODS, StressReader, overlay_method
 from nca.game.tick import advance_some, after_first_ticks
 from nca.game.tiles import Canvas, Tile
@@ -284,7 +286,7 @@ class World:
     @shared_input
     def reserve(self, materials: Iterable[str]) -> None:
         """Give these mobile materials their channels now, so that using them restarts nothing."""
-        self._core.widen([editing.mobile_named(self.materials, x) for x in names_in(materials)])
+        self._core.widen([mobile_named(self.materials, x) for x in names_in(materials)])
 
     def prepare(self, materials: Iterable[str] = (), progress: Listener | None = None) -> None:
         """Compile all that ticks and edits can come to need, so that none of them stalls.
@@ -300,6 +302,7 @@ class World:
     # Edits. Each takes one cell, arrays of `x` and `y`, or an (H, W) mask in their place. Many
     # cells do what they would do one after another, except that `build` fills them all at once.
     # Amounts may be one number or an array, and so are results. One that raises has done nothing.
+    # Where matter is taken, the material may be "gas" or "liquid": whatever the cell holds of that.
 
     @shortened(one_cell.dig)
     @takes_mask
@@ -364,7 +367,7 @@ class World:
     @takes_mask
     @shared_input
     def push(self, x: Any, y: Any, px: Any, py: Any) -> None:
-        """Give a cell's mobile matter an impulse in N s, rightward and downward. Inertial only."""
+        """Give a cell's mobile matter an impulse in N s, rightward and downward. Not in classic."""
         pushing.push(self._core, x, y, px, py)
 
     @takes_mask
@@ -549,6 +552,13 @@ class World:
     def rooms(self) -> list[Room]:
         """Every room, in the order of their first cells, row by row."""
         return queries.rooms_in(self._core)
+
+    def force(self, mask: Any) -> tuple[float, float]:
+        """The fluids' pressure on the solid cells of an (H, W) mask: N, rightward and downward.
+
+        It is absolute, and none acts where a solid touches another. Not in classic.
+        """
+        return forces.force(self._core, mask)
 
     @uninterrupted
     def changed_tiles(self, kelvin: float = math.inf) -> list[Tile]:

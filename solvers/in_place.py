@@ -16,7 +16,8 @@ Tiles = Annotated[np.ndarray, "uint8[:, :, ::1]"]  # (worlds, rows, columns)
 Words = Annotated[np.ndarray, "int64[:]"]
 
 PATCH = 8  # cells a side in `Cells.present`; no tick reaches farther
-NUMBER, CAPACITY, LEVEL = range(3)  # the rows of `Cells.channels`
+NUMBER, CAPACITY, LEVEL, WEIGHT = range(4)  # the rows of `Cells.channels`
+WEIGHT_BITS = 43  # a mass counts in 2^-43 kg for each m3 of a cell, so a cell's is under 2^60
 SOLID_CAPACITY, SOLID_ADMITS = 0, 2  # among those of `Cells.solids`
 
 
@@ -32,7 +33,8 @@ class Cells(NamedTuple):
     hidden: Annotated[np.ndarray, "int32[:, :, :, :]"]
     energy: Annotated[np.ndarray, "int64[:, :, :]"]
     solids: Annotated[np.ndarray, "int32[:, ::1]"]  # the `terrain_table`
-    # Each channel's number in the table, a quantum's heat capacity, and its level in `ADMITS`.
+    # Each channel's number in the table, a quantum's heat capacity, its level in `ADMITS`, and a
+    # quantum's mass.
     channels: Annotated[np.ndarray, "int64[:, ::1]"]
     # What `solids` says of each cell: (worlds, rows of `solids`, height, width).
     terrain: Annotated[np.ndarray, "int32[:, :, :, :]"] = np.zeros((0,) * 4, np.int32)
@@ -51,8 +53,15 @@ def cells_of(state: State, *derived: np.ndarray) -> Cells:
 
 @lru_cache(maxsize=64)
 def _channel_table(materials: Materials, channels: Sequence[Material]) -> np.ndarray:
-    rows = [(materials.number(x.name), capacity_of(x), ADMITS[x.phase]) for x in channels]
-    return np.array(rows, np.int64).reshape(-1, 3).T.copy()
+    rows = [
+        (materials.number(x.name), capacity_of(x), ADMITS[x.phase], weight_of(x)) for x in channels
+    ]
+    return np.array(rows, np.int64).reshape(-1, 4).T.copy()
+
+
+def weight_of(material: Material) -> int:
+    """The mass of one quantum."""
+    return round(material.quantum / material.volume * 2**WEIGHT_BITS)
 
 
 @inner

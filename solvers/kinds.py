@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from solvers import readings, units
+from solvers import fluid_pressure, readings, units
 from solvers.errors import Error, real_number, unknown
 from solvers.faces import DIRECTIONS
 from solvers.files import canonical
@@ -17,7 +18,7 @@ from solvers.ops import NumpyOps
 from solvers.process import Physics
 from solvers.rule import Constants, classic
 from solvers.rule.constants import DEFAULT
-from solvers.staggered import MAX_CELL_SIZE, MIN_CELL_SIZE, UNIT
+from solvers.staggered import MAX_CELL_SIZE, MIN_CELL_SIZE, UNIT, Lattice
 from solvers.state import State
 from solvers.top_down import top_down
 from solvers.top_down.floor import HEADROOM, MAX_HEADROOM, MIN_HEADROOM, Floor
@@ -25,6 +26,15 @@ from solvers.top_down.start import shallow
 
 # (a plane's name, 0 or 1) -> its value in the cell above each, or in that to its left
 Behind = Callable[[str, int], np.ndarray]
+
+
+class Momentum(NamedTuple):
+    """What pushes and forces need to know of a physics."""
+
+    lattice: Lattice
+    stems: tuple[str, ...]  # of its planes of velocity
+    phases: tuple[str, ...]  # that move with those
+    face_forces: Callable[[State], fluid_pressure.FaceForces]
 
 
 class Kind(Protocol):
@@ -50,6 +60,9 @@ class Kind(Protocol):
 
         `behind` is for cells that were picked from a map, and so are not each other's neighbours.
         """
+
+    def momentum(self, call: str) -> Momentum:
+        """If it has none, the error names the user's call."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +92,9 @@ class Classic:
                 :, None
             ]
         return momentum * units.TICKS_PER_SECOND / _mobile_mass(state)
+
+    def momentum(self, call: str) -> Momentum:
+        raise Error(f'{call} needs physics="inertial" or "top_down": classic has no momentum')
 
 
 @dataclass(frozen=True)
@@ -111,6 +127,10 @@ class Inertial:
         flows = _at_centres(state, "velocity", behind)
         return flows * (self.grid.speed / UNIT) * (moving / pore)[:, None] / _mobile_mass(state)
 
+    def momentum(self, call: str) -> Momentum:
+        forces = partial(fluid_pressure.in_side_view, grid=self.grid)
+        return Momentum(self.grid, ("velocity",), ("powder", "liquid", "gas"), forces)
+
 
 @dataclass(frozen=True)
 class TopDown:
@@ -136,6 +156,11 @@ class TopDown:
             for stem, phase in (("current", "liquid"), ("draught", "gas"))
         )
         return momentum * (self.floor.speed / UNIT) / _mobile_mass(state)
+
+    def momentum(self, call: str) -> Momentum:
+        """Powder has none: it only slumps."""
+        stems, phases = ("current", "draught"), ("liquid", "gas")
+        return Momentum(self.floor, stems, phases, fluid_pressure.from_above)
 
 
 KINDS = ("classic", "inertial", "top_down")

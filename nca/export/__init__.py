@@ -8,7 +8,7 @@ from nca.export import c
 from nca.export.c.save import packed
 from nca.export.text import Files, Vectors
 from nca.game.core import Snapshot
-from nca.game.editing import mobile_named
+from nca.game.selectors import mobile_named
 from nca.printers.simulation import Simulation
 from nca.world import World
 from solvers.errors import Error, unknown, whole_number

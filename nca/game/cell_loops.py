@@ -9,6 +9,7 @@ import numpy as np
 
 from nca.game.ledger import CARRY_BITS, CAUSES
 from nca.game.parcel import HEAT_SHIFT
+from nca.game.selectors import ABSENT
 from nca.game.tally import ENERGY, Tally, count, enter
 from solvers.in_place import (
     CAPACITY,
@@ -16,6 +17,7 @@ from solvers.in_place import (
     NUMBER,
     SOLID_ADMITS,
     SOLID_CAPACITY,
+    WEIGHT,
     Cells,
     Words,
     wake,
@@ -47,9 +49,14 @@ EDIT = np.dtype(
         ("kelvin", np.float64),
     ]
 )
-ABSENT = -1  # the channel of a material that has none
 
 GAS_LEVEL = ADMITS["gas"]
+
+# A selector moves each material's share, plus a dither, rounded down. An edit's dither is a half.
+# A flow's is its carry, which turns by the golden ratio each tick: that spreads it so evenly that
+# a trace, or a rate of less than a quantum a tick, comes out right over time.
+HALF, GOLDEN = 1 << (CARRY_BITS - 1), 0x9E3779B9
+DITHER_BITS = 20
 
 
 @native
@@ -97,8 +104,9 @@ def pump(
     cells: Cells, x: int, y: int, to_x: int, to_y: int, channel: int, quanta: int, stiff: int
 ) -> int:
     """As much as the inlet has and the outlet can take. Returns that."""
-    quanta = _pumpable(cells, to_x, to_y, channel, quanta) if stiff else quanta
-    quanta = min(quanta, cells.amounts[0, channel, y, x], _space(cells, to_x, to_y, channel))
+    level = cells.channels[LEVEL, channel]
+    quanta = _pumpable(cells, to_x, to_y, level, quanta) if stiff else quanta
+    quanta = min(quanta, cells.amounts[0, channel, y, x], _space(cells, to_x, to_y, level))
     if quanta:
         energy = _share(cells, x, y, channel, quanta)
         for u, v, sign in ((x, y, -1), (to_x, to_y, 1)):
@@ -106,6 +114,58 @@ def pump(
             cells.energy[0, v, u] += sign * energy
             wake(cells, 0, v, u)
     return quanta
+
+
+@native
+def move_phase(
+    cells: Cells,
+    tally: Tally,
+    kind: int,
+    x: int,
+    y: int,
+    to_x: int,
+    to_y: int,
+    channel: int,
+    due: int,
+    dither: int,
+    stiff: int,
+) -> int:
+    """Pump or remove the mass `due` of a selector's `channel`. Returns the mass that really went.
+
+    If the outlet cannot take it all, each material is held back alike.
+    """
+    level, channels, held = ABSENT - channel, cells.amounts.shape[1], 0
+    for i in range(channels):
+        if cells.channels[LEVEL, i] == level:
+            held += cells.amounts[0, i, y, x] * cells.channels[WEIGHT, i]
+    due, wanted = min(due, held), 0
+    for i in range(channels if due else 0):
+        if cells.channels[LEVEL, i] == level:
+            wanted += _dithered(cells.amounts[0, i, y, x], due, held, dither)
+    fits = min(wanted, _space(cells, to_x, to_y, level)) if kind == PUMP else wanted
+    fits = _pumpable(cells, to_x, to_y, level, fits) if kind == PUMP and stiff else fits
+    if not fits:
+        return 0
+    capacity, part, moved = capacity_in(cells, x, y), 0, 0
+    for i in range(channels):
+        if cells.channels[LEVEL, i] == level:
+            quanta = _dithered(cells.amounts[0, i, y, x], due, held, dither) * fits // wanted
+            part += quanta * cells.channels[CAPACITY, i]
+            moved += quanta * cells.channels[WEIGHT, i]
+            cells.amounts[0, i, y, x] -= quanta
+            if kind == PUMP:
+                cells.amounts[0, i, to_y, to_x] += quanta
+            else:
+                enter(tally, kind, cells.channels[NUMBER, i], -quanta)
+    energy = portion(cells.energy[0, y, x], part, capacity)
+    cells.energy[0, y, x] -= energy
+    wake(cells, 0, y, x)
+    if kind == PUMP:
+        cells.energy[0, to_y, to_x] += energy
+        wake(cells, 0, to_y, to_x)
+    else:
+        enter(tally, kind, ENERGY, -energy)
+    return moved
 
 
 @native
@@ -117,7 +177,7 @@ def edit(
     if cause in (ADD_HEAT, HEATER):
         energy = quanta = _bearable(cells, x, y, quanta)
     elif cause in (ADD, SOURCE):
-        quanta = min(quanta, _space(cells, x, y, what))
+        quanta = min(quanta, _space(cells, x, y, cells.channels[LEVEL, what]))
         energy = energy_at(quanta * cells.channels[CAPACITY, what], kelvin)
         cells.amounts[0, what, y, x] += quanta
         enter(tally, cause, cells.channels[NUMBER, what], quanta)
@@ -143,14 +203,23 @@ def run_edits(
     """
     for index in range(len(edits)):
         own = edits[index]
-        owed, channel = own.carry + own.fraction, own.channel
-        own.carry, due = owed & ((1 << CARRY_BITS) - 1), own.whole + (owed >> CARRY_BITS)
+        channel, dither = own.channel, own.carry
+        if channel < ABSENT:
+            owed, due = dither + (GOLDEN if own.whole else 0), own.whole
+        else:
+            owed = own.carry + own.fraction
+            due = own.whole + (owed >> CARRY_BITS)
+        own.carry = owed & ((1 << CARRY_BITS) - 1)
         if not due or channel == ABSENT:
             continue
         x, y, to_x, to_y = xs[index], ys[index], xs[own.outlet], ys[own.outlet]
         if stiff and own.kind == SOURCE:
-            due = _pumpable(cells, x, y, channel, due)
-        if own.kind == PUMP:
+            due = _pumpable(cells, x, y, cells.channels[LEVEL, channel], due)
+        if channel < ABSENT:
+            moved = move_phase(
+                cells, tally, own.kind, x, y, to_x, to_y, channel, due, dither, stiff
+            )
+        elif own.kind == PUMP:
             moved = pump(cells, x, y, to_x, to_y, channel, due, stiff)
         else:
             moved = edit(cells, tally, own.kind, x, y, channel, own.sign * due, own.kelvin)
@@ -192,9 +261,16 @@ def run_edge(
 
 
 @inner
-def _pumpable(cells: Cells, x: int, y: int, channel: int, quanta: int) -> int:
+def _dithered(quanta: int, part: int, whole: int, dither: int) -> int:
+    """A share of some quanta, which is never more than all of them."""
+    fine = portion(np.int64(quanta) << DITHER_BITS, part, whole)
+    return (fine + (dither >> (CARRY_BITS - DITHER_BITS))) >> DITHER_BITS
+
+
+@inner
+def _pumpable(cells: Cells, x: int, y: int, level: int, quanta: int) -> int:
     """Where liquid has real pressure, a pump or a source stalls against a cell that is squeezed."""
-    if cells.channels[LEVEL, channel] == GAS_LEVEL:
+    if level == GAS_LEVEL:
         return quanta
     fill = held_in(cells, x, y, False)
     return min(quanta, max(FULL - fill, 0) + STROKE * min(max(FULL + STALL - fill, 0), STALL))
@@ -224,9 +300,8 @@ def _share(cells: Cells, x: int, y: int, channel: int, quanta: int) -> int:
 
 
 @inner
-def _space(cells: Cells, x: int, y: int, channel: int) -> int:
-    """The quanta of a channel that a cell can still take before its limit."""
-    level = cells.channels[LEVEL, channel]
+def _space(cells: Cells, x: int, y: int, level: int) -> int:
+    """The quanta of a phase, by its level in `ADMITS`, that a cell can still take."""
     if level > cells.solids[SOLID_ADMITS, cells.solid[0, y, x]]:
         return 0
     is_gas = level == GAS_LEVEL

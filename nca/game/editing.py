@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from nca.game import cell_edits, cell_loops
-from nca.game.cell_loops import ABSENT, ENDLESS
+from nca.game.cell_loops import ENDLESS
 from nca.game.core import Core
 from nca.game.draft import MOBILE, Draft
 from nca.game.parcel import MOST, Parcel, checked_parcel
 from nca.game.places import Places, ends_in, places_in
+from nca.game.selectors import ABSENT, Selector, mobile_named, selected
 from nca.game.tally import counted
 from nca.ground import floor_of
 from solvers import units
@@ -47,10 +48,12 @@ def build(core: Core, x: Any, y: Any, material: str, temperature: Any) -> None:
 
 def take(core: Core, x: Any, y: Any, kg: Any, material: str | None) -> Any:
     places, draft = _draft(core, x, y)
-    name = None if material is None else mobile_named(core.materials, material).name
+    stuff = None if material is None else selected(core.materials, material)
+    phases = (stuff.name,) if isinstance(stuff, Selector) else MOBILE
+    name = stuff.name if isinstance(stuff, Material) else None
     parcels = []
     for place, amount in zip(places.each(), _kilograms(places, kg), strict=True):
-        wanted = Parcel(draft[place].only(*MOBILE)).quanta_in(amount, name)
+        wanted = Parcel(draft[place].only(*phases)).quanta_in(amount, name)
         taken, draft[place] = draft[place].divided(wanted)
         parcels.append(taken)
     draft.commit("take", taken=parcels)
@@ -80,7 +83,7 @@ def add(core: Core, x: Any, y: Any, material: str, kg: Any, temperature: Any) ->
 
 
 def remove(core: Core, x: Any, y: Any, material: str, kg: Any) -> Any:
-    places, stuff = places_in(core.shape, x, y), mobile_named(core.materials, material)
+    places, stuff = places_in(core.shape, x, y), selected(core.materials, material)
     return _run(core, cell_loops.REMOVE, places, _kilograms(places, kg), stuff)
 
 
@@ -90,7 +93,7 @@ def pump(core: Core, source: Any, target: Any, material: str, kg: Any) -> Any:
         raise Error(f"the sources have shape {ends[0].shape}, but the targets {ends[1].shape}")
     places = max(ends, key=lambda end: len(end.shape))
     xs, ys = np.hstack([np.broadcast_to((end.xs, end.ys), (2, len(places.xs))) for end in ends])
-    stuff, both = mobile_named(core.materials, material), Places(xs, ys, places.shape)
+    stuff, both = selected(core.materials, material), Places(xs, ys, places.shape)
     return _run(core, cell_loops.PUMP, both, _kilograms(places, kg), stuff)
 
 
@@ -143,20 +146,12 @@ def solid_named(materials: Materials, name: str) -> Material:
     return material
 
 
-def mobile_named(materials: Materials, name: str) -> Material:
-    """A material that flows."""
-    material = materials.named(name)
-    if material.phase == "solid":
-        raise Error(f"{material.name} is a solid: use build or dig")
-    return material
-
-
 def _run(
     core: Core,
     kind: int,
     places: Places,
     amounts: list[float],
-    material: Material | None = None,
+    material: Material | Selector | None = None,
     kelvins: Any = 0.0,
 ) -> Any:
     """A compiled edit of so many kg or J in each cell. A pump's outlets follow its inlets."""
@@ -165,10 +160,13 @@ def _run(
     edits["kind"], edits["sign"], edits["kelvin"] = kind, 1, kelvins
     edits["outlet"] = np.arange(count) + len(places.xs) - count
     edits["whole"] = np.rint(np.divide(amounts, quantum)).clip(-ENDLESS, ENDLESS)
-    new = [material] if material and kind == cell_loops.ADD and edits["whole"].any() else []
+    adds = kind == cell_loops.ADD and edits["whole"].any()
+    new = [material] if adds and isinstance(material, Material) else []
     if count:
         with core.opened(places.xs, places.ys, new) as (cells, channels, xs, ys):
-            if material:
+            if isinstance(material, Selector):
+                edits["channel"], edits["carry"] = material.channel, cell_loops.HALF
+            elif material:
                 edits["channel"] = channels.index(material) if material in channels else ABSENT
             cell_loops.run_edits(cells, core.tally(), edits, xs, ys, core.grid is not None)
     return places.shaped(counted(*edits["moved"].T) * quantum)

@@ -7,10 +7,11 @@ from typing import Any, Protocol
 from nca.game import cell_edits, sources
 from nca.game.core import Core
 from nca.game.draft import Draft, solid_in
-from nca.game.editing import mobile_named, solid_named
+from nca.game.editing import solid_named
 from nca.game.ledger import Flow, Kind
 from nca.game.parcel import MOST, Parcel
 from nca.game.places import Place, pair, place_in
+from nca.game.selectors import mobile_named, selected
 from solvers import units
 from solvers.errors import Error, plain, real_number, shown, whole_number
 
@@ -113,10 +114,11 @@ def set_door(core: Core, place: Place, is_open: Any) -> None:
 
 def add_flow(core: Core, kind: Kind, at: Any, rate: Any, material: str = "", **own: Any) -> int:
     """A flow at an (x, y), with the fields that only its kind has. Returns its number."""
-    stuff = [] if kind == "heater" else [mobile_named(core.materials, material)]
+    added = [mobile_named(core.materials, material)] if kind == "source" else []
+    name = "" if kind == "heater" else selected(core.materials, material).name
     x, y = place_in(core.shape, *pair("source", at))
-    flow = Flow(kind, x, y, checked_rate(kind, rate), stuff[0].name if stuff else "", **own)
-    core.widen(stuff if kind == "source" else ())
+    flow = Flow(kind, x, y, checked_rate(kind, rate), name, **own)
+    core.widen(added)
     core.records.issued += 1
     core.records.flows[core.records.issued], core.flow_table = flow, None
     return core.records.issued

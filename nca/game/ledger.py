@@ -13,6 +13,7 @@ from nca.game.parcel import Parcel
 from nca.game.places import Place
 from solvers.checksum import Words
 from solvers.conversion.report import Report
+from solvers.errors import Error
 from solvers.materials import Materials
 from solvers.settings import between
 
@@ -39,7 +40,7 @@ class Flow:
     x: int
     y: int
     rate: float  # kg or J a game second
-    material: str = ""
+    material: str = ""  # or a selector
     temperature: float = 0.0  # of a source
     to: list[int] = field(default_factory=list)  # a pump's outlet
     carry: Annotated[int, between(0, (1 << CARRY_BITS) - 1)] = 0  # owed, and under a quantum
@@ -171,4 +172,9 @@ class Records:
                 quanta = {new[m.name]: recounted(m.name, n) for m, n in parcel.quanta.items()}
                 totals.update(Parcel.at(quanta, parcel.temperature).totals())
         for flow in self.flows.values():
-            flow.moved = recounted(flow.material, flow.moved) if flow.material else flow.moved
+            if flow.material in old:
+                flow.moved = recounted(flow.material, flow.moved)
+            elif flow.material in new:
+                raise Error(
+                    f"a {flow.kind} moves any {flow.material}, so no material can take that name"
+                )

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from nca.game.editing import mobile_named
 from nca.game.fixtures import checked_rate
 from nca.game.ledger import CAUSES, SIDES, Count, Flow, Records
 from nca.game.parcel import MOST, MOST_QUANTA, checked_parcel
 from nca.game.places import Place, checked_kelvin, place_in, places_in
+from nca.game.selectors import mobile_named, selected
 from nca.game.watches import FIELDS
 from solvers import units
 from solvers.errors import Error, real_number, whole_number, within
@@ -79,9 +79,8 @@ def check_records(records: Records, shape: tuple[int, int], materials: Materials
 def _check_flow(flow: Flow, shape: tuple[int, int], materials: Materials) -> None:
     checked_rate(flow.kind, flow.rate)
     whole_number("what it has moved", flow.moved, -MOST_QUANTA, MOST_QUANTA)
-    if flow.material != (
-        "" if flow.kind == "heater" else mobile_named(materials, flow.material).name
-    ):
+    named = mobile_named if flow.kind == "source" else selected
+    if flow.material != ("" if flow.kind == "heater" else named(materials, flow.material).name):
         raise Error(f"its material cannot be {flow.material!r}")
     if len(flow.to) != (2 if flow.kind == "pump" else 0):
         raise Error("a pump needs an outlet, and nothing else has one")

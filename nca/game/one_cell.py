@@ -18,7 +18,9 @@ from nca.game.cell_loops import (
     ENDLESS,
     FILL,
     GAS,
+    HALF,
     MASS,
+    PUMP,
     PUT,
     REMOVE,
     SOLID,
@@ -28,6 +30,7 @@ from nca.game.cell_loops import (
 )
 from nca.game.core import Core
 from nca.game.parcel import HEAT_SHIFT, Parcel
+from nca.game.selectors import SELECTORS, Selector, selector_named
 from solvers.in_place import Cells
 from solvers.material import capacity_of
 from solvers.units import MAX_FILL, MAX_GAS, MAX_TEMPERATURE, MIN_TEMPERATURE, ROOM_TEMPERATURE
@@ -67,11 +70,14 @@ def build(core: Core, x: Any, y: Any, material: Any, temperature: Any = ROOM_TEM
 
 def take(core: Core, x: Any, y: Any, kg: Any, material: Any = None) -> Any:
     cells = _cells(core, x, y)
-    is_known = material is None or core.channel_named(material) is not None
+    phase = _selector(core, material)
+    is_known = material is None or phase or core.channel_named(material) is not None
     if not (cells and is_known and type(kg) in _REAL and 0 <= kg < ENDLESS):
         return NotImplemented
     found, channels = queries.words_at(cells, x, y), core.channels
-    wanted = Parcel(dict(zip(channels, found[AMOUNTS:], strict=False))).quanta_in(kg, material)
+    held = Parcel(dict(zip(channels, found[AMOUNTS:], strict=False)))
+    held, name = (Parcel(held.only(phase.name)), None) if phase else (held, material)
+    wanted = held.quanta_in(kg, name)
     if not (capacity := sum(count * capacity_of(own) for own, count in wanted.items())):
         return Parcel()
     energy = found[CELL_ENERGY] * capacity // found[CELL_CAPACITY]
@@ -106,7 +112,7 @@ def pump(core: Core, source: Any, target: Any, material: Any, kg: Any) -> Any:
         return NotImplemented
     cells, channel = _cells(core, *source) and _cells(core, *target), core.channel_named(material)
     if not cells or channel is None:
-        return NotImplemented
+        return _move_phase(core, cells, PUMP, (*source, *target), material, kg)
     quantum, stiff = core.channels[channel].quantum, core.grid is not None
     if not (type(kg) in _REAL and 0 <= kg < ENDLESS * quantum):
         return NotImplemented
@@ -134,12 +140,27 @@ def add_heat(core: Core, x: Any, y: Any, joules: Any) -> Any:
 def _move(core: Core, cause: int, x: Any, y: Any, material: Any, kg: Any, kelvin: Any) -> Any:
     cells, channel = _cells(core, x, y), core.channel_named(material)
     if not cells or channel is None:
-        return NotImplemented
+        return _move_phase(core, cells, cause, (x, y, x, y), material, kg)
     quantum = core.channels[channel].quantum
     if not (type(kg) in _REAL and 0 <= kg < ENDLESS * quantum and _is_kelvin(kelvin)):
         return NotImplemented
     quanta = round(kg / quantum)
     return edit.code(cells, core.tally(), cause, x, y, channel, quanta, kelvin) * quantum
+
+
+def _move_phase(core: Core, cells: Any, kind: int, ends: Any, material: Any, kg: Any) -> Any:
+    phase, stiff = _selector(core, material), core.grid is not None
+    if not (cells and phase and kind != ADD and type(kg) in _REAL and 0 <= kg < ENDLESS):
+        return NotImplemented
+    due = min(round(kg / phase.quantum), ENDLESS)
+    moved = cell_loops.move_phase.code(
+        cells, core.tally(), kind, *ends, phase.channel, due, HALF, stiff
+    )
+    return moved * phase.quantum
+
+
+def _selector(core: Core, name: Any) -> Selector | None:
+    return selector_named(core.materials, name) if type(name) is str and name in SELECTORS else None
 
 
 def _cells(core: Core, x: Any, y: Any) -> Cells | None:

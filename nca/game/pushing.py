@@ -9,24 +9,17 @@ from nca.game.core import Core
 from nca.game.parcel import MOST
 from nca.game.places import places_in
 from solvers import readings
-from solvers.errors import Error
-from solvers.kinds import TopDown
 from solvers.material import ADMITS
 from solvers.staggered import UNIT
 from solvers.state import solid_table, stack
 
 _AXES = ((1, 0), (0, 1))  # (dx, dy)
-_FROM_ABOVE = ["current", "draught"]
 
 
 def push(core: Core, x: Any, y: Any, px: Any, py: Any) -> None:
     """A cell's open faces on an axis share it. Each moves half of the two cells beside it."""
-    kind, places = core.setup.kind, places_in(core.shape, x, y)
-    grid, stems = (
-        (kind.floor, _FROM_ABOVE) if isinstance(kind, TopDown) else (kind.grid, ["velocity"])
-    )
-    if not grid:
-        raise Error('push needs physics="inertial" or "top_down": classic has no momentum')
+    places = places_in(core.shape, x, y)
+    grid, stems, phases, _ = core.setup.kind.momentum("push")
     impulses = places.values("px", px, -MOST, MOST), places.values("py", py, -MOST, MOST)
     (height, width), pushed = core.shape, places.each()
     around = [(x + dx, y + dy) for x, y in pushed for dx, dy in ((0, 0), *_AXES, (-1, 0), (0, -1))]
@@ -35,7 +28,6 @@ def push(core: Core, x: Any, y: Any, px: Any, py: Any) -> None:
         return
     xs, ys = np.array(near).T
     cells, index = stack([core.read(ys, xs)]), {place: i for i, place in enumerate(near)}
-    phases = ("powder", "liquid", "gas")[isinstance(kind, TopDown) :]  # there, powder only slumps
     kilograms = readings.phase_mass(cells, *phases).ravel().tolist()
     passable = solid_table(cells.materials)[-1][cells.solid.ravel()] >= ADMITS["gas"]
     planes = {name: plane[0, 0] for name, plane in cells.fields().hidden.items()}

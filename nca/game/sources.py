@@ -7,6 +7,7 @@ import numpy as np
 from nca.game import cell_loops
 from nca.game.core import Core
 from nca.game.ledger import CARRY_BITS, CAUSES, Flow
+from nca.game.selectors import ABSENT, SELECTORS, selected, selector_named
 from nca.game.tally import FlowTable
 from solvers import units
 from solvers.material import Material
@@ -15,7 +16,7 @@ from solvers.materials import Materials
 
 def quantum_of(flow: Flow, materials: Materials) -> float:
     """The kilograms or joules in one of a flow's quanta."""
-    return materials[flow.material].quantum if flow.material else materials.joules
+    return selected(materials, flow.material).quantum if flow.material else materials.joules
 
 
 def owed(flow: Flow, materials: Materials, ticks: int = 1) -> tuple[int, int]:
@@ -28,7 +29,7 @@ def run_flows(core: Core) -> None:
     table = core.flow_table = core.flow_table or _table_of(core)
     with core.opened(table.xs, table.ys) as (cells, channels, xs, ys):
         if table.channels is not channels:
-            table.rows["channel"] = _channels_of(table.flows, channels)
+            table.rows["channel"] = _channels_of(table.flows, channels, core.materials)
             table.channels = channels
         cell_loops.run_edits(cells, core.tally(), table.rows, xs, ys, core.grid is not None)
 
@@ -56,6 +57,9 @@ def _table_of(core: Core) -> FlowTable:
     return FlowTable(flows, np.array(rows, cell_loops.EDIT), xs, ys)
 
 
-def _channels_of(flows: Sequence[Flow], channels: Sequence[Material]) -> list[int]:
+def _channels_of(
+    flows: Sequence[Flow], channels: Sequence[Material], materials: Materials
+) -> list[int]:
     indices = {material.name: index for index, material in enumerate(channels)} | {"": 0}
-    return [indices.get(flow.material, cell_loops.ABSENT) for flow in flows]
+    indices |= {x: own.channel for x in SELECTORS if (own := selector_named(materials, x))}
+    return [indices.get(flow.material, ABSENT) for flow in flows]

@@ -11,6 +11,7 @@ from nca.game.core import Snapshot
 from nca.game.ledger import CAUSES, SIDES, Kind, Records
 from nca.game.parcel import Parcel
 from nca.saves import C_MAGIC
+from solvers.errors import Error
 from solvers.material import PHASES, Material, capacity_of
 from solvers.materials import Materials
 from solvers.state import State
@@ -87,6 +88,8 @@ def _fixtures(records: Records, table: Materials, windy: bool) -> Iterator[bytes
         yield struct.pack("<5iq", x, y, bool(totals), solid, count, leaf.energy)
     yield _words(records.issued, len(records.flows))
     for number, flow in records.flows.items():
+        if flow.material and flow.material not in table:
+            raise Error(f"the C export has no {flow.kind} for any {flow.material}: name a material")
         material = table.number(flow.material) if flow.material else 0
         yield _words(
             number, get_args(Kind).index(flow.kind), flow.x, flow.y, *(flow.to or (0, 0)), material

@@ -78,6 +78,7 @@ def good_calls():
         "rectangle": {**AT, "width": 1, "height": 1},
         "region": {**AT, "width": 1, "height": 1, "stride": 1},
         "room": AT,
+        "force": {"mask": world.solid()},
         "changed_tiles": {"kelvin": 1},
         "watch": {**AT, "quantity": "water", "above": 1, "below": None},
         "unwatch": {"number": 1},
@@ -131,6 +132,7 @@ def test_an_odd_argument_is_refused_and_changes_nothing_or_else_works(
 ):
     monkeypatch.chdir(tmp_path)
     needs = {"push": "inertial", "set_edge": "inertial", "raise_ground": "top_down"}
+    needs["force"] = "inertial"
     start = furnished(processes=[PAINT] if "plane" in method else [], physics=needs.get(method))
     totals = start.totals()
     start.save("game.save")

@@ -28,6 +28,7 @@ from tests.support.layouts import MOBILE, assert_balanced, random_map, world_of
 HEIGHT, WIDTH = 13, 19
 xs, ys = st.integers(0, WIDTH - 1), st.integers(0, HEIGHT - 1)
 mobiles, kelvins = st.sampled_from(MOBILE), st.sampled_from([1, 30, 250, 400, 1500, 6000])
+selections = mobiles | st.sampled_from(["gas", "liquid"])
 kilograms = st.sampled_from([0, 1e-5, 0.7, 300, 1e9])
 solids = st.sampled_from(["granite", "steel", "airflow_tile", "mesh_tile"])
 heat_speeds = st.sampled_from([0, 1, 100, units.DEFAULT_HEAT_SPEED, units.MAX_HEAT_SPEED])
@@ -56,7 +57,7 @@ class Game(RuleBasedStateMachine):
         state = stack([plain.state()], [table[name] for name in MOBILE])
         falls = self.wild and self.physics.get("physics") != "top_down"
         self.world = nca.World.from_state(state, self.engine, collapse=falls, **self.physics)
-        self.start, self.pocket = self.world.totals(), nca.Parcel()
+        self.start, self.pocket, self.warmed = self.world.totals(), nca.Parcel(), 0
         self.twin, self.log = self.world.copy(), self.world.record()
 
     @rule(ticks=st.integers(1, 20))
@@ -77,9 +78,21 @@ class Game(RuleBasedStateMachine):
     def dig(self, x, y):
         self.pocket += self.world.dig(x, y)
 
-    @rule(x=xs, y=ys, kg=kilograms)
-    def take(self, x, y, kg):
-        self.pocket += self.world.take(x, y, kg)
+    @rule(x=xs, y=ys, kg=kilograms, name=st.none() | selections)
+    def take(self, x, y, kg, name):
+        self.pocket += self.world.take(x, y, kg, name)
+
+    @rule(joules=st.sampled_from([-1e20, -50, 1e4, 1e20]))
+    def heat_the_pocket(self, joules):
+        before, self.pocket = self.pocket, self.pocket.heated(joules)
+        self.warmed += self.pocket.energy - before.energy
+
+    # The far field and collapse would rehearse for seconds: test_prepare.py has those.
+    @precondition(lambda self: not (self.world.setup.coarse or self.world.setup.collapse))
+    @rule(names=st.lists(mobiles, max_size=2))
+    def prepare(self, names):
+        """The twin never does, so it shows any bit that this changes."""
+        self.world.prepare(names)
 
     @rule(x=xs, y=ys)
     def put(self, x, y):
@@ -99,6 +112,13 @@ class Game(RuleBasedStateMachine):
         self.world.add(x, y, name, kg, kelvin)
         self.world.pump((x, y), to, name, kg)
         self.world.remove(*to, name, kg / 3)
+
+    @rule(x=xs, y=ys, name=selections, kg=kilograms, to=st.tuples(xs, ys))
+    def pump_and_drain_what_is_there(self, x, y, name, kg, to):
+        self.world.pump((x, y), to, name, kg)
+        self.world.remove(*to, name, kg / 3)
+        self.world.add_pump((x, y), to, name, kg)
+        self.world.add_drain(*to, name, kg / 3)
 
     @rule(x=xs, y=ys, joules=st.sampled_from([-1e20, -50, 1e4, 1e20]))
     def add_heat(self, x, y, joules):
@@ -164,7 +184,8 @@ class Game(RuleBasedStateMachine):
     def the_ledger_holds(self):
         assert_balanced(self.world, self.start)
         for name, count in self.pocket.totals().items():
-            assert count == -sum(self.world.ledger(c).get(name, 0) for c in ("dig", "take", "put"))
+            taken = -sum(self.world.ledger(c).get(name, 0) for c in ("dig", "take", "put"))
+            assert count == taken + self.warmed * (name == "energy")
 
     def teardown(self):
         self.save_and_load()

@@ -41,15 +41,16 @@ def test_one_cell_gives_what_a_batch_gives_on_copied_cells(physics):
     for turn in range(900):
         x, y = int(random.integers(WIDTH)), int(random.integers(HEIGHT))
         name, kg = MOBILE[turn % len(MOBILE)], [0, 1e-5, 0.7, 300, 1e9][random.integers(5)]
+        taken = [name, "gas", "liquid"][turn % 3]
         method, *args = [
             ("dig",),
             ("build", ["steel", "mesh_tile", "airflow_tile"][turn % 3], 410.5),
             ("add", name, kg, float(random.uniform(1, 6000))),
-            ("remove", name, kg),
+            ("remove", taken, kg),
             ("add_heat", [-1e20, -50, 1e4, 1e9, 1e20][random.integers(5)]),
-            ("take", kg, [name, None][turn % 2]),
+            ("take", kg, [taken, None][turn % 2]),
             ("put", pocket),
-            ("pump", (int(random.integers(WIDTH)), y), name, kg),
+            ("pump", (int(random.integers(WIDTH)), y), taken, kg),
         ][random.integers(8)]
         one, many = (x, y, *args), ([x], [y], *([args] if method == "put" else args))
         if method == "pump":
@@ -108,9 +109,12 @@ def test_plain_arguments_take_the_short_way_and_are_logged(monkeypatch):
         world.put(4, 4, world.take(4, 4, 0.1))
         world.dig(5, 4)
         world.pump((4, 4), (5, 4), "air", 0.1)
+        world.pump((5, 4), (4, 4), "gas", 0.05)
+        world.remove(4, 4, "gas", 0.01)
+        world.take(4, 4, 0.01, "gas")
         world.build(4, 4, "steel")
     twin.replay(log)
-    assert len(log.entries) == 9 and twin.checksum() == world.checksum()
+    assert len(log.entries) == 12 and twin.checksum() == world.checksum()
 
 
 @pytest.mark.parametrize(
@@ -123,6 +127,9 @@ def test_plain_arguments_take_the_short_way_and_are_logged(monkeypatch):
         ("add", 1, 1, "water", 1, 0),
         ("remove", 1, 1, "water", -1),
         ("remove", 1, 1, "granite", 1),
+        ("remove", 1, 1, "gas", -1),
+        ("add", 1, 1, "gas", 1),
+        ("add_source", 1, 1, "liquid", 1),
         ("add_heat", 1, 1, float("inf")),
         ("build", 1, 1, "water"),
         ("take", 1, 1, 1, "granite"),
