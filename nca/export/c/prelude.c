@@ -18,6 +18,11 @@
 #if defined(__AVX2__) && (defined(__FMA__) || defined(_MSC_VER)) && !defined(NCA_PORTABLE)
 #define WITH_AVX2
 #include <immintrin.h>
+#elif defined(__has_builtin) && !defined(NCA_PORTABLE)
+#if __has_builtin(__builtin_shufflevector) && \
+    (defined(__AARCH64EL__) || defined(__wasm_simd128__) || defined(__SSE4_2__))
+#define WITH_VECTORS
+#endif
 #endif
 
 #if defined(__GNUC__) || defined(__clang__)
