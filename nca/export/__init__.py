@@ -14,7 +14,6 @@ from nca.world import World
 from solvers.errors import Error, unknown, whole_number
 from solvers.files import PathLike, canonical, replacing
 from solvers.materials import Material, Materials
-from solvers.state import stack
 from solvers.units import MAX_CHANNELS
 
 __all__ = ["TARGETS", "c_save", "export"]
@@ -54,16 +53,13 @@ def export(
     if len(simulation.channels) > MAX_CHANNELS:
         count = len(simulation.channels)
         raise Error(f"an export may carry {MAX_CHANNELS} mobile materials, not {count}")
+    vectors = Vectors.of(start, ticks, progress)
     if name == "c":
-        vectors = Vectors.of(start, ticks, progress)
         files = c.files(simulation, start, vectors)
     else:
         from nca.export import gpu
 
-        if any(True for _ in start.books.words()):
-            raise Error(f"{name} has no doors, standing flows or open edges: remove them, or use c")
-        vectors = Vectors.of(start, ticks, progress)
-        files = gpu.files(name, simulation, stack([start.state], simulation.channels), vectors)
+        files = gpu.files(name, simulation, start, vectors)
     return _written(out, files | {"vectors.json": vectors.as_json()})
 
 

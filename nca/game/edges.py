@@ -1,6 +1,6 @@
 """Open edges: what lies beyond them, and making the cells along them just that."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ from solvers.inertial import reservoir
 from solvers.materials import Material, Materials
 from solvers.state import State, stack
 
-_PLANES = ("outside", "wind")  # those that `reservoir.opened` sets
+PLANES = ("outside", "wind")  # those that `reservoir.opened` sets
 
 
 def set_edge(core: Core, side: Any, beyond: Any, temperature: Any, wind: Any) -> None:
@@ -84,6 +84,16 @@ def run_edges(core: Core, stocked: bool = True) -> None:
             cell_loops.run_edge(cells, core.tally(), xs, ys, *edge.table)
 
 
+def open_cells(
+    core: Core, channels: tuple[Material, ...], stocked: bool
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each open edge in its turn: its rows, its columns, and `cell_loops.run_edge`'s table."""
+    for side in filter(core.last_records.edges.__contains__, SIDES):
+        beyond = Parcel.of(core.last_records.edges[side], core.materials)
+        edge = _Edge(beyond, *_along(side, core.shape))
+        yield edge.ys, edge.xs, _table(core, side, edge, channels, stocked)[0]
+
+
 @dataclass
 class _Edge:
     beyond: Parcel
@@ -99,7 +109,7 @@ def _table(
     """What `cell_loops.run_edge` makes of each cell if it is open, and the planes among that."""
     row, winds = (1, 1, len(edge.xs)), core.last_records.winds
     quanta = np.array([edge.beyond.quanta.get(material, 0) for material in channels], np.int32)
-    planes = _PLANES if core.grid else ()
+    planes = PLANES if core.grid else ()
     cells = State(
         *(core.materials, 0.0, channels, np.zeros(row, np.uint8), np.zeros(row, np.int32)),
         amounts=quanta.reshape(1, -1, 1, 1).repeat(row[2], axis=3),

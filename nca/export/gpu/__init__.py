@@ -4,21 +4,31 @@ import base64
 import json
 from pathlib import Path
 
+import numpy as np
+
+from nca.export.gpu import fixtures
 from nca.export.text import Files, Vectors
+from nca.game.core import Snapshot
 from nca.printers.shaders import buffers
 from nca.printers.shaders.program import Program
 from nca.printers.simulation import Simulation
 from nca.printers.template import filled
-from solvers.state import State
+from solvers.state import stack
 
 _HERE = Path(__file__).parent
 
 
-def files(language: str, simulation: Simulation, state: State, vectors: Vectors) -> Files:
-    """`state` has the physics' channels."""
-    program = Program.of(simulation)
+def files(language: str, simulation: Simulation, start: Snapshot, vectors: Vectors) -> Files:
+    """The kernels, a world, and the self-test that runs it."""
+    state, bare = stack([start.state], simulation.channels), Program.of(simulation)
+    records = fixtures.records_of(start, simulation)
+    full = fixtures.with_fixtures(bare, start.setup.kind.grid is not None)
+    tick = full.tick if any(True for _ in start.books.words()) else bare.tick
+    program = full._replace(tick=tick, after_planes=len(records))
     sources, layout = program.sources(language), program.layout(language, state.shape)
-    contents = {"numbers": program.numbers(state.shape), "state": buffers.words_of(state)}
+    layout["tick_with_fixtures"] = full.tick
+    words = np.concatenate([buffers.words_of(state).ravel(), records])
+    contents = {"numbers": program.numbers(state.shape), "state": words}
     own = (_HERE / f"{language}.md").read_text(encoding="utf-8").strip()
     found: Files = {
         **sources,

@@ -6,6 +6,12 @@ fn mixed(word: u32) -> u32 {
     return b ^ (b >> 16u);
 }
 
+fn hash_of(x: i32, y: i32, name: u32, word: u32) -> vec2u {
+    let key: u32 = mixed(((u32(y) << 16u) | u32(x)) ^ name);
+    let hash: u32 = mixed(key + word);
+    return select(vec2u(0u, 0u), vec2u(hash, mixed(hash ^ key)), word != 0u);
+}
+
 // The first row of a workgroup's threads each sum one column of its cells.
 fn run(group: vec3u, local: vec3u) {
     let x: i32 = i32(group.x * SIDE + local.x);
@@ -16,10 +22,7 @@ fn run(group: vec3u, local: vec3u) {
         for (var plane: u32 = 1u; plane < PLANES && on_map(x, y); plane++) {
             let solid: i32 = numbers[SOLID_LOOKS + state[cell]].x;
             let name: u32 = u32(select(numbers[PLANE_LOOKS + plane].x, solid, plane == 1u));
-            let key: u32 = mixed(((u32(y) << 16u) | u32(x)) ^ name);
-            let word: u32 = state[word_at(plane, cell)];
-            let hash: u32 = mixed(key + word);
-            sum += select(vec2u(0u, 0u), vec2u(hash, mixed(hash ^ key)), word != 0u);
+            sum += hash_of(x, y, name, state[word_at(plane, cell)]);
         }
     }
     if (local.y == 0u) {

@@ -66,6 +66,7 @@ void tally_or(uint index, uint word) {{ atomicOr(tally[index], word); }}""",
             **_SCALARS,
             **{"vec2u": "uvec2", "vec3u": "uvec3", "vec4i": "ivec4", "vec3f": "vec3"},
             **{"select": "choose", "workgroupBarrier": "barrier", "workgroup": "shared"},
+            "private": "",
         },
     ),
     "hlsl": Language(
@@ -96,13 +97,15 @@ void CSMain(uint3 group : SV_GroupID, uint3 local : SV_GroupThreadID) {{
             **_SCALARS,
             **{"vec2u": "uint2", "vec3u": "uint3", "vec4i": "int4", "vec3f": "float3"},
             **{"select": "choose", "workgroupBarrier": "GroupMemoryBarrierWithGroupSync"},
-            **{"workgroup": "groupshared", "const": "static const"},
+            **{"workgroup": "groupshared", "const": "static const", "private": "static"},
         },
     ),
 }
 
 _REWRITES = (
     (r"var<workgroup> (\w+): array<(\w+), (\w+)>;", r"workgroup \2 \1[\3];"),
+    (r"var<private> (\w+): array<(\w+), (\w+)> = array\((.*)\);", r"private \2 \1[\3] = {\4};"),
+    (r"var<private> ", "private "),
     (r"\bfn (\w+)\((.*)\) -> (\w+) \{", r"\3 \1(\2) {"),
     (r"\bfn (\w+)\((.*)\) \{", r"void \1(\2) {"),
     (r"\b(?:let |var )?(\w+): (bool|[iuf]32|vec\d[iuf])\b", r"\2 \1"),

@@ -30,6 +30,7 @@ class Program(NamedTuple):
     tick: list[str]  # the kernels of one tick, in order
     scratch_planes: int
     properties: list[int]
+    after_planes: int = 0  # words of `state`
 
     @classmethod
     def of(cls, simulation: Simulation, sharing: bool = True) -> "Program":
@@ -74,7 +75,11 @@ class Program(NamedTuple):
         rows, sources = len(self.numbers((1, 1, 1))), {}
         for name, kernel in self.kernels.items():
             # Only the constants that it uses, so that a driver's cache knows the same kernel again.
-            used = [f"const {k}: {x};" for k, x in constants.items() if re.search(k, kernel.text)]
+            used = [
+                f"const {k}: {x};"
+                for k, x in constants.items()
+                if re.search(rf"\b{k}\b", kernel.text)
+            ]
             text = "\n\n".join(["\n".join(used), part("cells"), kernel.text])
             sources[name + suffix] = languages.source(language, text, rows)
         return sources
@@ -85,7 +90,7 @@ class Program(NamedTuple):
         planes, (worlds, height, width) = buffers.plane_names(simulation), shape
         words = {  # for each cell, for each world, and once
             "numbers": (0, 0, self.numbers(shape).size),
-            "state": (len(planes), 0, 0),
+            "state": (len(planes), 0, self.after_planes),
             "scratch": (self.scratch_planes, 0, 0),
             "tally": (1 / 32, buffers.tally_words(simulation), 0),
             "io": (1, 0, _IO_WORDS),

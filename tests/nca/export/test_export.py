@@ -75,10 +75,6 @@ def test_a_bad_export_is_one_line_and_writes_nothing(tmp_path, capsys, arguments
 def test_what_an_export_leaves_out_is_refused(tmp_path):
     with pytest.raises(nca.Error, match="collapse"):
         export(nca.World.from_text("#~", collapse=True), "c", tmp_path)
-    world = nca.World.from_text("#~")
-    world.add_door(0, 0)
-    with pytest.raises(nca.Error, match="no doors"):
-        export(world, "hlsl", tmp_path)
     custom = Network(shipped_model().heads, lambda i, o: torch.nn.Conv2d(i, o, 1))
     with pytest.raises(nca.Error, match="own module"):
         export(nca.World.from_text("#~", model=custom), "onnx", tmp_path)
