@@ -1,5 +1,6 @@
 """Fields in false colour, on fixed and labelled scales, and the legends that explain a picture."""
 
+import math
 from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ LEGEND_WIDTH = 400  # pixels: a narrower picture is widened to this, so that the
 _PAPER, _INK = (24, 24, 28), (235, 235, 235)
 _LINE, _MARGIN, _FONT_SIZE = 18, 20, 13  # pixels
 _COVER = 0.8  # how much of the plain picture a field hides
-_STREAK, _SLOWEST = 20, 0.05  # pixels between streaks, and the m/s below which there is none
+_ARROW, _SLOWEST = 20, 0.15  # pixels between arrows, and the m/s below which there is none
 _DIM = 0.45  # the brightness of the cells that it says nothing of
 
 
@@ -85,22 +86,33 @@ def overlaid(image: np.ndarray, cells: State, name: str, field: Any = None) -> n
     mask, zoom = where[..., None], len(image) // len(where)
     colour, kept = coloured(values, name) * _COVER * mask, np.where(mask, 1 - _COVER, _DIM)
     colour, kept = (repeat(x, "h w c -> (h s) (w t) c", s=zoom, t=zoom) for x in (colour, kept))
-    image = np.rint(image * kept + colour).astype(np.uint8)
-    return _with_streaks(image, field * where, zoom) if name == "velocity" else image
+    return np.rint(image * kept + colour).astype(np.uint8)
 
 
-def _with_streaks(image: np.ndarray, velocity: np.ndarray, zoom: int) -> np.ndarray:
-    """Short lines that point the way of the flow, each with a dot at its head."""
+def arrows(velocity: np.ndarray, zoom: float) -> np.ndarray:
+    """(N, 5, 2): lines through so many x and y, in cells, which point the way of the flow.
+
+    They are spaced for `zoom` pixels a cell. Each runs from its tail to its tip, and both barbs.
+    """
+    apart = math.ceil(_ARROW / zoom)
+    sampled = velocity[:, apart // 2 :: apart, apart // 2 :: apart]
+    rows, columns = np.nonzero(np.hypot(*sampled) > _SLOWEST)
+    flow = sampled[0, rows, columns] + 1j * sampled[1, rows, columns]
+    half = flow / (abs(flow) + 0.5) * (0.42 * _ARROW / zoom)
+    middles = (columns + 1j * rows) * apart + (apart // 2 + 0.5) * (1 + 1j)
+    points = middles[:, None] + half[:, None] * np.array([-1, 1, 0.4 + 0.35j, 1, 0.4 - 0.35j])
+    return np.stack([points.real, points.imag], axis=-1)
+
+
+def with_arrows(image: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+    """A picture of some cells, with the arrows of their flow."""
     from PIL import Image, ImageDraw
 
-    canvas, apart = Image.fromarray(image), -(-_STREAK // zoom)
-    draw, sampled = ImageDraw.Draw(canvas), velocity[:, apart // 2 :: apart, apart // 2 :: apart]
-    speeds = np.hypot(*sampled)
-    for row, column in np.argwhere(speeds > _SLOWEST):
-        x, y = (np.array([column, row]) * apart + apart // 2 + 0.5) * zoom
-        dx, dy = sampled[:, row, column] / (speeds[row, column] + 0.5) * (0.4 * _STREAK)
-        draw.line([x - dx, y - dy, x + dx, y + dy], _INK)
-        draw.ellipse([x + dx - 1, y + dy - 1, x + dx + 1, y + dy + 1], _INK)
+    canvas, zoom = Image.fromarray(image), len(image) // velocity.shape[1]
+    draw, lines = ImageDraw.Draw(canvas), arrows(velocity, zoom).reshape(-1, 10) * zoom
+    for colour, offset in ((_PAPER, 1), (_INK, 0)):  # a shadow, as some speeds are pale
+        for line in (lines + offset).tolist():
+            draw.line(line, colour)
     return np.array(canvas)
 
 

@@ -1,9 +1,12 @@
 """Pictures of a world."""
 
-import numpy as np
-from einops import rearrange, repeat
+from dataclasses import replace
 
-from nca.spray import Liquid, with_spray
+import numpy as np
+from einops import repeat
+
+from nca.pixels import Pixels, as_bytes, fill_cells, mixed
+from nca.spray import FOAM, Layer, Loose, draw_loose, froths, shades
 from solvers import readings, units
 from solvers.errors import whole_number
 from solvers.kinds import kind_in
@@ -16,10 +19,10 @@ from solvers.top_down.start import COVER
 
 PICTURE_SIDE = 960  # pixels: what a picture's longer side is fitted to
 _MAX_SCALE = 16
+_PERIOD = 1 << 16  # ticks after which patterns start again, long before floats lose them
 _VACUUM = np.array([10, 10, 18], np.float32)
 _EMBER = np.array([255, 96, 24], np.float32)
 _LOWLAND, _HIGHLAND = np.array([[74, 112, 62], [176, 160, 116]], np.float32)
-_FOAM = np.array([235, 245, 250], np.float32)
 # In an array with a margin: those below, above, to the right and to the left.
 _NEIGHBOURS = np.s_[2:, 1:-1], np.s_[:-2, 1:-1], np.s_[1:-1, 2:], np.s_[1:-1, :-2]
 _THIN_GAS = 0.25  # atmospheres: thinner gas fades to vacuum's black
@@ -27,18 +30,24 @@ _GLOW = (600.0, 1500.0)  # K: where a solid starts to glow, and where it is brig
 _SPECKLE = np.random.default_rng(0).integers(-1, 2, (256, 256, 1), np.int8)
 
 
-def picture(state: State, scale: int | None = None, origin: tuple[int, int] = (0, 0)) -> np.ndarray:
+def picture(
+    state: State, scale: int | None = None, origin: tuple[int, int] = (0, 0), tick: int = 0
+) -> np.ndarray:
     """(height, width, 3) uint8 of a batch's first world, at `scale` pixels a cell.
 
     With no scale, small maps are enlarged and large ones sampled, to fit `PICTURE_SIDE`. If the
     state is part of a map, `origin` is its (x, y) there, which keeps the speckle in its place.
+    Loose grains and drops fall with the `tick`.
     """
     state, scale = _fitted(state, scale)
-    image = (_from_above if state.materials.headroom else _from_the_side)(state, scale, origin)
-    return np.rint(image).clip(0, 255).astype(np.uint8)
+    held = np.flatnonzero(state.amounts[0].any(axis=(1, 2)))  # a world may keep many empty channels
+    channels = tuple(state.channels[index] for index in held)
+    state = replace(state, channels=channels, amounts=state.amounts[:, held])
+    draw = _from_above if state.materials.headroom else _from_the_side
+    return draw(state, scale, origin, tick % _PERIOD)
 
 
-def _from_above(state: State, scale: int, origin: tuple[int, int]) -> np.ndarray:
+def _from_above(state: State, scale: int, origin: tuple[int, int], tick: int) -> np.ndarray:
     """The ground is lit from the top left. Liquid hides more of it the deeper it is."""
     floor, ground = Floor(*state.materials.cell), state.fields().hidden[GROUND.name][0]
     (gas, air), (liquid, water), (powder, sand) = (_blend(state, x) for x in PHASES[:0:-1])
@@ -52,59 +61,53 @@ def _from_above(state: State, scale: int, origin: tuple[int, int]) -> np.ndarray
         slope = (rise[0] - rise[1] + rise[2] - rise[3]) / floor.cell_size
         return 1 + 0.45 * np.tanh(strength * slope)[..., None]
 
-    image = _mixed(_LOWLAND, _HIGHLAND, np.tanh(ground / 8) / 2 + 0.5)
-    image = _mixed(image, sand, 1 - np.exp(-heap / 0.05))
+    image = mixed(_LOWLAND, _HIGHLAND, np.tanh(ground / 8) / 2 + 0.5)
+    image = mixed(image, 0.85 * sand, 1 - np.exp(-heap / 0.05))
     image = image * light(ground + heap, 1.2) * _grain(solid.shape, origin, 0.025)
     water = (
         water * (1.15 - 0.65 * np.tanh(depth / 2.5))[..., None] * light(ground + heap + depth, 2)
     )
     froude = np.hypot(*kind_in(state).velocity(state)[0]) / np.sqrt(units.GRAVITY * (depth + 0.1))
-    water = _mixed(water, _FOAM, 0.6 * (froude - 0.7).clip(0, 1))
-    image = _mixed(image, water, (1 - np.exp(-depth / 0.04)) * (1 - 0.35 * np.exp(-depth / 0.4)))
+    froth = (froude - 0.6).clip(0, 1) * froths(water) * (depth / 0.4 - 0.05).clip(0, 1) * ~solid
+    water = mixed(water, FOAM, 0.3 * froth)
+    image = mixed(image, water, (1 - np.exp(-depth / 0.04)) * (1 - 0.35 * np.exp(-depth / 0.4)))
     # Air is clear, any other gas is a haze, and a vacuum is dark.
     atmospheres = np.minimum(gas / np.maximum(1 - liquid - powder, 0.01), 1)
     clear = sum(readings.quanta(state, x)[0] for x in state.channels if x.name == COVER)
-    image = _mixed(
-        image, air, 0.6 * (1 - clear / np.maximum(gas * units.GAS_FULL, 1)) * atmospheres
-    )
-    image = _mixed(image, _VACUUM, 0.75 * (1 - atmospheres) ** 2 * (liquid + powder < 0.99))
-    image = np.where(solid[..., None], _rock(state, origin), image)
-    return repeat(image, "h w c -> (h s) (w t) c", s=scale, t=scale)
+    image = mixed(image, air, 0.6 * (1 - clear / np.maximum(gas * units.GAS_FULL, 1)) * atmospheres)
+    image = mixed(image, _VACUUM, 0.75 * (1 - atmospheres) ** 2 * (liquid + powder < 0.99))
+    image = _blurred(image, ~solid, scale)
+    fill_cells(image, solid, _rock(state, origin))
+    pixels = Pixels(image, (heap > 0.02) & (depth < 0.02) & ~solid, origin)
+    pixels.colours *= shades(pixels.specks())
+    pixels.write()
+    pixels = Pixels(image, froth > 0, origin)
+    pixels.lay(FOAM, 0.7 * (pixels.specks(tick / 8) < 0.3 * pixels.smooth(froth)))
+    pixels.write()
+    return image
 
 
-def _from_the_side(state: State, scale: int, origin: tuple[int, int]) -> np.ndarray:
-    gas, air = _blend(state, "gas")
-    liquid, water = _blend(state, "liquid")
-    powder, sand = _blend(state, "powder")
-    atmospheres = gas / np.maximum(1 - liquid - powder, 0.01)
-    background = _mixed(_VACUUM, air, np.minimum(atmospheres / _THIN_GAS, 1) ** 0.35)
-    grid = kind_in(state).grid
-    depth = 400 * np.maximum(liquid + powder - 1, 0)  # metres: in the classic rule, overfill
-    if grid:
+def _from_the_side(state: State, scale: int, origin: tuple[int, int], tick: int) -> np.ndarray:
+    (gas, air), liquid, powder = (_blend(state, x) for x in PHASES[:0:-1])
+    fill, kind, solid = liquid.amount + powder.amount, kind_in(state), state.solid[0] > 0
+    atmospheres = gas / np.maximum(1 - fill, 0.01)
+    background = mixed(_VACUUM, air, np.minimum(atmospheres / _THIN_GAS, 1) ** 0.35)
+    depth = 400 * np.maximum(fill - 1, 0)  # metres: in the classic rule, overfill
+    if grid := kind.grid:
         pascals = state.fields().hidden["pressure"][0] * (grid.pascals / UNIT) - units.ATMOSPHERE
         depth = np.maximum(pascals, 0) / (WATER_DENSITY * units.GRAVITY)
-    water *= 1 - 0.45 * np.tanh(depth / 50)[..., None]
-    sand *= _grain(powder.shape, origin, 0.05)
-    solid = state.solid[0] > 0
-    levels = rearrange(np.arange(scale - 1, -1, -1, dtype=np.float32), "s -> s 1 1")
-    image = repeat(background, "h w c -> s h w c", s=scale)
-    splashes = bool(grid) and scale > 1  # then loose liquid is drawn last, pixel by pixel
-    haze = np.minimum(1.5 * liquid / np.maximum(1 - powder, 0.01), 1) * (not splashes)
-    # At a surface, matter lies on the cell's floor. In motion, it is drawn as spray.
-    for own, height, colour, spray in (
-        (liquid, liquid + powder, water, haze),
-        (powder, powder, sand, np.minimum(powder, 1)),
-    ):
-        lying = (height * scale - levels).clip(0, 1) * (own > 0)
-        cover = np.where(_at_surface(height, solid), lying, spray**0.6)
-        image = _mixed(image, colour, cover)
-    image = np.where(solid[..., None], _rock(state, origin), image)
-    image = repeat(image, "s h w c -> (h s) (w t) c", t=scale)
-    if splashes:
-        drawn = solid | (_at_surface(liquid + powder, solid) & (liquid > 0))
-        speed = np.hypot(*kind_in(state).velocity(state)[0])
-        loose = Liquid(liquid, powder, water, speed, drawn, background, 1 - cover)
-        image = with_spray(image, loose, origin)
+    liquid.colour[:] *= 1 - 0.45 * np.tanh(depth / 50)[..., None]
+    # Liquid and powder may have squeezed a cell's gas out. Then it shows that of the space above.
+    rows = np.arange(len(fill))[:, None]
+    above = np.maximum.accumulate(
+        np.where(fill > np.where(atmospheres < _THIN_GAS, 0.002, 0.5), 0, rows)
+    )
+    above = np.where(np.take_along_axis(solid, above, 0), rows, above)
+    background = background.reshape(-1, 3).take(above * fill.shape[1] + np.arange(fill.shape[1]), 0)
+    image = as_bytes(np.where(solid[..., None], _rock(state, origin), background))
+    image = image.repeat(scale, 1).repeat(scale, 0)
+    speed = np.hypot(*kind.velocity(state)[0])
+    draw_loose(image, Loose(liquid, powder, solid, speed), origin, tick)
     return image
 
 
@@ -143,29 +146,32 @@ def _fitted(state: State, scale: int | None) -> tuple[State, int]:
     return state.sampled(stride_for(state.shape)), scale
 
 
-def _at_surface(height: np.ndarray, solid: np.ndarray) -> np.ndarray:
-    """Cells with something firm under them, and next to nothing over them."""
-    firm = np.pad((solid | (height > 0.9))[1:], ((0, 1), (0, 0)), constant_values=True)
-    return firm & (np.pad(height[:-1], ((1, 0), (0, 0))) < 0.1)
+def _blurred(colours: np.ndarray, counted: np.ndarray, scale: int) -> np.ndarray:
+    """Enlarged, with each pixel between the nearest cells that are counted."""
+    from PIL import Image
+
+    cells = Image.fromarray(as_bytes(np.dstack([colours, 255 * counted])))
+    larger = cells.resize((cells.width * scale, cells.height * scale), Image.Resampling.BILINEAR)
+    return np.array(larger.convert("RGB"))
 
 
-def _blend(state: State, phase: str) -> tuple[np.ndarray, np.ndarray]:
+def _blend(state: State, phase: str) -> Layer:
     """How many cells' worth of a phase each cell holds, and its mean colour."""
-    amount = np.zeros(state.shape[1:], np.float32)
-    colour = np.zeros((*state.shape[1:], 3), np.float32)
-    for index, material in enumerate(state.channels):
-        if material.phase == phase:
-            part = state.amounts[0, index].astype(np.float32) / material.full
-            amount += part
-            colour += part[..., None] * rgb(material)
-    return amount, colour / np.maximum(amount, 1e-9)[..., None]
+    own = [index for index, x in enumerate(state.channels) if x.phase == phase]
+    full = units.GAS_FULL if phase == "gas" else units.FULL
+    parts = state.amounts[0, own].astype(np.float32) / full
+    colours = np.array([rgb(state.channels[index]) for index in own], np.float32).reshape(-1, 3)
+    amount = parts.sum(axis=0)
+    return Layer(amount, np.tensordot(parts / np.maximum(amount, 1e-9), colours, (0, 0)))
 
 
 def _rock(state: State, origin: tuple[int, int]) -> np.ndarray:
     table = np.array([_VACUUM, *map(rgb, state.materials.values())])
-    colour = table[state.solid[0]] * _grain(state.shape[1:], origin, 0.06)
+    colour = table.take(state.solid[0], 0) * _grain(state.shape[1:], origin, 0.06)
     glow = (readings.temperature(state)[0] - _GLOW[0]) / (_GLOW[1] - _GLOW[0])
-    return _mixed(colour, _EMBER, 0.8 * glow.clip(0, 1))
+    hot = glow > 0
+    colour[hot] = mixed(colour[hot], _EMBER, 0.8 * np.minimum(glow[hot], 1))
+    return colour
 
 
 def _grain(shape: tuple[int, ...], origin: tuple[int, int], strength: float) -> np.ndarray:
@@ -173,7 +179,3 @@ def _grain(shape: tuple[int, ...], origin: tuple[int, int], strength: float) -> 
     rows, columns = np.arange(shape[0]) + origin[1], np.arange(shape[1]) + origin[0]
     shades = _SPECKLE.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
     return (1 + strength * shades).astype(np.float32)
-
-
-def _mixed(under: np.ndarray, over: np.ndarray, cover: np.ndarray) -> np.ndarray:
-    return under + (over - under) * cover[..., None]

@@ -518,13 +518,14 @@ class World:
         """
         name = None if overlay is None else one_of("overlay", overlay, overlays.SCALES)
         drawn = slice(None, None, render.stride_for(self.shape) if scale is None else 1)
-        field = self.stress_overlay()[drawn, drawn] if name == "stress" else None
+        field: Any = self.stress_overlay()[drawn, drawn] if name == "stress" else None
         if name == "velocity":
             ys, xs = (np.arange(side)[drawn] for side in self.shape)
             field = self.cell(xs[None], ys[:, None]).velocity
         cells = self._core.region(drawn, drawn)
-        image = render.picture(cells, scale)
+        image = render.picture(cells, scale, tick=self.tick)
         image = overlays.overlaid(image, cells, name, field) if name else image
+        image = overlays.with_arrows(image, field) if name == "velocity" else image
         labelled = is_true("legend", name if legend is None else legend)
         return overlays.with_legend(image, cells, name) if labelled else image
 

@@ -6,31 +6,34 @@ from itertools import pairwise
 import numpy as np
 
 from nca.game.parcel import Parcel
+from nca.view import throwing
 from nca.world import World
 from solvers import readings, units
 from solvers.materials import Materials
 from solvers.top_down.start import portions
 
 # No material's name has a capital. The last two are for the ground of a top-down map.
-DIG, HEAT, COOL, RAISE, LOWER = TOOLS = ("Dig", "Heat", "Cool", "Raise", "Lower")
+TOOLS = ("Dig", "Heat", "Cool", "Match", "Blast", "Fan", "Raise", "Lower")
+DIG, HEAT, COOL, MATCH, BLAST, FAN, RAISE, LOWER = TOOLS
 RADII = (0, 1, 2, 3, 5, 8, 12)  # cells beside the middle one
-_FIRST = ("water", "sand", "granite", "lava", "oil", "ice", "steam", "oxygen", "steel", "air")
+_FIRST = ("water", "sand", "granite", "lava", "oil", "ice", "steam", "oxygen", "wood", "air")
+_NEXT = ("methane", "hydrogen", "carbon_dioxide", "snow", "steel")
 _WARMING = 25.0  # K in each frame, or as much heat if the cell is melting or boiling
 _COLDEST, _HOTTEST = 100.0, 2500.0  # K: where the two brushes stop
-_LIFT = 0.05  # m in each frame
+_LIFT = 0.25  # m in each frame
 _RIM = 3  # cells around a stroke that take the gas from under it
 _FULL_ENOUGH = 0.9  # of a cell; one that holds this much of the paint is left alone
 
 
 def tools_for(materials: Materials) -> tuple[str, ...]:
     """Those that a world with this table has a use for."""
-    return TOOLS if materials.headroom else TOOLS[:-2]
+    return tuple(x for x in (TOOLS if materials.headroom else TOOLS[:-2]) if x != MATCH)
 
 
 def palette(materials: Materials) -> list[str]:
     """The tools, and then what can be painted, with the most fun first."""
     rubble = {f"{name}_rubble" for name in materials}
-    names = [*(x for x in _FIRST if x in materials), *(x for x in materials if x not in rubble)]
+    names = [x for x in (*_FIRST, *_NEXT, *materials) if x in materials and x not in rubble]
     return [*tools_for(materials), *dict.fromkeys(names)]
 
 
@@ -41,6 +44,8 @@ class Stroke:
     brush: str
     radius: int
     path: list[tuple[int, int]]
+    heading: tuple[float, float] = (0.0, -1.0)  # the way that the fan blows
+    age: int = 0  # frames since a blast went off
 
     def cells(self, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """x and y of each cell that it covers on a map, once."""
@@ -60,6 +65,12 @@ class Stroke:
         xs, ys = self.cells(world.shape)
         if not len(xs):
             return
+        if self.brush == BLAST:
+            size = self.radius + 1
+            reach = replace(self, radius=throwing.blast_reach(size, self.age)).cells(world.shape)
+            return throwing.blast(world, *reach, self.path[0], size, self.age)
+        if self.brush == FAN:
+            return throwing.fan(world, xs, ys, self.heading)
         if self.brush in (RAISE, LOWER):
             return world.raise_ground(xs, ys, _LIFT if self.brush == RAISE else -_LIFT)
         cells = world.cell(xs, ys).state()

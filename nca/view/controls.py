@@ -1,14 +1,18 @@
 """Keys and the mouse: what they set, and the orders that they give."""
 
+import math
 import time
+from dataclasses import replace
 from functools import partial
 
 import pygame
 
-from nca.view.brushes import COOL, DIG, HEAT, RADII, Stroke, palette, tools_for
+from nca.view.brushes import BLAST, COOL, DIG, FAN, HEAT, MATCH, RADII, Stroke, palette, tools_for
 from nca.view.camera import Camera
 from nca.view.layout import Layout, arrange
 from nca.view.session import Frame, Order, Request, Session
+from nca.view.throwing import BLAST_FRAMES
+from solvers.kinds import KINDS
 from solvers.materials import Materials
 
 FRAMES_PER_SECOND = 30
@@ -19,6 +23,10 @@ HELP = (
     ("right button", "dig"),
     ("1 to 9, 0", "choose a material, or click one"),
     ("D, E, C", "the dig, heat and cool brushes"),
+    ("M, B", "a match,  a blast"),
+    ("W", "the fan, which blows the way that you drag"),
+    ("Z", "undo: back to before the last stroke"),
+    ("K", "the next kind of physics"),
     ("[  ]  or Ctrl + wheel", "a smaller or larger brush"),
     ("wheel", "zoom;  F fits the whole map"),
     ("middle or Shift + drag", "pan;  so do the arrow keys"),
@@ -26,7 +34,7 @@ HELP = (
     ("−  +", "slower, faster"),
     ("T, P, X, V,  Tab", "temperature, pressure, stress, speed,  the next"),
     ("G", "whether solids break and fall"),
-    ("S, L, R", "save, load, restart;  or drop a map here"),
+    ("S, L, R, Del", "save, load, restart, clear;  or drop a map here"),
     ("H,  Esc", "this help,  quit"),
 )
 _ACTIONS = {
@@ -46,16 +54,22 @@ _ACTIONS = {
     "save": (pygame.K_s, pygame.K_F5),
     "load": (pygame.K_l, pygame.K_F9),
     "restart": (pygame.K_r,),
+    "clear": (pygame.K_DELETE,),
+    "undo": (pygame.K_z, pygame.K_BACKSPACE),
+    "next_physics": (pygame.K_k,),
     "help": (pygame.K_h, pygame.K_F1, pygame.K_QUESTION, pygame.K_SLASH),
     "escape": (pygame.K_ESCAPE,),
 }
 _KEYS = {key: action for action, keys in _ACTIONS.items() for key in keys}
 _TOOL_KEYS = {pygame.K_d: DIG, pygame.K_e: HEAT, pygame.K_c: COOL}
+_TOOL_KEYS |= {pygame.K_m: MATCH, pygame.K_b: BLAST, pygame.K_w: FAN}
+_OF_THE_SESSION = ("save", "load", "restart", "clear", "undo", "step", "collapse", "next_physics")
 _ARROWS = {pygame.K_LEFT: (1, 0), pygame.K_RIGHT: (-1, 0), pygame.K_UP: (0, 1)}
 _ARROWS[pygame.K_DOWN] = (0, -1)
 _SHIFTS, _CTRLS = {pygame.K_LSHIFT, pygame.K_RSHIFT}, {pygame.K_LCTRL, pygame.K_RCTRL}
 _PAN_STEP, _ZOOM_STEP = 18, 1.2  # pixels a frame, and the factor of one notch
 _NEWS_SECONDS = 6.0
+_STEERING = 12  # pixels that the mouse must be dragged to turn the fan
 
 
 class Controls:
@@ -69,12 +83,15 @@ class Controls:
         self.speed, self.radius = 60, 2
         self.brushes, self.scroll = palette(materials), 0
         self.brush = self.brushes[len(tools_for(materials))]
-        self.mouse = (-1, -1)
+        self.mouse = self._steered_at = (-1, -1)
+        self.heading = (0.0, -1.0)  # of the fan
+        self.last_blast: tuple[float, Stroke] | None = None  # and when it went off
         self.buttons: list[tuple[pygame.Rect, str, str]] = []  # place, kind, name; as last drawn
         self.camera, self._materials, self._count = Camera(shape), materials, panes
         self.resize(size)
         self._orders: list[Order] = []
         self._stroke: Stroke | None = None
+        self._blasts: list[Stroke] = []  # those that are not over
         self._stroke_pane, self._panning, self._owed = 0, False, 0.0
         self._held: set[int] = set()
         self._news, self._news_until = "", 0.0
@@ -125,6 +142,9 @@ class Controls:
             self._begin(self._stroke.brush, self._stroke_pane)
         ticks, self._owed = divmod(self._owed + self.speed / FRAMES_PER_SECOND, 1)
         ticks = 0 if self.paused else int(ticks)
+        if ticks:  # or a blast would fling all that it can while the world stands still
+            blasts = [replace(x, age=x.age + 1) for x in self._blasts if x.age + 1 < BLAST_FRAMES]
+            orders, self._blasts = [*orders, *blasts], blasts
         area, pane = self.camera.area(), self.pane() or 0
         return Request(orders, ticks, area, self.overlay, self.cursor(), pane)
 
@@ -159,9 +179,12 @@ class Controls:
 
     def act(self, action: str) -> None:
         """What a key or a button of the panel does."""
-        if action in ("save", "load", "restart", "step", "collapse"):
+        if action in KINDS:
+            self._orders.append(partial(Session.change_physics, physics=action))
+        elif action in _OF_THE_SESSION:
             self._orders.append(getattr(Session, action))
             self.paused |= action == "step"
+            self._blasts = []
         elif action in OVERLAYS:
             self.overlay = None if self.overlay == action else action
         elif action == "next overlay":
@@ -203,16 +226,26 @@ class Controls:
         elif button == pygame.BUTTON_MIDDLE or self._held & _SHIFTS:
             self._panning = True
         else:
+            self._orders.append(Session.remember)
+            self._steered_at = self.mouse
             self._begin(DIG if button == pygame.BUTTON_RIGHT else self.brush, pane)
 
     def _begin(self, brush: str, pane: int) -> None:
-        self._stroke, self._stroke_pane = Stroke(brush, self.radius, [self._cell(pane)]), pane
-        self._orders.append(self._stroke)
+        stroke = Stroke(brush, self.radius, [self._cell(pane)], self.heading)
+        self._orders.append(stroke)
+        if brush == BLAST:  # one for each click
+            self.last_blast = time.monotonic(), stroke
+            self._blasts.append(stroke)
+        else:
+            self._stroke, self._stroke_pane = stroke, pane
 
     def _move(self, to: tuple[int, int]) -> None:
         if self._panning:
             self.camera.pan(to[0] - self.mouse[0], to[1] - self.mouse[1])
-        self.mouse = to
+        self.mouse, dx, dy = to, to[0] - self._steered_at[0], to[1] - self._steered_at[1]
+        if self._stroke and self._stroke.brush == FAN and (far := math.hypot(dx, dy)) >= _STEERING:
+            self._stroke.heading = self.heading = dx / far, dy / far
+            self._steered_at = to
         if self._stroke and (cell := self._cell(self._stroke_pane)) != self._stroke.path[-1]:
             self._stroke.path.append(cell)
 

@@ -3,7 +3,7 @@
 import pygame
 from pygame import Rect
 
-from nca.view.brushes import COOL, DIG, HEAT, LOWER, RAISE, tools_for
+from nca.view.brushes import BLAST, COOL, DIG, FAN, HEAT, LOWER, MATCH, RAISE, tools_for
 from nca.view.controls import Controls
 from nca.view.layout import LINE
 from nca.view.lettering import ACCENT, BUTTON, FAINT, HOVER, INK, PAPER, STAGE, Pen
@@ -12,8 +12,9 @@ from nca.view.sight import amount
 
 _MARGIN, _SMALL_LINE = 10, 17  # pixels
 _TOOL_COLOURS = {DIG: "#0a0a12", HEAT: "#f0461e", COOL: "#50a0ff"}
+_TOOL_COLOURS |= {MATCH: "#ffb020", BLAST: "#fff0a0", FAN: "#90e0d0"}
 _TOOL_COLOURS |= {RAISE: "#b0a074", LOWER: "#4a703e"}
-_TOTALS_HEIGHT = 9 * _SMALL_LINE  # that the palette must leave
+_TOTALS_HEIGHT = 6 * _SMALL_LINE  # that the palette must leave
 
 
 class Panel:
@@ -29,16 +30,18 @@ class Panel:
         controls, (height, width) = self._controls, frame.shape
         self._pen.surface.fill(PAPER, controls.layout.panel)
         self._free, controls.buttons = controls.layout.panel.inflate(-2 * _MARGIN, -_MARGIN), []
-        self._lit = {controls.overlay, "collapse" if frame.collapse else None}
+        self._lit = {controls.overlay, frame.physics, "collapse" if frame.collapse else None}
         self._pair(frame.source, f"{width}×{height}")
         self._pair(f"tick {frame.tick:,}", "paused" if controls.paused else "")
         for pane, seconds in zip(frame.panes, frame.tick_seconds, strict=False):
             self._pair(pane.title, f"{1000 * seconds:,.2f} ms a tick" if seconds else "")
         self._row(6)
         self._actions(
-            pause="Play" if controls.paused else "Pause", step="Step", fit="Fit", help="Help"
+            pause="Play" if controls.paused else "Pause", step="Step", undo="Undo", help="Help"
         )
-        self._actions(save="Save", load="Load", restart="Restart", collapse="Collapse")
+        self._actions(save="Save", load="Load", restart="Restart", clear="Clear")
+        self._actions(classic="Classic", inertial="Inertial", top_down="Top-down")
+        self._actions(collapse="Collapse", fit="Fit")
         self._actions(temperature="Temp.", pressure="Pressure", stress="Stress", velocity="Speed")
         self._dial(f"{controls.speed} ticks a second", "slower", "faster")
         self._dial(f"brush {2 * controls.radius + 1} wide", "smaller", "larger")
@@ -83,7 +86,7 @@ class Panel:
 
     def _palette(self, frame: Frame) -> None:
         controls, tools = self._controls, tools_for(frame.materials)
-        for row in filter(None, (tools[:3], tools[3:])):
+        for row in filter(None, (tools[:3], tools[3:6], tools[6:])):
             for place, tool in zip(self._columns(len(row)), row, strict=True):
                 self._brush(place, tool, _TOOL_COLOURS[tool])
         names = controls.brushes[len(tools) :]

@@ -1,6 +1,7 @@
 """Drawing the panes, and all that lies over and under them."""
 
 import math
+import time
 from functools import lru_cache
 
 import numpy as np
@@ -8,17 +9,24 @@ import pygame
 from pygame import Rect
 
 from nca import overlays
+from nca.view.brushes import BLAST, FAN
 from nca.view.camera import Area
 from nca.view.controls import HELP, Controls
 from nca.view.layout import LINE
 from nca.view.lettering import ACCENT, FAINT, INK, PAPER, STAGE, Pen
 from nca.view.panel import Panel
 from nca.view.session import Frame, Pane
+from nca.view.throwing import BLAST_REACH
 
-_HINT = "H for help  ·  left button paints  ·  right digs  ·  wheel zooms  ·  Space pauses"
-_IDEAS = (
-    "Try:  lava on water  ·  cool a waterfall  ·  G, and undermine a hill  ·  heat oil in oxygen"
+_HINT = (
+    "H for help  ·  left button paints  ·  right digs  ·  Z undoes  ·  wheel zooms  ·  Space pauses"
 )
+_IDEAS = {
+    "classic": "lava on water  ·  a match to oil  ·  G, and undermine a hill  ·  K, for splashes",
+    "inertial": "a blast under water  ·  a fan under falling sand  ·  methane, and a match",
+    "top_down": "raise a dam  ·  lower a ditch  ·  blast a wall  ·  a match to wood",
+}
+_FLASH_SECONDS, _FLASH = 0.35, (255, 214, 110)
 _BAR_WIDTH = 640  # pixels
 
 
@@ -39,7 +47,9 @@ class Screen:
                 continue
             view = surface.subsurface(rect.clip(surface.get_rect()))
             self._picture(view, pane.image, frame.area)
+            self._arrows(view, pane, frame.area)
             self._outline(view, pane, frame.shape)
+            self._flash(view)
             self._brush(view)
             if len(frame.panes) > 1:
                 self._captions(pane, rect, frame.shape)
@@ -70,7 +80,7 @@ class Screen:
             self._surface.blit(bar, bar.get_rect(midbottom=status.midbottom))
         else:
             self._pen.write(_HINT, line.move(0, LINE + 2), ACCENT)
-            self._pen.write(_IDEAS, line.move(0, 2 * LINE + 2), FAINT)
+            self._pen.write(f"Try:  {_IDEAS[frame.physics]}", line.move(0, 2 * LINE + 2), FAINT)
 
     def _picture(self, view: pygame.Surface, image: np.ndarray, area: Area) -> None:
         """Only the part in view is scaled, so no surface is much larger than the window."""
@@ -95,6 +105,18 @@ class Screen:
             part = image[top * detail : bottom * detail, left * detail : right * detail]
             view.blit(pygame.transform.scale(_surface_of(part), size), corner)
 
+    def _arrows(self, view: pygame.Surface, pane: Pane, area: Area) -> None:
+        """They are drawn here, because the image has far fewer pixels than the window."""
+        if pane.velocity is not None:
+            camera = self._controls.camera
+            zoom = camera.zoom * area.stride
+            lines = overlays.arrows(pane.velocity, zoom) * zoom + camera.pixel(
+                (area.left, area.top)
+            )
+            for colour, offset in ((STAGE, 1), (INK, 0)):  # a shadow, as some speeds are pale
+                for line in (lines + offset).tolist():
+                    pygame.draw.aalines(view, colour, False, line)
+
     def _outline(self, view: pygame.Surface, pane: Pane, shape: tuple[int, int]) -> None:
         """The edges of the exact blocks that no other exact block shares."""
         if not pane.exact:
@@ -117,18 +139,36 @@ class Screen:
         controls = self._controls
         if (cell := controls.cursor()) and not controls.helping:
             middle = controls.camera.pixel((cell[0] + 0.5, cell[1] + 0.5))
-            radius = max((controls.radius + 0.5) * controls.camera.zoom, 3)
+            cells = controls.radius + 0.5 + (controls.brush == BLAST)
+            radius = max(cells * controls.camera.zoom, 3)
             pygame.draw.circle(view, STAGE, middle, radius + 1, 1)
             pygame.draw.circle(view, INK, middle, radius, 1)
+            if controls.brush == FAN:
+                way = pygame.Vector2(controls.heading)
+                tip = middle + way * (radius + 16)
+                arrow = [tip, *(tip - 12 * way.rotate(angle) for angle in (-30, 30))]
+                pygame.draw.polygon(view, INK, arrow)
+                pygame.draw.polygon(view, STAGE, arrow, 1)
+
+    def _flash(self, view: pygame.Surface) -> None:
+        """A blast's light, which grows into a ring and fades."""
+        camera, last = self._controls.camera, self._controls.last_blast
+        if last and (age := (time.monotonic() - last[0]) / _FLASH_SECONDS) < 1:
+            (x, y), size = last[1].path[0], (last[1].radius + 1.5) * camera.zoom
+            radius = size * (1 + (BLAST_REACH - 1) * age**0.5)
+            colour, width = (*_FLASH, round(230 * (1 - age))), round(radius * (1 - age) ** 2) + 2
+            light = pygame.Surface(view.get_size(), pygame.SRCALPHA)
+            lit = pygame.draw.circle(light, colour, camera.pixel((x + 0.5, y + 0.5)), radius, width)
+            view.blit(light, lit, lit)
 
     def _help(self, stage: Rect) -> None:
-        card = Rect(0, 0, 500, (len(HELP) + 1) * LINE)
+        card = Rect(0, 0, 516, (len(HELP) + 1) * LINE)
         card.center = stage.center
         pygame.draw.rect(self._surface, PAPER, card, border_radius=8)
         for index, (keys, effect) in enumerate(HELP):
             top = card.top + LINE // 2 + index * LINE
-            self._pen.write(keys, Rect(card.left + 10, top, 170, LINE), ACCENT, "midright")
-            self._pen.write(effect, Rect(card.left + 196, top, 300, LINE))
+            self._pen.write(keys, Rect(card.left + 6, top, 160, LINE), ACCENT, "midright")
+            self._pen.write(effect, Rect(card.left + 178, top, 334, LINE))
 
 
 def _surface_of(image: np.ndarray) -> pygame.Surface:

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from itertools import product
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from statistics import median
@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nca import render, saves
+from nca.engines import Setup
+from nca.game.core import Snapshot
 from nca.game.draft import MOBILE
 from nca.view import sight
 from nca.view.brushes import Stroke
@@ -22,6 +24,7 @@ from nca.view.camera import Area
 from nca.world import World
 from solvers.errors import Error
 from solvers.files import PathLike
+from solvers.kinds import KINDS
 from solvers.materials import Materials
 
 FOCUS_RADIUS = 24  # cells
@@ -30,6 +33,8 @@ _TICK_SECONDS = 0.03  # in one turn; more ticks than fit in this are dropped
 _STRESS_PAUSE = 4  # stress is solved for the whole map, so it rests this many times as long
 _SMALL_MAP, _SPARE_CHANNELS = 1 << 16, 5  # cells, and channels of each phase
 _OF_THE_MAP = ("layer", "level", "legend", "ground", "ground_range", "roughness")
+_OF_THE_PHYSICS = ("model", "constants", "cell_size", "headroom", *_OF_THE_MAP[3:])
+_UNDOS, _UNDO_CELLS = 40, 1 << 20  # the most steps back, and the most cells in all of them
 
 Order = Stroke | Callable[["Session"], str | None]  # a function may return news to show
 
@@ -52,6 +57,7 @@ class Pane(NamedTuple):
     title: str
     image: np.ndarray
     exact: frozenset[tuple[int, int]] = frozenset()  # the first cell of each block in the focus
+    velocity: np.ndarray | None = None  # of the cells in the image, to be drawn as arrows
     note: str = ""
 
 
@@ -62,6 +68,7 @@ class Frame(NamedTuple):
     shape: tuple[int, int]
     materials: Materials
     tick: int
+    physics: str
     collapse: bool
     area: Area
     overlay: str | None
@@ -70,6 +77,14 @@ class Frame(NamedTuple):
     tick_seconds: list[float]  # of each engine; 0 before its first tick
     under_cursor: str
     news: list[str]
+
+
+class Moment(NamedTuple):
+    """What undo goes back to."""
+
+    worlds: list[Snapshot]
+    source: PathLike
+    options: dict[str, Any]
 
 
 class Session:
@@ -93,8 +108,61 @@ class Session:
         self._look_seconds = 0.0
         self._seen: object = None  # what the panes show
         self._panes: list[Pane] = []
+        self._past: list[Moment] = []
         self._open(source, options)
         self._engine = self.worlds[0].engine
+        # The options that belong to one physics, such as its model, wait for its return.
+        self._own = self.worlds[0].physics, {x: options[x] for x in _OF_THE_PHYSICS if x in options}
+
+    def remember(self) -> None:
+        """Keep the worlds as they are, for `undo`, in place of the oldest if there is no room."""
+        height, width = self.worlds[0].shape
+        room = min(_UNDO_CELLS // (height * width * len(self.worlds)), _UNDOS)
+        if room:
+            snapshots = [world.snapshot() for world in self.worlds]
+            self._past.append(Moment(snapshots, self.source, dict(self._options)))
+        self._past = self._past[-room:] if room else []
+
+    def undo(self) -> str:
+        """Go back to just before the last stroke, or the last change of map or physics."""
+        if not self._past:
+            raise Error(f"there is nothing to undo: it keeps {_UNDO_CELLS:,} cells at most")
+        snapshots, self.source, self._options = self._past.pop()
+        self._adopt([World.from_snapshot(snapshot) for snapshot in snapshots])
+        return f"Went back to tick {self.worlds[0].tick:,}"
+
+    def clear(self) -> str:
+        """Start from nothing but air, on a map of the same size."""
+        height, width = self.worlds[0].shape
+        text, table = ("." * width + "\n") * height, self.worlds[0].materials
+        self._replace(
+            [World.from_text(text, materials=table, **vars(x.setup)) for x in self.worlds]
+        )
+        return "Cleared the map"
+
+    def next_physics(self) -> str:
+        """`change_physics`, to each in turn."""
+        return self.change_physics(KINDS[(KINDS.index(self.worlds[0].physics) + 1) % len(KINDS)])
+
+    def change_physics(self, physics: str) -> str:
+        """The matter stays where it is if the cells keep their size. Else the map starts again."""
+        if physics == self.worlds[0].physics:
+            return ""
+        options = {name: x for name, x in self._options.items() if name not in _OF_THE_PHYSICS}
+        options |= {"physics": physics} | (self._own[1] if physics == self._own[0] else {})
+        if physics == "top_down":
+            options["collapse"] = False
+        keeps = physics != "top_down" and self.worlds[0].setup.cell == (1, 0)
+        if keeps := keeps and options.get("cell_size", 1) == 1:
+            models = [options.get("model"), None]
+            both = zip(self.worlds, models, strict=False)
+            self._replace(
+                [_changed(x, physics=physics, model=own, constants=None) for x, own in both]
+            )
+        else:
+            self._open(self.source, options)
+        self._options = options
+        return f"The physics is now {physics.replace('_', '-')}" + ", from the start" * (not keeps)
 
     def restart(self) -> str:
         """Read the map again, so that what was changed in an editor shows."""
@@ -111,15 +179,21 @@ class Session:
         if path is None and not saves.is_save(self.save_path):
             raise Error(f"there is no save in {self.save_path} yet: press S to make one")
         options = {name: x for name, x in self._options.items() if name not in _OF_THE_MAP}
+        if path is None:  # it has the physics that it was saved in, whatever has been chosen since
+            options = {x: options[x] for x in options.keys() - {"physics", "cell_size", "headroom"}}
         self._open(path or self.save_path, options)
         if path is not None:
             self.source, self._options = path, options
+            self._own = (
+                self._own[0],
+                {k: x for k, x in self._own[1].items() if k not in _OF_THE_MAP},
+            )
         return f"Loaded {path or self.save_path}"
 
     def collapse(self) -> str:
         """Switch whether solids break."""
         on = not self.worlds[0].setup.collapse
-        self.worlds = [_with_collapse(world, on) for world in self.worlds]
+        self.worlds = [_changed(world, collapse=on) for world in self.worlds]
         self._options["collapse"] = on
         return "Solids now break and fall" if on else "Solids now stay where they are"
 
@@ -179,6 +253,7 @@ class Session:
             first.shape,
             first.materials,
             first.tick,
+            first.physics,
             first.setup.collapse,
             request.area,
             request.overlay,
@@ -191,7 +266,15 @@ class Session:
 
     def _open(self, path: PathLike, options: dict[str, Any]) -> None:
         first = World.load(path, self._engine, **options)
-        self.worlds = [first, *([self._twin(first, path, options)] if self._compare else [])]
+        self._replace([first, *([self._twin(first, path, options)] if self._compare else [])])
+
+    def _replace(self, worlds: list[World]) -> None:
+        if self.worlds:
+            self.remember()
+        self._adopt(worlds)
+
+    def _adopt(self, worlds: list[World]) -> None:
+        self.worlds, first = worlds, worlds[0]
         for world in self.worlds:
             _make_room(world)
         # The ledger gives the totals from here on, at no cost for the size of the map.
@@ -228,8 +311,8 @@ class Session:
         area, panes = request.area, []
         states = [sight.cells_in(world, area) for world in self.worlds]
         for world, cells, field in zip(self.worlds, states, stress, strict=True):
-            image = sight.picture(world, cells, area, request.overlay, field)
-            panes.append(Pane(world.engine, image, _exact_blocks(world)))
+            image, velocity = sight.picture(world, cells, area, request.overlay, field)
+            panes.append(Pane(world.engine, image, _exact_blocks(world), velocity))
         if len(states) == 2:
             image = render.difference(states[1], states[0], 1)
             title = f"red: more in {panes[0].title};  blue: less"
@@ -237,16 +320,17 @@ class Session:
         return panes
 
 
-def _with_collapse(world: World, on: bool) -> World:
+def _changed(world: World, **options: Any) -> World:
     now = world.snapshot()
-    return World.from_snapshot(now._replace(setup=replace(now.setup, collapse=on)))
+    return World.from_snapshot(now._replace(setup=Setup.checked(**vars(now.setup) | options)))
 
 
 def _prepare(worlds: list[World]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the window, whose end is its own
-    for world in [*worlds, *(_with_collapse(world, True) for world in worlds)]:
-        with suppress(Error):  # it has too many materials for all their products
-            world.prepare()
+    changes: list[dict[str, Any]] = [{}, {"collapse": True}, {"physics": "inertial", "model": None}]
+    for options, world in product(changes, worlds):
+        with suppress(Error):  # it cannot run so, or has too many materials for all their products
+            _changed(world, **options).prepare()
 
 
 def _has_room(world: World) -> bool:

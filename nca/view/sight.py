@@ -19,17 +19,18 @@ def cells_in(world: World, area: Area) -> State:
 
 def picture(
     world: World, cells: State, area: Area, overlay: str | None, stress: np.ndarray | None
-) -> np.ndarray:
-    """RGB uint8. `stress` is the whole map's, and is needed only for its overlay."""
-    origin, field, scale = (area.left // area.stride, area.top // area.stride), None, 1
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """RGB uint8, and the velocity if that is shown. `stress` is the whole map's."""
+    origin, field = (area.left // area.stride, area.top // area.stride), None
     if overlay is None:
-        return render.picture(cells, area.detail, origin)
+        return render.picture(cells, area.detail, origin, world.tick), None
     ys, xs = np.ogrid[area.top : area.bottom : area.stride, area.left : area.right : area.stride]
-    if overlay == "velocity":  # its streaks need pixels
-        field, scale = world.cell(xs, ys).velocity, area.detail
+    if overlay == "velocity":
+        field = world.cell(xs, ys).velocity
     elif stress is not None:
         field = stress[ys, xs]
-    return overlays.overlaid(render.picture(cells, scale, origin), cells, overlay, field)
+    image = overlays.overlaid(render.picture(cells, 1, origin, world.tick), cells, overlay, field)
+    return image, field if overlay == "velocity" else None
 
 
 def gap(first: State, second: State) -> str:

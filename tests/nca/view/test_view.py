@@ -10,11 +10,13 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 import nca
 from nca import overlays, render
 from nca.view.session import Session
 from solvers.compiling import announce, listening
+from solvers.kinds import KINDS
 from tests.support.layouts import ROOT, canvas, text_of
 from training.cli import main
 
@@ -139,6 +141,80 @@ def test_painted_rock_hangs_in_the_air_until_collapse_is_switched_on(play):
     assert player.world.solid()[5, 20] and "unsupported" in player.window.frame.under_cursor
     player.press("g", *"n" * 20)
     assert not player.world.solid()[:12].any() and player.window.frame.totals["granite_rubble"]
+
+
+def centre(world, material):
+    """(x, y) of its mass."""
+    return np.array(ndimage.center_of_mass(world.mass(material))[::-1])
+
+
+def test_undo_goes_back_stroke_by_stroke_and_through_a_restart_and_a_clear(play):
+    player, seen = play(compare="reference"), []
+    for move in (
+        lambda: player.drag(player.at(20, 5), player.at(25, 5)),
+        lambda: player.drag(player.at(3, 21), button=3),
+        lambda: player.press("r"),
+        lambda: player.press("delete"),
+    ):
+        seen.append(player.world.checksum())
+        move()
+        player.press("n")
+    assert set(player.world.material().ravel()) == {"air"}
+    for wanted in reversed(seen):
+        player.press("z")
+        assert [world.checksum() for world in player.window.session.worlds] == [wanted] * 2
+    player.click("undo")
+    assert "nothing to undo" in player.controls.news
+
+
+def test_the_physics_changes_with_the_matter_kept_and_top_down_starts_again(play):
+    player = play()
+    player.drag(player.at(20, 5))
+    painted = player.world.totals()
+    player.press("k", "n", "s")
+    assert player.world.physics == "inertial" and player.world.totals() == painted
+    player.click("top_down")
+    assert player.world.checksum() == nca.World.load("map.txt", physics="top_down").checksum()
+    player.click("Raise")
+    player.drag(player.at(20, 5))
+    assert player.world.ground()[5, 20] > 0.2
+    player.press("l")
+    assert player.window.frame.physics == "inertial" and "Raise" not in player.controls.brushes
+    player.press("z", "z", "z", "r")
+    assert player.world.physics == "inertial" and player.world.tick == 0
+
+
+def test_an_engine_that_has_one_physics_says_so_and_goes_on(play):
+    player = play(engine="far")
+    player.press("k")
+    assert "classic" in player.controls.news and player.world.physics == "classic"
+
+
+@pytest.mark.parametrize("physics", KINDS)
+def test_a_blast_shatters_rock_and_throws_it_and_no_mass_is_lost(play, physics):
+    player = play(physics=physics)
+    rock = player.world.mass("granite").sum()
+    player.press("b")
+    player.post(pygame.MOUSEBUTTONDOWN, pos=player.at(25, 20), button=1)
+    player.press("space")
+    player.window.run(3)
+    world, shown = player.world, player.window.frame.totals
+    assert not world.solid()[20:23, 23:28].any() and world.solid()[20:, :21].all()
+    assert shown["granite"] + shown["granite_rubble"] == pytest.approx(rock)
+    assert world.mass("granite_rubble")[:17].sum() > 0.05 * shown["granite_rubble"]
+
+
+@pytest.mark.parametrize("physics", KINDS)
+@pytest.mark.parametrize("way", [-1, 1])
+def test_the_fan_blows_water_the_way_that_it_is_dragged(play, physics, way):
+    player = play(physics=physics)
+    player.press("1")
+    player.drag(player.at(22, 6))
+    player.world.dig(np.indices(GRID.shape)[1] < 6)
+    player.press("w")
+    player.drag(player.at(22 - way, 6), player.at(22 + way, 6))
+    player.press("n", "n", "n")
+    assert (centre(player.world, "water")[0] - 22) * way > 0.5
 
 
 @pytest.mark.parametrize("size", [(1400, 900), (300, 200)])
@@ -298,12 +374,13 @@ def test_the_far_field_is_drawn_without_laying_out_the_whole_map(play, monkeypat
     left, top, right, bottom, _, detail = player.window.frame.area
     assert right - left < whole.shape[2] / 2
     part = player.world.state().cropped(slice(top, bottom), slice(left, right))
-    assert (player.window.frame.panes[0].image == render.picture(part, detail, (left, top))).all()
+    wanted = render.picture(part, detail, (left, top), player.world.tick)
+    assert (player.window.frame.panes[0].image == wanted).all()
 
 
 def test_any_input_in_any_order_keeps_the_books(play):
     player, random = play(compare="reference"), np.random.default_rng(0)
-    keys = [*"1234567890dec[]]tpfnslrh-=", "tab", "left", "left shift"]
+    keys = [*"1234567890dec[]]tpfnslrh-=bbwwzkv", "delete", "tab", "left", "left shift"]
     for _ in range(60):
         pixel = tuple(random.integers(-20, 700, 2).tolist())
         player.post(pygame.KEYDOWN, key=pygame.key.key_code(random.choice(keys)))
