@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from nca.c_saves.format import SIGNATURE
+from nca.c_saves.read import read_c_save
 from nca.engines import COARSE, Setup
 from nca.game.core import Snapshot, with_stress
-from nca.game.ledger_format import check_records, records_from, records_table
+from nca.game.ledger_format import check_records, check_world, records_from, records_table
 from nca.ground import Ground
 from nca.model import Model
 from solvers import readings, units
@@ -25,7 +27,6 @@ from solvers.stored import FIRST_PLANES, checked_state, converted, fitted
 
 FORMAT, FORMAT_VERSION = "nca-world save", 2
 MAX_SAVE_BYTES = 24 << 30  # the largest map with every channel
-C_MAGIC = b"NCAW"  # how a save of the C export begins; its version follows in four bytes
 _SETUP = ("engine", "physics", "cell_size", "headroom", "constants", "collapse")  # in a header
 _MEMORY, _STRESS = "memory.", "stress."
 
@@ -57,8 +58,7 @@ def write_save(path: PathLike, world: Snapshot) -> None:
     """Write atomically: if this fails, an old file of that name is still whole."""
     setup, state = world.setup, world.state
     with within(f"cannot save {path}, as it would not load"):
-        checked_state(state)
-        _check_fixtures(world)
+        check_world(world.books, checked_state(state))
     arrays = {name: getattr(state, name)[0] for name in ARRAYS}
     arrays |= {_MEMORY + name: x for name, x in (world.memory or {}).items()}
     if world.inspector:
@@ -97,12 +97,12 @@ def read_save(
     **options: Any,
 ) -> Snapshot:
     """A saved world, with any options that are given in place of its own."""
-    if _is_c_save(path):
-        raise Error(f"{path} is a C save, which only a C export's nca_load reads")
     if options.pop("temperature", None) is not None:
         raise Error(f"{path} is a save, which has its own temperatures: leave temperature out")
     for name in Ground.taken(options).given():
         raise Error(f"{path} is a save, which has its own ground: leave {name} out")
+    if _is_c_save(path):
+        return read_c_save(path, materials, heat_speed=heat_speed, **options)
     table, arrays = read_archive(path, FORMAT, FORMAT_VERSION, MAX_SAVE_BYTES)
     with within(f"{path} is damaged"):
         header = checked(
@@ -112,7 +112,7 @@ def read_save(
         records = records_from(header.books, state.shape[1:], state.materials)
         circles = checked_circles(header.focus, state.shape[1:])
         world = with_stress((Setup(), state, records, circles), _named(arrays, _STRESS))
-        _check_fixtures(world)
+        check_world(records, state)
         model, screen = _model_in(arrays, header.engine), _screen_in(arrays)
 
     given = {name: value for name, value in options.items() if value is not None}
@@ -156,7 +156,7 @@ def _head(path: PathLike) -> bytes:
 
 def _is_c_save(path: PathLike) -> bool:
     head = _head(path)
-    return head.startswith(C_MAGIC) and b"\0" in head
+    return head.startswith(SIGNATURE) and b"\0" in head
 
 
 def _state_in(arrays: dict[str, np.ndarray], header: _Header) -> State:
@@ -168,13 +168,6 @@ def _state_in(arrays: dict[str, np.ndarray], header: _Header) -> State:
     return checked_state(
         State(table, header.heat_speed, channels, plane_names=header.planes, **cells)
     )
-
-
-def _check_fixtures(world: Snapshot) -> None:
-    check_records(world.books, world.state.shape[1:], world.state.materials)
-    for (x, y), leaf in world.books.doors.items():
-        if not (leaf or world.state.solid[0, y, x]):
-            raise Error(f"the closed door at x={x}, y={y} has no leaf")
 
 
 def _packed(model: Any) -> np.ndarray:

@@ -16,6 +16,7 @@ from solvers.errors import Error, real_number, whole_number, within
 from solvers.inertial.reservoir import MAX_WIND
 from solvers.materials import Materials
 from solvers.settings import checked
+from solvers.state import State
 
 # JSON has only text keys, so the tables with other keys are stored as lists of pairs.
 _PAIRS: dict[str, Any] = {
@@ -40,6 +41,14 @@ def records_from(table: dict[str, Any], shape: tuple[int, int], materials: Mater
     records = checked(table, Records, "books")
     check_records(records, shape, materials)
     return records
+
+
+def check_world(records: Records, state: State) -> None:
+    """`check_records`, and that they agree with the cells."""
+    check_records(records, state.shape[1:], state.materials)
+    for (x, y), leaf in records.doors.items():
+        if not (leaf or state.solid[0, y, x]):
+            raise Error(f"the closed door at x={x}, y={y} has no leaf")
 
 
 def check_records(records: Records, shape: tuple[int, int], materials: Materials) -> None:

@@ -339,8 +339,7 @@ def test_a_world_that_would_not_load_is_not_saved_over_one_that_does(tmp_path):
     assert nca.World.load(tmp_path / "game.save").checksum() == world.checksum()
 
 
-def test_a_c_save_is_named_as_one_but_a_map_that_starts_alike_is_read(tmp_path):
-    with pytest.raises(nca.Error, match="is a C save"):
-        nca.World.load(FIXTURES / "c_save_v1.bin")
+def test_a_c_save_opens_as_one_and_a_map_that_starts_alike_as_a_map(tmp_path):
+    assert nca.World.load(FIXTURES / "c_save_v1.bin").checksum() == "a09b2ad3e31479d2"
     (tmp_path / "map.txt").write_text("NCAW\nNCAW")
     assert nca.World.load(tmp_path / "map.txt", legend={"*": "water"}).shape == (2, 4)

@@ -12,11 +12,13 @@ from nca.game.ledger import CAUSES
 from nca.printers.simulation import Simulation
 from nca.printers.template import filled
 from solvers.materials import Material
+from solvers.units import TILE_HEIGHT, TILE_WIDTH
 
 _HERE = Path(__file__).parent
 _RUNTIME = (
-    *("numbers", "world", "parcels", "inertial", "displace", "edits", "fixtures", "step"),
-    *("reads", "checksum", "text", "save", "load"),
+    *("numbers", "memory", "world", "parcels", "sample", "inertial", "displace", "edits", "many"),
+    *("motion", "fixtures", "reads", "paint", "rooms", "watches", "threads", "step", "checksum"),
+    *("changes", "text", "save", "load"),
 )
 
 
@@ -47,7 +49,8 @@ def library(simulation: Simulation, common: Collection[Material]) -> dict[str, s
         *map(_part, _RUNTIME),
     ]
     causes = "\n".join(f"    NCA_BY_{cause.upper()}," for cause in CAUSES)
-    header = filled(_HERE / "nca.h", materials=len(simulation.materials), causes=causes)
+    tiles = {"tile_width": TILE_WIDTH, "tile_height": TILE_HEIGHT}
+    header = filled(_HERE / "nca.h", materials=len(simulation.materials), causes=causes, **tiles)
     return {"nca.c": "\n\n".join(parts) + "\n", "nca.h": header}
 
 
@@ -57,6 +60,7 @@ def files(simulation: Simulation, start: Snapshot, vectors: Vectors) -> Files:
     return {
         **library(simulation, vectors.channels),
         "selftest.c": filled(_HERE / "selftest.c", vectors="\n".join(rows)),
+        **{name: (_HERE / name).read_text("utf-8") for name in ("selftest.sh", "CMakeLists.txt")},
         "world.bin": packed(start),
         "README.md": filled(_HERE / "README.md", **vectors.summary(simulation)),
     }

@@ -37,7 +37,9 @@ static uint32_t with_digits(uint32_t crc, int number) {
 static void sum_flow(uint32_t *sums, const flow *f, int index) {
     static const char kinds[][8] = {"source", "drain", "heater", "pump"};
     const uint32_t kind = with_text(0, kinds[f->kind]);
-    uint32_t setting = with_bytes(f->kind == HEATER ? 0 : with_name(0, f->material), index, 4);
+    const char *other = f->kind == HEATER ? "" : f->material == NCA_ANY_GAS ? "gas" : "liquid";
+    uint32_t setting = is_material(f->material) ? with_name(0, f->material) : with_text(0, other);
+    setting = with_bytes(setting, index, 4);
     setting = with_bytes(with_bytes(setting, f->to_x, 4), f->to_y, 4);
     setting = with_bytes(with_bytes(setting, bits_of(f->rate), 8), bits_of(f->kelvin), 8);
     sum_number(sums, kind, f->x, f->y, (int64_t)setting + 1);

@@ -19,9 +19,37 @@ static nca_parcel add(nca_world *w, int x, int y, nca_parcel offered, double kel
     return added;
 }
 
-static nca_parcel pump(nca_world *w, int x, int y, int to_x, int to_y, nca_parcel offered) {
-    offered = pumpable(w, to_x, to_y, offered);
-    const nca_parcel moved = take(w, x, y, fitting(cell_at(w, to_x, to_y), &offered));
+/* The quanta that so many units of a selection are, in a cell. A selector takes each material's share
+   plus a dither, rounded down, as in nca/game/cell_loops.py. */
+static nca_parcel selected(const nca_world *w, int x, int y, int m, int64_t due, uint32_t dither) {
+    if (!is_selector(m)) return only(m, due);
+    const nca_parcel cell = cell_at(w, x, y);
+    nca_parcel mix = of_phases(&cell, phase_of(m), phase_of(m));
+    const int64_t all = units_in(&mix, m);
+    for (int own = 0; own < NCA_MATERIALS; own++) {
+        const int64_t fine = all ? share_of(mix.quanta[own] << DITHER_BITS, least(due, all), all) : 0;
+        mix.quanta[own] = (fine + (dither >> (32 - DITHER_BITS))) >> DITHER_BITS;
+    }
+    return mix;
+}
+
+/* As much of some matter of one phase as a pump or a source can press into a cell. Where liquid has
+   real pressure, they stall against a cell that is squeezed. */
+static nca_parcel pumpable(const nca_world *w, int x, int y, int phase, nca_parcel offered) {
+    const nca_parcel cell = cell_at(w, x, y);
+    const int64_t total = held(&offered, phase, phase), fill = dense_in(&cell);
+    const int64_t stroke = most(FULL - fill, 0) + STROKE * least(most(FULL + STALL - fill, 0), STALL);
+    int64_t fits = least(total, space_in(&cell, phase));
+    if (INERTIAL && phase != NCA_GAS) fits = least(fits, stroke);
+    for (int m = 0; fits < total && m < NCA_MATERIALS; m++)
+        offered.quanta[m] = share_of(offered.quanta[m], fits, total);
+    return offered;
+}
+
+static nca_parcel pump(nca_world *w, int x, int y, int to_x, int to_y, int m, int64_t due,
+                       uint32_t dither) {
+    const nca_parcel offered = selected(w, x, y, m, due, dither);
+    const nca_parcel moved = take(w, x, y, pumpable(w, to_x, to_y, phase_of(m), offered));
     pour(w, to_x, to_y, &moved);
     return moved;
 }
@@ -39,7 +67,7 @@ static nca_parcel heat(nca_world *w, int x, int y, int64_t quanta) {
 
 static nca_status check_amount(const nca_world *w, int x, int y, int m, double kg) {
     if (!on_map(w, x, y)) return NCA_OUTSIDE;
-    if (!is_mobile(m)) return NCA_BAD_MATERIAL;
+    if (!is_selection(m)) return NCA_BAD_MATERIAL;
     return within(kg, 0, MOST) ? NCA_OK : NCA_BAD_NUMBER;
 }
 
@@ -59,19 +87,8 @@ nca_status nca_dig(nca_world *w, int x, int y, nca_parcel *dug) {
     return NCA_OK;
 }
 
-nca_status nca_build(nca_world *w, int x, int y, int solid, double kelvin) {
-    if (!on_map(w, x, y)) return NCA_OUTSIDE;
-    if (!is_solid(solid)) return NCA_BAD_MATERIAL;
-    if (!is_kelvin(kelvin)) return NCA_BAD_NUMBER;
-    const nca_parcel block = heated(only(solid, materials[solid].full), kelvin);
-    const nca_status status = door_at(w, x, y) ? NCA_OCCUPIED : build(w, x, y, &block);
-    if (!status) enter(w, NCA_BY_BUILD, &block, 1);
-    return status;
-}
-
-/* The quanta in so many kilograms of a cell's mix. Masses are summed from the smallest up. */
-static nca_parcel some_of(const nca_parcel *cell, double kg) {
-    nca_parcel mix = of_phases(cell, NCA_POWDER, NCA_GAS);
+/* The quanta in so many kilograms of a mix. Masses are summed from the smallest up. */
+static nca_parcel some_of(nca_parcel mix, double kg) {
     double masses[NCA_MATERIALS], sum = 0;
     for (int m = 0; m < NCA_MATERIALS; m++) {
         const double mass = kilograms(&mix, m);
@@ -87,10 +104,11 @@ static nca_parcel some_of(const nca_parcel *cell, double kg) {
 
 nca_status nca_take(nca_world *w, int x, int y, double kg, int m, nca_parcel *taken) {
     if (!on_map(w, x, y)) return NCA_OUTSIDE;
-    if (m != NCA_NONE && !is_mobile(m)) return NCA_BAD_MATERIAL;
+    if (m != NCA_NONE && !is_selection(m)) return NCA_BAD_MATERIAL;
     if (!within(kg, 0, MOST)) return NCA_BAD_NUMBER;
     nca_parcel p = cell_at(w, x, y);
-    p = take(w, x, y, m == NCA_NONE ? some_of(&p, kg) : only(m, quanta_of(m, kg)));
+    p = m == NCA_NONE ? of_phases(&p, NCA_POWDER, NCA_GAS) : of_phases(&p, phase_of(m), phase_of(m));
+    p = take(w, x, y, is_material(m) ? only(m, quanta_of(m, kg)) : some_of(p, kg));
     enter(w, NCA_BY_TAKE, &p, -1);
     if (taken) *taken = p;
     return NCA_OK;
@@ -149,7 +167,7 @@ nca_status nca_add(nca_world *w, int x, int y, int m, double kg, double kelvin, 
 nca_status nca_remove(nca_world *w, int x, int y, int m, double kg, double *moved) {
     const nca_status status = check_amount(w, x, y, m, kg);
     if (status) return status;
-    const nca_parcel p = take(w, x, y, only(m, quanta_of(m, kg)));
+    const nca_parcel p = take(w, x, y, selected(w, x, y, m, quanta_of(m, kg), HALF));
     enter(w, NCA_BY_REMOVE, &p, -1);
     if (moved) *moved = kilograms(&p, m);
     return NCA_OK;
@@ -159,7 +177,7 @@ nca_status nca_pump(nca_world *w, int x, int y, int to_x, int to_y, int m, doubl
                     double *moved) {
     const nca_status status = on_map(w, to_x, to_y) ? check_amount(w, x, y, m, kg) : NCA_OUTSIDE;
     if (status) return status;
-    const nca_parcel p = pump(w, x, y, to_x, to_y, only(m, quanta_of(m, kg)));
+    const nca_parcel p = pump(w, x, y, to_x, to_y, m, quanta_of(m, kg), HALF);
     if (moved) *moved = kilograms(&p, m);
     return NCA_OK;
 }

@@ -1,7 +1,7 @@
 /* Doors, standing flows and the map's edges. */
 
 static nca_status make_room_for_door(nca_world *w) {
-    void *grown = realloc(w->doors, ((size_t)w->door_count + 1) * sizeof(door));
+    void *grown = with_room(&w->allocator, w->doors, w->door_count, sizeof(door));
     if (grown) w->doors = (door *)grown;
     return grown ? NCA_OK : NCA_NO_MEMORY;
 }
@@ -52,15 +52,21 @@ int nca_door(const nca_world *w, int x, int y) {
     return d ? d->open : NCA_NONE;
 }
 
+int nca_doors(const nca_world *w, int32_t *cells, int capacity) {
+    for (int i = 0; cells && i < smaller(capacity, w->door_count); i++)
+        *cells++ = w->doors[i].x, *cells++ = w->doors[i].y;
+    return w->door_count;
+}
+
 static int is_rate(int kind, double rate) { return within(rate, kind == HEATER ? -MOST : 0, MOST); }
 
 static nca_status add_flow(nca_world *w, flow f) {
     if (!on_map(w, f.x, f.y) || !on_map(w, f.to_x, f.to_y)) return NCA_OUTSIDE;
-    if (f.kind == HEATER ? f.material != NCA_NONE : !is_mobile(f.material)) return NCA_BAD_MATERIAL;
+    if (f.kind == HEATER ? f.material != NCA_NONE : !is_selection(f.material)) return NCA_BAD_MATERIAL;
     if (!is_rate(f.kind, f.rate) || (f.kind == SOURCE ? !is_kelvin(f.kelvin) : f.kelvin != 0))
         return NCA_BAD_NUMBER;
-    if (f.kind == SOURCE && check_carried(f.material)) return NCA_NOT_CARRIED;
-    void *grown = realloc(w->flows, ((size_t)w->flow_count + 1) * sizeof f);
+    if (f.kind == SOURCE && check_carried(f.material)) return check_carried(f.material);
+    void *grown = with_room(&w->allocator, w->flows, w->flow_count, sizeof f);
     if (!grown) return NCA_NO_MEMORY;
     w->flows = (flow *)grown;
     w->flows[w->flow_count++] = f;
@@ -102,7 +108,7 @@ static flow *flow_numbered(const nca_world *w, int number) {
 }
 
 static double quantum_of(const flow *f) {
-    return f->kind == HEATER ? JOULES : materials[f->material].quantum;
+    return f->kind == HEATER ? JOULES : unit_of(f->material);
 }
 
 nca_status nca_set_rate(nca_world *w, int number, double rate) {
@@ -126,29 +132,41 @@ nca_status nca_source_total(const nca_world *w, int number, double *moved) {
     return f ? NCA_OK : NCA_NOT_FOUND;
 }
 
-/* Less than a quantum is carried over. What a flow is blocked from moving is not. */
-static void run_flow(nca_world *w, flow *f) {
-    const double each = (f->rate < 0 ? -f->rate : f->rate) / TICKS_PER_SECOND / quantum_of(f);
+int nca_sources(const nca_world *w, int32_t *numbers, int capacity) {
+    for (int i = 0; numbers && i < smaller(capacity, w->flow_count); i++) numbers[i] = w->flows[i].number;
+    return w->flow_count;
+}
+
+/* The units that a flow is to move in this tick. Less than a quantum is carried over. What a flow is
+   blocked from moving is not. A selector's carry is its dither, which turns by the golden ratio. */
+static int64_t next_due(flow *f) {
+    const double each = size_of(f->rate) / TICKS_PER_SECOND / quantum_of(f);
     const int64_t whole = each < (double)PLENTY ? (int64_t)each : PLENTY;
-    const int64_t owed =
-        f->carry + (whole < PLENTY ? nearest((each - (double)whole) * TWO_TO_32) : 0);
-    const int64_t due = whole + (owed >> 32);
-    f->carry = (uint32_t)owed;
+    int64_t owed = whole < PLENTY ? nearest((each - (double)whole) * TWO_TO_32) : 0;
+    if (!is_selector(f->material)) f->carry = (uint32_t)(owed += f->carry);
+    else if (whole + (owed >> 32)) f->carry += GOLDEN;
+    return whole + (owed >> 32);
+}
+
+static void run_flow(nca_world *w, flow *f) {
+    const uint32_t dither = f->carry;
+    const int64_t due = next_due(f);
+    const int x = f->x, y = f->y, m = f->material;
     if (!due) return;
     nca_parcel p;
     if (f->kind == HEATER) {
-        p = heat(w, f->x, f->y, f->rate > 0 ? due : -due);
+        p = heat(w, x, y, f->rate > 0 ? due : -due);
         enter(w, NCA_BY_HEATER, &p, 1);
     } else if (f->kind == PUMP) {
-        p = pump(w, f->x, f->y, f->to_x, f->to_y, only(f->material, due));
+        p = pump(w, x, y, f->to_x, f->to_y, m, due, dither);
     } else if (f->kind == DRAIN) {
-        p = take(w, f->x, f->y, only(f->material, due));
+        p = take(w, x, y, selected(w, x, y, m, due, dither));
         enter(w, NCA_BY_DRAIN, &p, -1);
     } else {
-        p = add(w, f->x, f->y, pumpable(w, f->x, f->y, only(f->material, due)), f->kelvin);
+        p = add(w, x, y, pumpable(w, x, y, phase_of(m), only(m, due)), f->kelvin);
         enter(w, NCA_BY_SOURCE, &p, 1);
     }
-    add_total(&f->moved, product_of(f->kind == HEATER ? p.energy : p.quanta[f->material], 1));
+    add_total(&f->moved, product_of(f->kind == HEATER ? p.energy : units_in(&p, m), 1));
 }
 
 nca_status nca_open_edge(nca_world *w, nca_side side, const double *pascals, double kelvin) {

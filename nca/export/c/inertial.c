@@ -1,14 +1,6 @@
 /* What the inertial physics does outside its tick, with the sums of solvers/inertial/start.py and
    reservoir.py in their order. A classic export calls none of it. */
 
-/* A product that no compiler may fuse with the sum that follows, which would round otherwise. */
-static double rounded(double product) {
-    const volatile double kept = product;
-    return kept;
-}
-
-static double size_of(double x) { return x < 0 ? -x : x; }
-
 /* The pressure of still gas in a row, over that at the map's middle height. */
 static double thinning(const nca_world *w, int y, double density, double pascals) {
     const double metres = (y - (w->height - 1) / 2.0) * CELL_SIZE;
@@ -40,7 +32,7 @@ static int64_t half_weight(const nca_parcel *cell) {
 
 /* The beds and the pressures of a new world, in which what lies still is already in balance. */
 static nca_status settle(nca_world *w) {
-    int64_t *own = (int64_t *)calloc((size_t)w->width, sizeof *own);
+    int64_t *own = (int64_t *)allocate(&w->allocator, (uint64_t)w->width * sizeof *own);
     if (!own) return NCA_NO_MEMORY;
     for (int x = 0; x < w->width; x++) {
         for (int y = w->height - 1, firm = 1; y >= 0; y--) {
@@ -70,7 +62,7 @@ static nca_status settle(nca_world *w) {
             }
         }
     }
-    free(own);
+    release(&w->allocator, own);
     return NCA_OK;
 }
 
@@ -101,15 +93,4 @@ static nca_parcel reservoir(nca_world *w, int x, int y, int side, double stronge
     for (int m = 0; m < NCA_MATERIALS; m++) cell.quanta[m] = nearest((double)cell.quanta[m] * stock);
     cell.energy = nearest((double)capacity_of(&cell) * each);
     return cell;
-}
-
-/* A pump or a source of one liquid or powder stalls against a cell that is squeezed. */
-static nca_parcel pumpable(const nca_world *w, int x, int y, nca_parcel offered) {
-    if (!INERTIAL) return offered;
-    const nca_parcel cell = cell_at(w, x, y);
-    const int64_t fill = dense_in(&cell), squeeze = least(most(FULL + STALL - fill, 0), STALL);
-    for (int m = 0; m < NCA_MATERIALS; m++)
-        if (materials[m].phase != NCA_GAS)
-            offered.quanta[m] = least(offered.quanta[m], most(FULL - fill, 0) + STROKE * squeeze);
-    return offered;
 }

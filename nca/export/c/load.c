@@ -56,6 +56,12 @@ static int get_material(reader *in) {
     return m;
 }
 
+/* The reverse of put_quantity. */
+static int get_quantity(reader *in) {
+    reader ahead = *in;
+    return (int32_t)get_word(&ahead) < NCA_NONE ? (int32_t)get_word(in) : get_material(in);
+}
+
 static void get_table(reader *in) {
     in->material_count = (uint32_t)get_between(in, 0, MAX_MATERIALS);
     for (uint32_t i = 0; i < in->material_count; i++) {
@@ -132,27 +138,39 @@ static void get_door(reader *in, nca_world *w) {
     d.quanta = get_between(in, d.open, d.open ? INT32_MAX : 0);
     d.energy = get_count(in);
     const nca_parcel leaf = leaf_of(&d);
-    const int whole = d.open ? is_solid(d.solid) : d.solid == NCA_NONE && !d.energy;
+    const int is_shut = d.solid == NCA_NONE && !d.energy && nca_solid(w, d.x, d.y) != NCA_NONE;
+    const int whole = d.open ? is_solid(d.solid) : is_shut;
     if (require(in, whole && is_possible(&leaf) && !door_at(w, d.x, d.y), NCA_BAD_SAVE) &&
         require(in, !make_room_for_door(w), NCA_NO_MEMORY))
         w->doors[w->door_count++] = d;
 }
 
+/* Flows and watches are listed in the order of their numbers. */
+static int get_number_after(reader *in, int last, int issued) {
+    const int number = get_between(in, 1, issued);
+    require(in, number > last, NCA_BAD_SAVE);
+    return number;
+}
+
+/* What a call would refuse is damage in a save. */
+static void require_added(reader *in, nca_status status) {
+    require(in, !status, status == NCA_NO_MEMORY || status == NCA_NOT_CARRIED ? status : NCA_BAD_SAVE);
+}
+
 static void get_flow(reader *in, nca_world *w) {
     flow f;
-    f.number = get_between(in, 1, w->issued);
+    f.number = get_number_after(in, w->flow_count ? w->flows[w->flow_count - 1].number : 0, w->issued);
     f.kind = get_between(in, SOURCE, PUMP);
     f.x = (int32_t)get_word(in);
     f.y = (int32_t)get_word(in);
     f.to_x = (int32_t)get_word(in);
     f.to_y = (int32_t)get_word(in);
-    f.material = get_material(in);
+    f.material = get_quantity(in);
     f.rate = get_double(in);
     f.kelvin = get_double(in);
     f.carry = get_word(in);
     f.moved = get_total(in);
-    const nca_status status = in->status ? in->status : add_flow(w, f);
-    require(in, !status, status == NCA_NO_MEMORY || status == NCA_NOT_CARRIED ? status : NCA_BAD_SAVE);
+    if (!in->status) require_added(in, add_flow(w, f));
 }
 
 static void get_edge(reader *in, nca_parcel *beyond) {
@@ -164,16 +182,49 @@ static void get_edge(reader *in, nca_parcel *beyond) {
             beyond->quanta[m] = quanta;
     }
     beyond->energy = get_count(in);
-    require(in, is_possible(beyond), NCA_BAD_SAVE);
+    require(in, is_possible(beyond) && !check_parcel(beyond), NCA_BAD_SAVE);
+}
+
+static void get_watch(reader *in, nca_world *w) {
+    watch own;
+    const int last = w->watch_count ? w->watches[w->watch_count - 1].number : 0;
+    own.number = get_number_after(in, last, w->watched);
+    own.x = (int32_t)get_word(in);
+    own.y = (int32_t)get_word(in);
+    own.rising = get_between(in, 0, 1);
+    own.beyond = get_between(in, 0, 1);
+    own.quantity = get_quantity(in);
+    own.level = get_double(in);
+    if (!in->status) require_added(in, add_watch(w, own));
+}
+
+static void get_event(reader *in, nca_world *w) {
+    nca_event event;
+    event.tick = get_count(in);
+    event.watch = get_between(in, 1, w->watched);
+    event.x = get_between(in, 0, w->width - 1);
+    event.y = get_between(in, 0, w->height - 1);
+    event.quantity = get_quantity(in);
+    event.value = get_double(in);
+    if (require(in, can_be_watched(event.quantity) && within(event.value, 0, MOST), NCA_BAD_SAVE) &&
+        require(in, !make_room_for_events(w), NCA_NO_MEMORY))
+        add_event(w, event);
+}
+
+static void get_watches(reader *in, nca_world *w) {
+    w->watched = get_between(in, 0, INT32_MAX);
+    for (int n = get_between(in, 0, w->watched); n && !in->status; n--) get_watch(in, w);
+    for (int n = get_between(in, 0, MAX_EVENTS); n && !in->status; n--) get_event(in, w);
 }
 
 static int is_whole(reader in) {
-    writer again = {NULL, 0, 0};
+    writer again = {NULL, 0, 0, 0};
     while (in.next + 1 < in.words) put_word(&again, get_word(&in));
     return get_word(&in) == again.hash;
 }
 
-nca_status nca_load(const void *bytes, size_t size, nca_world **world) {
+nca_status nca_load_with(const nca_allocator *allocator, const void *bytes, size_t size,
+                         nca_world **world) {
     reader in = {(const uint8_t *)bytes, bytes ? size / 4 : 0, 0, NCA_OK, 0, 0, {0}};
     const reader start = in;
     if (world) *world = NULL;
@@ -183,10 +234,12 @@ nca_status nca_load(const void *bytes, size_t size, nca_world **world) {
     const int width = get_between(&in, 1, MAX_SIDE), height = get_between(&in, 1, MAX_SIDE);
     const int fits = (uint64_t)width * (uint64_t)height * 4 <= in.words;
     if (!require(&in, fits && size % 4 == 0 && is_whole(start), NCA_BAD_SAVE)) return in.status;
-    const nca_status made = nca_create(width, height, world);
+    const nca_status made = nca_create_with(allocator, width, height, world);
     if (made) return made;
     nca_world *w = *world;
     w->tick = get_count(&in);
+    /* The options that it was exported with are for Python. */
+    for (int n = in.version > 2 ? get_between(&in, 0, MAX_SIDE) : 0; n; n--) get_word(&in);
     get_table(&in);
     get_cells(&in, w);
     get_ledger(&in, w);
@@ -198,6 +251,11 @@ nca_status nca_load(const void *bytes, size_t size, nca_world **world) {
         get_edge(&in, w->beyond + side);
         if (INERTIAL) require(&in, !nca_set_wind(w, (nca_side)side, get_double(&in)), NCA_BAD_SAVE);
     }
+    if (in.version > 2) get_watches(&in, w);
     if (!require(&in, in.next + 1 == in.words, NCA_BAD_SAVE)) nca_destroy(w), *world = NULL;
     return in.status;
+}
+
+nca_status nca_load(const void *bytes, size_t size, nca_world **world) {
+    return nca_load_with(NULL, bytes, size, world);
 }

@@ -7,12 +7,14 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
 from solvers.errors import Error
 
 FASTEST = ("-O3", "-march=native")
+JobRunner = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int)
 
 _DECLARATION = re.compile(r"^NCA_API ([^(]*?)(nca_\w+)\((.*?)\);", re.M | re.S)
 _NUMBERS = {
@@ -49,7 +51,8 @@ def built(folder: Path, flags: Sequence[str] = FASTEST) -> ctypes.CDLL:
     library = ctypes.CDLL(str(path))
     for result, name, parameters in _DECLARATION.findall((folder / "nca.h").read_text("utf-8")):
         function = getattr(library, name)
-        function.restype, function.argtypes = _type(result), [*map(_type, parameters.split(","))]
+        function.restype = _type(result)
+        function.argtypes = [_type(x) for x in parameters.split(",") if x != "void"]
     return library
 
 
@@ -64,6 +67,19 @@ class NativeWorld:
     def __getattr__(self, name: str) -> Any:
         function = getattr(self.library, f"nca_{name}")
         return lambda *arguments: function(self.handle, *arguments)
+
+    def use_threads(self, count: int) -> None:
+        """Give it a job system: the calling thread, and a pool for the other jobs."""
+        pool, run_job = ThreadPoolExecutor(max(count - 1, 1)), self.library.nca_run_job
+
+        def run(_: int, world: int, jobs: int) -> None:
+            others = [pool.submit(run_job, world, index) for index in range(1, jobs)]
+            run_job(world, 0)
+            wait(others)
+
+        self._runner = JobRunner(run)
+        if status := self.set_threads(count, self._runner, None):
+            raise Error(self.library.nca_explain(status).decode())
 
     def checksum(self) -> str:
         """As `World.checksum`."""

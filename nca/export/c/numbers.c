@@ -38,6 +38,23 @@ double nca_total_value(nca_total total) {
     return -((double)~total.high * TWO_TO_32 * TWO_TO_32 + (double)~total.low + 1);
 }
 
+static int is_less(nca_total a, nca_total b) { return a.high != b.high ? a.high < b.high : a.low < b.low; }
+
+/* The double nearest to a / b, by long division. It is 0 unless both are from 1 to 2^124. */
+static double ratio_of(nca_total a, nca_total b) {
+    const nca_total zero = {0, 0};
+    if (!is_less(zero, a) || !is_less(zero, b) || (a.high | b.high) >> 60) return 0;
+    double scale = 1;
+    int64_t bits = 0;
+    for (; is_less(b, a); scale *= 2) add_total(&b, b);
+    for (; bits < PLENTY; scale /= 2, add_total(&a, a)) {
+        const nca_total taken = {-b.high - (b.low != 0), 0 - b.low};
+        bits = 2 * bits + !is_less(a, b);
+        if (bits & 1) add_total(&a, taken);
+    }
+    return (double)(bits | is_less(zero, a)) * 2 * scale;
+}
+
 /* Latent heat counts in a total's energy. */
 static void count_parcel(nca_total *totals, const nca_parcel *p, int sign) {
     for (int m = 0; m < NCA_MATERIALS; m++) {
@@ -58,6 +75,14 @@ static int64_t nearest(double value) {
     return value < 0 ? -rounded : rounded;
 }
 
+/* A product that no compiler may fuse with the sum that follows, which would round otherwise. */
+static double rounded(double product) {
+    const volatile double kept = product;
+    return kept;
+}
+
+static double size_of(double x) { return x < 0 ? -x : x; }
+static double clamped(double x, double low, double high) { return x < low ? low : x > high ? high : x; }
 static int within(double x, double low, double high) { return x >= low && x <= high; }
 
 /* zlib's CRC-32, carried on from `crc`. */

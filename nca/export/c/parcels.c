@@ -3,6 +3,7 @@
 static int is_material(int m) { return m >= 0 && m < NCA_MATERIALS; }
 static int is_solid(int m) { return is_material(m) && materials[m].phase == NCA_SOLID; }
 static int is_mobile(int m) { return is_material(m) && materials[m].phase != NCA_SOLID; }
+static int is_selector(int m) { return m == NCA_ANY_GAS || m == NCA_ANY_LIQUID; }
 static int is_kelvin(double k) { return within(k, MIN_TEMPERATURE, MAX_TEMPERATURE); }
 
 static nca_status check_carried(int m) {
@@ -10,10 +11,25 @@ static nca_status check_carried(int m) {
     return materials[m].channel == NCA_NONE ? NCA_NOT_CARRIED : NCA_OK;
 }
 
-static int64_t quanta_of(int m, double kg) { return nearest(kg / materials[m].quantum); }
-static double kilograms(const nca_parcel *p, int m) {
-    return (double)p->quanta[m] * materials[m].quantum;
+/* What can be taken, removed or pumped. */
+static int is_selection(int m) { return is_mobile(m) || is_selector(m); }
+static int phase_of(int m) {
+    return m == NCA_ANY_GAS ? NCA_GAS : m == NCA_ANY_LIQUID ? NCA_LIQUID : materials[m].phase;
 }
+
+/* A selector's materials have different quanta, so it counts in a far smaller unit. */
+static double unit_of(int m) { return is_selector(m) ? WEIGHT_QUANTUM : materials[m].quantum; }
+static int64_t quanta_of(int m, double kg) { return nearest(kg / unit_of(m)); }
+
+static int64_t units_in(const nca_parcel *p, int selection) {
+    int64_t weight = 0;
+    if (!is_selector(selection)) return p->quanta[selection];
+    for (int m = 0; m < NCA_MATERIALS; m++)
+        if (materials[m].phase == phase_of(selection)) weight += p->quanta[m] * materials[m].weight;
+    return weight;
+}
+
+static double kilograms(const nca_parcel *p, int m) { return (double)units_in(p, m) * unit_of(m); }
 
 static int64_t capacity_of(const nca_parcel *p) {
     int64_t capacity = 0;
@@ -101,15 +117,20 @@ static nca_parcel fitting(nca_parcel cell, const nca_parcel *offered) {
     return fits;
 }
 
+/* Whether its energy could come near to overflowing. */
+static int is_past_counting(const nca_parcel *p) {
+    double capacity = 0;
+    for (int m = 0; m < NCA_MATERIALS; m++) capacity += (double)p->quanta[m] * materials[m].capacity;
+    return capacity * MOST_STORED / HEAT_SCALE >= (double)PLENTY;
+}
+
 /* Whether a parcel from outside has amounts and a temperature that the world can hold. */
 static nca_status check_parcel(const nca_parcel *p) {
-    double capacity = 0;
     for (int m = 0; m < NCA_MATERIALS; m++) {
         if (p->quanta[m] < 0) return NCA_BAD_NUMBER;
         if (p->quanta[m] && is_mobile(m) && check_carried(m)) return NCA_NOT_CARRIED;
-        capacity += (double)p->quanta[m] * materials[m].capacity;
     }
-    if (capacity * MOST_STORED / HEAT_SCALE >= (double)PLENTY) return NCA_BAD_NUMBER;
+    if (is_past_counting(p)) return NCA_BAD_NUMBER;
     const int warm = p->energy >= most(energy_at(p, LEAST_STORED) - MAX_CRUMBS, 0);
     return warm && p->energy <= energy_at(p, MOST_STORED) + MAX_CRUMBS ? NCA_OK : NCA_BAD_NUMBER;
 }
@@ -126,3 +147,6 @@ uint32_t nca_material_colour(int m) { return is_material(m) ? materials[m].colou
 double nca_quantum(int m) {
     return m == NCA_ENERGY ? JOULES : is_material(m) ? materials[m].quantum : 0;
 }
+double nca_full_mass(int m) { return is_material(m) ? materials[m].full * materials[m].quantum : 0; }
+int nca_carries(int m) { return is_solid(m) || !check_carried(m); }
+int nca_material_count(void) { return NCA_MATERIALS; }

@@ -13,6 +13,7 @@
 #error "x87 arithmetic would change the bits: compile this file with -msse2 -mfpmath=sse"
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on)
+#include <intrin.h>
 #endif
 
 #if defined(__AVX2__) && (defined(__FMA__) || defined(_MSC_VER)) && !defined(NCA_PORTABLE)
@@ -54,6 +55,7 @@ typedef struct {
     int channel; /* or NCA_NONE */
     int32_t full, capacity;
     int64_t latent;       /* the energy in a quantum besides its heat */
+    int64_t weight;       /* a quantum's mass, in the unit that selectors count in */
     int64_t start_energy; /* of a full cell in a text map */
     double quantum;
     int symbol;

@@ -5,11 +5,6 @@ nca_status nca_cell(const nca_world *w, int x, int y, nca_parcel *all) {
     return on_map(w, x, y) ? NCA_OK : NCA_OUTSIDE;
 }
 
-double nca_mass(const nca_world *w, int x, int y, int m) {
-    nca_parcel cell;
-    return nca_cell(w, x, y, &cell) || !is_material(m) ? 0 : kilograms(&cell, m);
-}
-
 void nca_totals(const nca_world *w, nca_total *totals) {
     memset(totals, 0, (NCA_MATERIALS + 1) * sizeof *totals);
     for (int y = 0; y < w->height; y++) {
@@ -31,75 +26,93 @@ void nca_ledger(const nca_world *w, nca_cause cause, nca_total *net) {
             add_total(net + m, w->books[own][m]);
 }
 
-/* It comes from the books, so it costs the same on any map. */
+/* What vacuum reads as. It comes from the books, so it costs the same on any map. */
 static double mean_temperature(const nca_world *w) {
-    nca_total now[NCA_MATERIALS + 1];
-    double capacity = 0;
+    nca_total now[NCA_MATERIALS + 1], capacity = {0, 0};
     nca_ledger(w, NCA_BY_ANYTHING, now);
     for (int m = 0; m <= NCA_ENERGY; m++) add_total(now + m, w->books[START][m]);
     for (int m = 0; m < NCA_MATERIALS; m++) {
-        capacity += nca_total_value(now[m]) * materials[m].capacity;
+        add_total(&capacity, product_of((int64_t)now[m].low, materials[m].capacity));
         add_total(now + NCA_ENERGY, product_of((int64_t)now[m].low, -materials[m].latent));
     }
-    return capacity > 0 ? nca_total_value(now[NCA_ENERGY]) * HEAT_SCALE / capacity
-                        : ROOM_TEMPERATURE;
+    return capacity.high || capacity.low ? ratio_of(now[NCA_ENERGY], capacity) * HEAT_SCALE
+                                         : ROOM_TEMPERATURE;
 }
 
-double nca_temperature(const nca_world *w, int x, int y) {
-    nca_parcel cell;
-    if (nca_cell(w, x, y, &cell)) return 0;
-    return is_empty(&cell) ? mean_temperature(w) : kelvin_of(&cell);
+static nca_status check_quantity(int quantity) {
+    if (quantity == NCA_DEPTH || quantity == NCA_GROUND) return TOP_DOWN ? NCA_OK : NCA_OTHER_PHYSICS;
+    if (quantity == NCA_BURNING) return NCA_OTHER_PHYSICS;
+    const int is_field = quantity <= NCA_TEMPERATURE && quantity >= NCA_SOLID_MATERIAL;
+    return is_field || is_material(quantity) || is_selector(quantity) ? NCA_OK : NCA_BAD_MATERIAL;
 }
 
-double nca_pressure(const nca_world *w, int x, int y) {
-    nca_parcel cell;
-    nca_cell(w, x, y, &cell);
-    const double moles = (double)gas_in(&cell) * (MOLES_PER_CELL / GAS_FULL);
-    const double room = (double)most(FULL - dense_in(&cell), MIN_GAS_ROOM) / FULL;
-    return moles * GAS_CONSTANT * kelvin_of(&cell) / room;
-}
-
-int nca_solid(const nca_world *w, int x, int y) {
-    return on_map(w, x, y) ? w->solids[block_at(w, x, y)].solid[x % LANES] - 1 : NCA_NONE;
-}
-
-/* The quanta of volume that a mobile material takes. Gases share what room is left. */
-static double volume_of(const nca_parcel *cell, int m) {
-    if (!cell->quanta[m] || materials[m].phase != NCA_GAS) return (double)cell->quanta[m];
-    return (double)(cell->quanta[m] * most(FULL - dense_in(cell), 0)) / (double)gas_in(cell);
-}
-
-int nca_material_at(const nca_world *w, int x, int y) {
-    nca_parcel cell;
-    int found = nca_solid(w, x, y);
-    double largest = 0;
-    if (found != NCA_NONE || nca_cell(w, x, y, &cell)) return found;
-    for (int c = 0; c < CHANNELS; c++) {
-        const double volume = volume_of(&cell, channel_materials[c]);
-        if (volume > largest) largest = volume, found = channel_materials[c];
+/* A checked quantity of a cell on the map. `vacuum` is negative until it is first needed. */
+static double value_at(const nca_world *w, int x, int y, int quantity, double *vacuum) {
+    switch (quantity) {
+    case NCA_VELOCITY_X: return velocity_of(w, x, y, 0);
+    case NCA_VELOCITY_Y: return velocity_of(w, x, y, 1);
+    case NCA_GROUND: return *plane_at(w, x, y, GROUND_PLANE) * QUANTUM_HEIGHT;
+    case NCA_SOLID_MATERIAL: return nca_solid(w, x, y);
     }
-    return found;
+    const sample cell = sample_at(w, x, y);
+    switch (quantity) {
+    case NCA_TEMPERATURE:
+        if (!cell.capacity && *vacuum < 0) *vacuum = mean_temperature(w);
+        return cell.capacity ? temperature_of(&cell) : *vacuum;
+    case NCA_PRESSURE: return pressure_of(&cell);
+    case NCA_FILL: return (double)fill_of(&cell) / FULL;
+    case NCA_DEPTH: return (double)cell.held[NCA_LIQUID] * QUANTUM_HEIGHT;
+    case NCA_MAIN_MATERIAL: return main_material_of(&cell);
+    case NCA_ANY_GAS: return phase_mass(&cell, NCA_GAS, NCA_GAS);
+    case NCA_ANY_LIQUID: return phase_mass(&cell, NCA_LIQUID, NCA_LIQUID);
+    }
+    return mass_of(&cell, quantity);
 }
 
-/* Each material covers as much of a cell as it fills, and thin gas fades to black. */
-void nca_paint(const nca_world *w, uint8_t *pixels) {
-    for (int y = 0; y < w->height; y++) {
-        for (int x = 0; x < w->width; x++, pixels += 4) {
-            const nca_parcel cell = cell_at(w, x, y);
-            const int solid = nca_solid(w, x, y);
-            const int64_t dense = dense_in(&cell), gas = gas_in(&cell), room = most(FULL - dense, 0);
-            const double per_dense = 1 / (double)most(dense, FULL);
-            const double per_gas = (double)room / FULL / (double)most(gas, most(room / 256, 1));
-            double colour[3] = {0, 0, 0};
-            for (int c = 0; c < (solid == NCA_NONE ? CHANNELS : 1); c++) {
-                const int m = solid == NCA_NONE ? channel_materials[c] : solid;
-                const double each = materials[m].phase == NCA_GAS ? per_gas : per_dense;
-                const double cover = m == solid ? 1 : (double)cell.quanta[m] * each;
-                for (int part = 0; part < 3; part++)
-                    colour[part] += cover * (materials[m].colour >> (16 - 8 * part) & 255);
-            }
-            for (int part = 0; part < 3; part++) pixels[part] = (uint8_t)(colour[part] + 0.25);
-            pixels[3] = 255;
+double nca_value(const nca_world *w, int x, int y, int quantity) {
+    double vacuum = -1;
+    if (on_map(w, x, y) && !check_quantity(quantity)) return value_at(w, x, y, quantity, &vacuum);
+    return quantity == NCA_MAIN_MATERIAL || quantity == NCA_SOLID_MATERIAL ? NCA_NONE : 0;
+}
+
+double nca_mass(const nca_world *w, int x, int y, int m) {
+    return is_material(m) || is_selector(m) ? nca_value(w, x, y, m) : 0;
+}
+
+double nca_temperature(const nca_world *w, int x, int y) { return nca_value(w, x, y, NCA_TEMPERATURE); }
+double nca_pressure(const nca_world *w, int x, int y) { return nca_value(w, x, y, NCA_PRESSURE); }
+int nca_material_at(const nca_world *w, int x, int y) {
+    return (int)nca_value(w, x, y, NCA_MAIN_MATERIAL);
+}
+
+static nca_status check_rectangle(const nca_world *w, int x, int y, int width, int height,
+                                  const void *buffer, int stride) {
+    if (width < 0 || height < 0 || !buffer || (stride < width && stride > -width)) return NCA_BAD_NUMBER;
+    return x < 0 || y < 0 || width > w->width - x || height > w->height - y ? NCA_OUTSIDE : NCA_OK;
+}
+
+/* Into whichever of the two buffers is given. */
+static nca_status read_into(const nca_world *w, int x, int y, int width, int height, int quantity,
+                            double *doubles, float *floats, int stride) {
+    double vacuum = -1;
+    nca_status status = check_quantity(quantity);
+    if (!status) status = check_rectangle(w, x, y, width, height, doubles ? (void *)doubles : floats, stride);
+    for (int row = 0; !status && row < height; row++) {
+        for (int column = 0; column < width; column++) {
+            const double value = value_at(w, x + column, y + row, quantity, &vacuum);
+            if (doubles) doubles[(ptrdiff_t)row * stride + column] = value;
+            else floats[(ptrdiff_t)row * stride + column] = (float)value;
         }
     }
+    return status;
+}
+
+nca_status nca_read(const nca_world *w, int x, int y, int width, int height, int quantity,
+                    double *values, int stride) {
+    return read_into(w, x, y, width, height, quantity, values, NULL, stride);
+}
+
+nca_status nca_read_floats(const nca_world *w, int x, int y, int width, int height, int quantity,
+                           float *values, int stride) {
+    return read_into(w, x, y, width, height, quantity, NULL, values, stride);
 }

@@ -4,6 +4,7 @@ typedef struct {
     uint8_t *bytes; /* NULL, to count only */
     size_t words;
     uint32_t hash;
+    int version;
 } writer;
 
 static void put_word(writer *out, uint32_t word) {
@@ -34,9 +35,6 @@ static uint32_t traits_of(int m) {
     return with_bytes(with_bytes(crc, (uint64_t)row->latent, 8), bits_of(row->quantum), 8);
 }
 
-#define EACH_CELL(w) \
-    for (int y = 0; y < (w)->height; y++) for (int x = 0; x < (w)->width; x++)
-
 static int is_in_use(const nca_world *w, int channel) {
     EACH_CELL(w) if (amounts_in(w, w->now, block_at(w, x, y), channel)[x % LANES]) return 1;
     return 0;
@@ -52,12 +50,17 @@ static void put_cells(writer *out, const nca_world *w) {
         EACH_CELL(w) put_word(out, amounts_in(w, w->now, block_at(w, x, y), c)[x % LANES]);
     }
     put_word(out, 0);
-    if (SAVE_VERSION > 1) put_word(out, HIDDEN);
-    for (int h = 0; SAVE_VERSION > 1 && h < HIDDEN; h++) put_word(out, planes[h].key);
+    if (out->version > 1) put_word(out, HIDDEN);
+    for (int h = 0; out->version > 1 && h < HIDDEN; h++) put_word(out, planes[h].key);
     for (int h = 0; h < HIDDEN; h++) {
         EACH_CELL(w) put_word(out, common[block_at(w, x, y)].plane[h][x % LANES]);
     }
     EACH_CELL(w) put_long(out, (uint64_t)(int64_t)common[block_at(w, x, y)].energy[x % LANES]);
+}
+
+/* A material is saved by its number from 1, and all else by its own, which is negative. */
+static void put_quantity(writer *out, int quantity) {
+    put_word(out, (uint32_t)(quantity + (quantity >= NCA_NONE)));
 }
 
 static void put_books(writer *out, const nca_world *w) {
@@ -81,8 +84,9 @@ static void put_books(writer *out, const nca_world *w) {
     put_word(out, w->flow_count);
     for (int i = 0; i < w->flow_count; i++) {
         const flow *f = w->flows + i;
-        const int words[] = {f->number, f->kind, f->x, f->y, f->to_x, f->to_y, f->material + 1};
+        const int words[] = {f->number, f->kind, f->x, f->y, f->to_x, f->to_y};
         for (int k = 0; k < COUNT(words); k++) put_word(out, words[k]);
+        put_quantity(out, f->material);
         put_long(out, bits_of(f->rate));
         put_long(out, bits_of(f->kelvin));
         put_word(out, f->carry);
@@ -95,13 +99,42 @@ static void put_books(writer *out, const nca_world *w) {
     }
 }
 
+static void put_watches(writer *out, const nca_world *w) {
+    put_word(out, w->watched);
+    put_word(out, w->watch_count);
+    for (int i = 0; i < w->watch_count; i++) {
+        const watch *own = w->watches + i;
+        const int words[] = {own->number, own->x, own->y, own->rising, own->beyond};
+        for (int k = 0; k < COUNT(words); k++) put_word(out, words[k]);
+        put_quantity(out, own->quantity);
+        put_long(out, bits_of(own->level));
+    }
+    put_word(out, w->event_count);
+    for (int i = 0; i < w->event_count; i++) {
+        const nca_event *event = event_at(w, i);
+        const int words[] = {event->watch, event->x, event->y};
+        put_long(out, (uint64_t)event->tick);
+        for (int k = 0; k < COUNT(words); k++) put_word(out, words[k]);
+        put_quantity(out, event->quantity);
+        put_long(out, bits_of(event->value));
+    }
+}
+
+/* The first that can hold the world, so that older exports go on reading it. */
+static int version_for(const nca_world *w) {
+    for (int i = 0; i < w->flow_count; i++)
+        if (is_selector(w->flows[i].material)) return NEWEST_SAVE;
+    return w->watched ? NEWEST_SAVE : SAVE_VERSION;
+}
+
 static size_t put_world(const nca_world *w, void *bytes) {
-    writer out = {(uint8_t *)bytes, 0, 0};
+    writer out = {(uint8_t *)bytes, 0, 0, version_for(w)};
     put_word(&out, SAVE_MAGIC);
-    put_word(&out, SAVE_VERSION);
+    put_word(&out, out.version);
     put_word(&out, w->width);
     put_word(&out, w->height);
     put_long(&out, (uint64_t)w->tick);
+    for (int i = 0; out.version > 2 && i < COUNT(saved_options); i++) put_word(&out, saved_options[i]);
     put_word(&out, NCA_MATERIALS);
     for (int m = 0; m < NCA_MATERIALS; m++) {
         put_word(&out, with_name(0, m));
@@ -109,6 +142,7 @@ static size_t put_world(const nca_world *w, void *bytes) {
     }
     put_cells(&out, w);
     put_books(&out, w);
+    if (out.version > 2) put_watches(&out, w);
     put_word(&out, out.hash);
     return 4 * out.words;
 }

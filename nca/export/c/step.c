@@ -1,26 +1,6 @@
 /* A tick is a function of nearby cells alone. Where nothing within its reach changed last time,
    nothing will change now, so those tiles sleep, and the result is the same to the bit. */
 
-static window whole_map(const nca_world *w) {
-    window at;
-    memset(&at, 0, sizeof at);
-    at.width = w->width;
-    at.height = w->height;
-    at.tile_columns = w->tile_columns;
-    at.pitch = w->pitch;
-    at.solids = w->solids;
-    at.next_solids = w->converted;
-    at.common = w->common[w->now];
-    at.rare = w->rare[w->now];
-    at.next_common = w->common[!w->now];
-    at.next_rare = w->rare[!w->now];
-    at.candidates = w->candidates;
-    at.tiles = w->tiles;
-    at.weights = network_weights;
-    at.biases = network_biases;
-    return at;
-}
-
 /* The flags of a tile and of those around it, joined. */
 static tile around(const nca_world *w, int row, int column) {
     tile all;
@@ -37,45 +17,8 @@ static tile around(const nca_world *w, int row, int column) {
     return all;
 }
 
-static window tile_window(const nca_world *w, int index) {
-    window at = whole_map(w);
-    at.top = index / w->tile_columns * TILE_HEIGHT;
-    at.left = index % w->tile_columns * TILE_WIDTH;
-    at.bottom = smaller(at.top + TILE_HEIGHT, w->height);
-    at.right = smaller(at.left + TILE_WIDTH, (int)w->pitch * LANES);
-    return at;
-}
-
-static int all_wait_for(const tile *t, int count, int job) {
-    while (count && t->job == job) t++, count--;
-    return !count;
-}
-
-/* Each window computes a halo again, so each grows as far as it can: to the right, then down. */
-static void run_jobs(nca_world *w, int64_t *lots) {
-    const int columns = w->tile_columns, count = w->tile_rows * columns;
-    for (int first = 0; first < count; first++) {
-        const int job = w->tiles[first].job;
-        if (!job) continue;
-        const int widest = smaller(columns - first % columns, WINDOW_WIDTH / TILE_WIDTH);
-        int across = 1, last = first;
-        while (across < widest && w->tiles[first + across].job == job) across++;
-        for (int i = first; i < count && all_wait_for(w->tiles + i, across, job); i += columns) {
-            for (int x = 0; x < across; x++) w->tiles[i + x].job = 0;
-            last = i + across - 1;
-        }
-        window at = tile_window(w, first);
-        const window corner = tile_window(w, last);
-        at.bottom = corner.bottom;
-        at.right = corner.right;
-        at.rings = w->rings[job - 1];
-        at.lots = lots;
-        sweep(kernels + job - 1, &at);
-    }
-}
-
 static int holds_rare(const nca_world *w, int index) {
-    const window at = tile_window(w, index);
+    const window at = window_over(w, index, index);
     int32_t any = 0;
     for (int y = at.top; y < at.bottom && !any; y++)
         for (size_t b = block_at(w, at.left, y); b < block_at(w, at.right, y); b++)
@@ -94,6 +37,7 @@ static void move_matter(nca_world *w, int stage) {
         w->tiles[i].lively = near_by.stirred;
     }
     for (tile *t = w->tiles; t < w->tiles + count; t++) {
+        w->drawings[t - w->tiles].is_stale |= t->changed;
         t->changed = 0;
         t->last_job = t->job;
         if (!t->job) continue;
@@ -102,7 +46,7 @@ static void move_matter(nca_world *w, int stage) {
         w->awake += !t->computed;
         t->computed = 1;
     }
-    run_jobs(w, NULL);
+    run_jobs(w, 0);
     w->now = !w->now;
     for (int i = 0; RARE && i < count; i++) {
         tile *t = w->tiles + i;
@@ -132,7 +76,7 @@ static void commit_cell(nca_world *w, int x, int y) {
 
 /* Whether a tile has blocks at or next to a candidate. With `commit`, takes in their cells. */
 static int visit_candidates(nca_world *w, int index, int commit) {
-    const window at = tile_window(w, index);
+    const window at = window_over(w, index, index);
     for (int y = at.top; y < at.bottom; y++) {
         for (int x = at.left; x < at.right; x += LANES) {
             if (!near_candidate(&at, x, y)) continue;
@@ -146,7 +90,6 @@ static int visit_candidates(nca_world *w, int index, int commit) {
 /* Phase changes and reactions. They read this copy of the map, and draft in the other. */
 static void convert(nca_world *w) {
     const int count = w->tile_rows * w->tile_columns;
-    int64_t lots[MOVES + 1] = {0};
     int any = 0;
     for (int i = 0; i < count; i++) {
         tile *t = w->tiles + i;
@@ -157,20 +100,25 @@ static void convert(nca_world *w) {
         any |= due;
     }
     if (!any) return;
-    run_jobs(w, lots);
+    run_jobs(w, 1);
     for (int i = 0; i < count; i++)
         if (w->tiles[i].last_job) visit_candidates(w, i, 1);
-    for (const booking *b = bookings; b < bookings + COUNT(bookings); b++)
-        add_total(&w->books[b->cause][b->material], product_of(lots[b->move], b->each));
+    for (const worker *own = w->workers; own < w->workers + w->threads; own++) {
+        for (const booking *b = bookings; b < bookings + COUNT(bookings); b++)
+            add_total(&w->books[b->cause][b->material], product_of(own->lots[b->move], b->each));
+        memset(own->lots, 0, (MOVES + 1) * sizeof *own->lots);
+    }
 }
 
 void nca_step(nca_world *w, int ticks) {
-    for (; ticks > 0; ticks--, w->tick++) {
+    for (; ticks > 0; ticks--) {
         for (int i = 0; i < w->flow_count; i++) run_flow(w, w->flows + i);
         run_edges(w, 1);
         w->awake = 0;
         for (int turn = 0; turn < SUBSTEPS * STAGES; turn++) move_matter(w, turn % STAGES);
         convert(w);
         if (INERTIAL) run_edges(w, 0);
+        w->tick++;
+        run_watches(w);
     }
 }

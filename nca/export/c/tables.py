@@ -5,22 +5,25 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from nca.c_saves import format as c_format
 from nca.export.c import save
 from nca.export.c.kernels import Weights
 from nca.game import cell_loops, displace
-from nca.game.ledger import CAUSES
+from nca.game.ledger import CAUSES, MAX_EVENTS
 from nca.game.parcel import HEAT_SHIFT, MOST
 from nca.maps import state_from_grid
 from nca.printers.simulation import Simulation
 from solvers import stored, units
+from solvers.in_place import WEIGHT_BITS, weight_of
 from solvers.inertial import openings, pressure, reservoir, start
 from solvers.inertial.grid import Grid
-from solvers.kinds import Inertial
+from solvers.kinds import Chosen, Inertial
 from solvers.material import ADMITS, INERT, PHASES, Material, capacity_of
-from solvers.materials import MAX_MATERIALS, Materials
+from solvers.materials import MAX_MATERIALS
 from solvers.properties import WATER_DENSITY
 from solvers.staggered import UNIT
 from solvers.state import Terrain
+from solvers.top_down.floor import GROUND, HEADROOM, Floor
 from solvers.top_down.start import COVER, portions
 
 _UNITS = (
@@ -29,6 +32,11 @@ _UNITS = (
     *("MAX_TEMPERATURE", "ROOM_TEMPERATURE", "ATMOSPHERE", "GAS_CONSTANT", "MOLES_PER_CELL"),
     *("GRAVITY", "MAX_CHANNELS"),
 )
+_FLOWS = {  # the planes on the faces that hold the flow of liquid, and of gas
+    "classic": ("liquid", "gas"),
+    "inertial": ("velocity", "velocity"),
+    "top_down": ("current", "draught"),
+}
 
 
 def constants(simulation: Simulation, common: int) -> str:
@@ -44,9 +52,12 @@ def constants(simulation: Simulation, common: int) -> str:
         "REACH": displace.REACH,
         "SQUEEZED": displace.SQUEEZED,
         "FARTHEST": displace.FARTHEST,
-        "SAVE_MAGIC": save.MAGIC,
-        "NEWEST_SAVE": save.FORMAT_VERSION,
-        "SAVE_VERSION": save.version_for(tuple(simulation.physics.defaults)),
+        "WEIGHT_QUANTUM": simulation.materials.volume * 2.0**-WEIGHT_BITS,
+        **{name: getattr(cell_loops, name) for name in ("HALF", "GOLDEN", "DITHER_BITS")},
+        "MAX_EVENTS": MAX_EVENTS,
+        "SAVE_MAGIC": c_format.MAGIC,
+        "NEWEST_SAVE": c_format.VERSION,
+        "SAVE_VERSION": c_format.version_for(simulation.physics.defaults, _options(simulation)),
         "HIDDEN": len(simulation.hidden),
         "CHANNELS": len(simulation.channels),
         "COMMON": common,
@@ -57,29 +68,55 @@ def constants(simulation: Simulation, common: int) -> str:
         "SUBSTEPS": simulation.physics.substeps,
         "STAGES": len(simulation.physics.stages),
         **_of_inertial(simulation),
-        **_of_top_down(simulation.materials),
+        **_of_top_down(simulation),
     }
     return "\n".join(f"#define {name} {value!r}" for name, value in values.items())
 
 
-def _of_top_down(materials: Materials) -> dict[str, float]:
-    """What text.c needs. In a side view, SHALLOW is 0."""
-    held, room = portions(materials.headroom) if materials.headroom else (0, 0)
-    cover = materials.number(COVER) - 1 if COVER in materials else 0
-    return {"SHALLOW": held, "COVER": cover, "COVER_ROOM": room}
+def _kind(simulation: Simulation) -> Chosen:
+    size, headroom = simulation.materials.cell
+    inertial = Inertial(Grid(size)).rule().defaults.keys() <= simulation.physics.defaults.keys()
+    return Chosen("top_down" if headroom else "inertial" if inertial else "classic", size, headroom)
+
+
+def _options(simulation: Simulation) -> bytes:
+    engine = "nca" if simulation.model else "compiled"
+    return c_format.options_text(engine, _kind(simulation), simulation.heat_speed)
+
+
+def _plane(simulation: Simulation, name: str) -> int:
+    """Its index, or NCA_NONE."""
+    names = list(simulation.physics.defaults)
+    return names.index(name) if name in names else -1
+
+
+def _of_top_down(simulation: Simulation) -> dict[str, float]:
+    """In a side view they only let the code compile."""
+    materials = simulation.materials
+    floor = Floor(materials.cell_size, materials.headroom or HEADROOM)
+    held, room = portions(floor.headroom)
+    return {
+        "TOP_DOWN": int(bool(materials.headroom)),
+        "HEADROOM": materials.headroom,
+        "QUANTUM_HEIGHT": floor.metres,
+        "GROUND_PLANE": max(_plane(simulation, GROUND.name), 0),
+        "SHALLOW": held,
+        "COVER": materials.number(COVER) - 1 if COVER in materials else 0,
+        "COVER_ROOM": room,
+    }
 
 
 def _of_inertial(simulation: Simulation) -> dict[str, float]:
-    """What inertial.c needs. In a classic export they only let it compile."""
-    names, grid = list(simulation.physics.defaults), Grid(simulation.materials.cell_size)
-    inertial = set(Inertial(grid).rule().defaults) <= set(names)
+    """What inertial.c needs. In another physics they only let it compile."""
+    physics, size, headroom = _kind(simulation)
+    grid = Grid(size)
     planes = ("bed", "pressure", "lasting", "outside", "wind")
-    return {f"{x.upper()}_PLANE": names.index(x) if inertial else 0 for x in planes} | {
-        "INERTIAL": int(inertial),
+    return {f"{x.upper()}_PLANE": max(_plane(simulation, x), 0) for x in planes} | {
+        "INERTIAL": int(physics == "inertial"),
         "CELL_SIZE": grid.cell_size,
         "VOLUME": simulation.materials.volume,
         "UNIT": UNIT,
-        "SPEED": grid.speed,
+        "SPEED": (Floor(size, headroom) if headroom else grid).speed,
         "PASCALS": grid.pascals,
         "ONE_ATMOSPHERE": grid.atmosphere,
         "HALF_WEIGHT": grid.gravity * UNIT / 2,
@@ -100,8 +137,12 @@ def arrays(simulation: Simulation, slots: Sequence[int]) -> str:
     rows = ",\n".join(f"    {{{_row(simulation, m)}}}" for m in simulation.materials.values())
     solids = ",\n".join(f"    {{\n{_wrapped(row, 2)}\n    }}" for row in simulation.solid_table)
     planes = [
-        f'{{"{x.name}",{save.plane_key(x.name)}u,{x.low},{x.high},{x.default}}}'
+        f'{{"{x.name}",{c_format.plane_key(x.name)}u,{x.low},{x.high},{x.default}}}'
         for x in simulation.physics.planes
+    ]
+    faces = [
+        f"{{{_plane(simulation, f'{stem}.side')},{_plane(simulation, f'{stem}.down')}}}"
+        for stem in _FLOWS[_kind(simulation).physics]
     ]
     return "\n".join(
         [
@@ -111,10 +152,10 @@ def arrays(simulation: Simulation, slots: Sequence[int]) -> str:
             _array("int channel_materials", (names.index(c.name) for c in simulation.channels)),
             _array("int channel_slots", slots),
             _array("plane_row planes", planes or ["{0,0,0,0,0}"]),
-            _array(
-                "uint32_t first_plane_keys", (f"{save.plane_key(x)}u" for x in stored.FIRST_PLANES)
-            ),
-            _array("uint32_t cause_keys", (f"{key}u" for key in save.CAUSE_KEYS.values())),
+            _array("int face_planes", faces, "[2]"),
+            _words("first_plane_keys", map(c_format.plane_key, stored.FIRST_PLANES)),
+            _words("cause_keys", c_format.CAUSE_KEYS.values()),
+            _words("saved_options", np.frombuffer(save.counted(_options(simulation)), "<u4")),
             _array("booking bookings", _bookings(simulation) or ["{0,0,0,0}"]),
             _array("int16_t network_weights", weights.weights),
             _array("int32_t network_biases", weights.biases),
@@ -142,6 +183,7 @@ def _row(simulation: Simulation, material: Material) -> str:
         material.full,
         capacity_of(material),
         material.latent,
+        weight_of(material),
         int(state_from_grid(grid, None, table, 0).energy.item()),
         repr(material.quantum),
         ord(material.symbol.lower()) if material.symbol else 0,
@@ -162,8 +204,12 @@ def _bookings(simulation: Simulation) -> list[str]:
     ]
 
 
-def _array(declaration: str, values: Iterable[object]) -> str:
-    return f"static const {declaration}[] = {{\n{_wrapped(list(values) or [0], 1)}\n}};"
+def _words(name: str, values: Iterable[int]) -> str:
+    return _array(f"uint32_t {name}", (f"{value}u" for value in values))
+
+
+def _array(declaration: str, values: Iterable[object], row: str = "") -> str:
+    return f"static const {declaration}[]{row} = {{\n{_wrapped(list(values) or [0], 1)}\n}};"
 
 
 def _wrapped(values: Iterable[object], depth: int) -> str:

@@ -35,7 +35,7 @@ static nca_status fill_cell(nca_world *w, int x, int y, char symbol) {
     nca_parcel cell = only(m, materials[m].full);
     cell.energy = materials[m].start_energy;
     if (INERTIAL && materials[m].phase == NCA_GAS) thin_out(w, y, m, &cell);
-    if (SHALLOW && is_mobile(m) && materials[m].phase != NCA_GAS) {
+    if (TOP_DOWN && is_mobile(m) && materials[m].phase != NCA_GAS) {
         if (check_carried(COVER)) return NCA_NOT_CARRIED;
         cell = under_air(m, kelvin_of(&cell));
     }
@@ -44,7 +44,8 @@ static nca_status fill_cell(nca_world *w, int x, int y, char symbol) {
     return NCA_OK;
 }
 
-nca_status nca_from_text(const char *text, size_t length, nca_world **world) {
+nca_status nca_from_text_with(const nca_allocator *allocator, const char *text, size_t length,
+                              nca_world **world) {
     if (world) *world = NULL;
     if (!text) return NCA_BAD_MAP;
     const char *end = text + length;
@@ -56,7 +57,7 @@ nca_status nca_from_text(const char *text, size_t length, nca_world **world) {
         if (height && row.end - row.start != width) return NCA_BAD_MAP;
         width = (int)(row.end - row.start);
     }
-    nca_status status = height ? nca_create(width, height, world) : NCA_BAD_MAP;
+    nca_status status = height ? nca_create_with(allocator, width, height, world) : NCA_BAD_MAP;
     if (status) return status;
     row.next = text;
     for (int y = 0; !status && next_row(&row, end); y++)
@@ -64,4 +65,8 @@ nca_status nca_from_text(const char *text, size_t length, nca_world **world) {
     if (INERTIAL && !status) status = settle(*world);
     if (status) nca_destroy(*world), *world = NULL;
     return status;
+}
+
+nca_status nca_from_text(const char *text, size_t length, nca_world **world) {
+    return nca_from_text_with(NULL, text, length, world);
 }

@@ -14,13 +14,37 @@ typedef struct {
     nca_total moved;
 } flow;
 
+typedef struct {
+    int number, x, y, quantity, rising;
+    int beyond; /* whether the value was past the level when last seen */
+    double level;
+} watch;
+
+/* A tile as it was last drawn. */
+typedef struct {
+    uint8_t is_drawn, is_stale; /* ever; and whether it has changed since it was last compared */
+    uint32_t sums[2];           /* of its matter */
+    double drift;               /* the largest change of temperature, when it was last compared */
+    double *kelvin;
+} drawing;
+
+/* What one job needs for itself, and a rectangle of tiles that it may take. */
+typedef struct {
+    void *rings[COUNT(kernels)];
+    int64_t *lots;
+} worker;
+typedef struct { int first, last, job; } task;
+
+enum { SEEN = 1, SITE = 2 }; /* marks */
+
 #define START NCA_BY_ANYTHING /* the row of the books that holds the totals at the start */
 
 struct nca_world {
     int width, height, tile_rows, tile_columns;
     size_t pitch, awake;
     int64_t tick;
-    void *memory;
+    nca_allocator allocator;
+    void *memory, *worker_memory;
     /* A tick reads one copy and writes the other. Where a tile sleeps, they are equal. */
     int now;
     solid_block *solids;
@@ -28,9 +52,17 @@ struct nca_world {
     common_block *common[2];
     rare_block *rare[2];
     uint8_t *candidates; /* for each block */
-    uint8_t *seen;     /* for each cell, while matter is pushed aside */
+    uint8_t *marks;      /* for each cell, in a search; all zero between calls */
+    int32_t *scratch;    /* for each cell, in a search */
     tile *tiles;
-    void *rings[COUNT(kernels)];
+    drawing *drawings;
+    int next_drawn;
+    nca_job_runner *runner;
+    void *runner_context;
+    worker *workers;
+    task *tasks;
+    int threads, jobs, task_count, converting;
+    long taken; /* tasks, by all jobs */
     nca_total books[START + 1][NCA_MATERIALS + 1];
     door *doors;
     flow *flows;
@@ -38,7 +70,28 @@ struct nca_world {
     int edge_open[4];
     nca_parcel beyond[4];
     double wind[4];
+    watch *watches;
+    nca_event *events; /* a ring */
+    int watch_count, watched, first_event, event_count;
 };
+
+#define EACH_CELL(w) \
+    for (int y = 0; y < (w)->height; y++) for (int x = 0; x < (w)->width; x++)
+
+typedef struct { int x, y; } place;
+
+static int index_of(const nca_world *w, place at) { return at.y * w->width + at.x; }
+
+static place place_of(const nca_world *w, int index) {
+    const place at = {index % w->width, index / w->width};
+    return at;
+}
+
+/* One of the four cells that share a face with a cell, the lowest first. */
+static place beside(place at, int way) {
+    const place next = {at.x + (way == 2) - (way == 1), at.y + (way == 0) - (way == 3)};
+    return next;
+}
 
 static int on_map(const nca_world *w, int x, int y) {
     return x >= 0 && x < w->width && y >= 0 && y < w->height;
@@ -140,13 +193,6 @@ static void forget_door(nca_world *w, door *d) {
     memmove(d, d + 1, (size_t)(w->doors + --w->door_count - d) * sizeof *d);
 }
 
-/* The next array in a world's one allocation, on a cache line of its own. */
-static void *carve(char *memory, uint64_t *used, uint64_t bytes) {
-    const uint64_t start = *used;
-    *used += (bytes + 63) / 64 * 64;
-    return memory ? memory + start : NULL;
-}
-
 static uint64_t lay_out(nca_world *w, char *memory) {
     const uint64_t blocks = (uint64_t)w->pitch * (uint64_t)w->height;
     const uint64_t tiles = (uint64_t)w->tile_rows * (uint64_t)w->tile_columns;
@@ -158,32 +204,36 @@ static uint64_t lay_out(nca_world *w, char *memory) {
         w->rare[copy] = (rare_block *)carve(memory, &used, blocks * sizeof(rare_block));
     }
     w->candidates = (uint8_t *)carve(memory, &used, blocks);
-    w->seen = (uint8_t *)carve(memory, &used, blocks * LANES);
+    w->marks = (uint8_t *)carve(memory, &used, blocks * LANES);
+    w->scratch = (int32_t *)carve(memory, &used, blocks * LANES * sizeof(int32_t));
     w->tiles = (tile *)carve(memory, &used, tiles * sizeof(tile));
-    for (int k = 0; k < COUNT(kernels); k++)
-        w->rings[k] = carve(memory, &used, kernels[k].ring_bytes);
+    w->tasks = (task *)carve(memory, &used, tiles * sizeof(task));
+    w->drawings = (drawing *)carve(memory, &used, tiles * sizeof(drawing));
+    for (uint64_t i = 0; i < tiles; i++) {
+        void *kelvin = carve(memory, &used, TILE_HEIGHT * TILE_WIDTH * sizeof(double));
+        if (memory) w->drawings[i].kelvin = (double *)kelvin;
+    }
     return used;
 }
 
-nca_status nca_create(int width, int height, nca_world **world) {
+nca_status nca_create_with(const nca_allocator *allocator, int width, int height, nca_world **world) {
+    const nca_allocator standard = {NULL, NULL, NULL};
     if (world) *world = NULL;
+    if (allocator && !(allocator->allocate && allocator->release)) return NCA_BAD_NUMBER;
     if (!world || width < 1 || height < 1 || width > MAX_SIDE || height > MAX_SIDE ||
         (int64_t)width * height > MAX_CELLS)
         return NCA_BAD_NUMBER;
-    nca_world *w = (nca_world *)calloc(1, sizeof *w);
+    nca_world *w = (nca_world *)allocate(allocator ? allocator : &standard, sizeof *w);
     if (!w) return NCA_NO_MEMORY;
+    w->allocator = allocator ? *allocator : standard;
     w->width = width;
     w->height = height;
     w->pitch = (size_t)(width + LANES - 1) / LANES;
     w->tile_rows = (height + TILE_HEIGHT - 1) / TILE_HEIGHT;
     w->tile_columns = (width + TILE_WIDTH - 1) / TILE_WIDTH;
-    const uint64_t bytes = lay_out(w, NULL) + 64;
-    w->memory = bytes == (size_t)bytes ? calloc((size_t)bytes, 1) : NULL;
-    if (!w->memory) {
-        free(w);
-        return NCA_NO_MEMORY;
-    }
-    lay_out(w, (char *)w->memory + (64 - (uintptr_t)w->memory % 64));
+    w->memory = allocate(&w->allocator, lay_out(w, NULL) + CACHE_LINE);
+    if (!w->memory || nca_set_threads(w, 1, NULL, NULL)) return nca_destroy(w), NCA_NO_MEMORY;
+    lay_out(w, aligned(w->memory));
     for (int y = 0; y < height; y++) {
         for (int x = 0; x < width; x++) {
             set_solid(w, x, y, NCA_NONE, 0);
@@ -196,12 +246,19 @@ nca_status nca_create(int width, int height, nca_world **world) {
     return NCA_OK;
 }
 
+nca_status nca_create(int width, int height, nca_world **world) {
+    return nca_create_with(NULL, width, height, world);
+}
+
 void nca_destroy(nca_world *w) {
     if (!w) return;
-    free(w->memory);
-    free(w->doors);
-    free(w->flows);
-    free(w);
+    const nca_allocator allocator = w->allocator;
+    void *const owned[] = {w->memory, w->worker_memory, w->doors, w->flows, w->watches, w->events, w};
+    for (int i = 0; i < COUNT(owned); i++) release(&allocator, owned[i]);
+}
+
+int nca_solid(const nca_world *w, int x, int y) {
+    return on_map(w, x, y) ? w->solids[block_at(w, x, y)].solid[x % LANES] - 1 : NCA_NONE;
 }
 
 int nca_plane(const char *name) {
@@ -223,6 +280,9 @@ nca_status nca_set_plane(nca_world *w, int x, int y, int plane, int32_t value) {
     return NCA_OK;
 }
 
+int nca_physics(void) { return INERTIAL ? NCA_INERTIAL : TOP_DOWN ? NCA_TOP_DOWN : NCA_CLASSIC; }
+double nca_cell_size(void) { return CELL_SIZE; }
+double nca_headroom(void) { return HEADROOM; }
 int64_t nca_tick(const nca_world *w) { return w->tick; }
 int nca_width(const nca_world *w) { return w->width; }
 int nca_height(const nca_world *w) { return w->height; }
@@ -238,11 +298,12 @@ const char *nca_explain(nca_status status) {
     case NCA_NOT_CARRIED: return "this export has no channel for the material: see --carry";
     case NCA_OCCUPIED: return "a solid or a door is there already";
     case NCA_NO_ROOM: return "what is in the cell has nowhere to go";
-    case NCA_NOT_FOUND: return "there is no such door, standing flow, plane or atmosphere";
+    case NCA_NOT_FOUND: return "there is no such door, standing flow, watch, room, plane or atmosphere";
     case NCA_BAD_MAP: return "the map is empty, is ragged, or has an unknown character";
     case NCA_BAD_SAVE: return "that is no save, or a damaged one";
     case NCA_NEWER_SAVE: return "the save has a newer format: export again";
     case NCA_OTHER_TABLE: return "the save holds a material or a plane that is missing here, or differs";
+    case NCA_OTHER_PHYSICS: return "the exported physics has no momentum, no ground or no fire: see --physics";
     }
     return "unknown status";
 }

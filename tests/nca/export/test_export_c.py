@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import nca
+from nca.c_saves.format import sealed
 from nca.export import c_save, export
 from nca.export.c.native import FASTEST, NativeWorld, Total, built, compiler
-from nca.export.c.save import sealed
 from nca.game.ledger import CAUSES
 from nca.maps import scenes
 from solvers.files import canonical
@@ -45,7 +45,7 @@ pytestmark = needs_compiler
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
 SANITIZED = ("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
 OK, OUTSIDE, BAD_NUMBER, BAD_MATERIAL, NOT_CARRIED = 0, 2, 3, 4, 5
-BAD_MAP, NONE = 9, -1
+BAD_MAP, NONE, ANY_GAS, ANY_LIQUID = 9, -1, -2, -3
 
 
 @pytest.fixture(autouse=True)
@@ -208,6 +208,7 @@ def play(library, seed, moves, **options):
             pick("granite", "ice", "airflow_tile", "mesh_tile"),
         )
         m, s = names.index(name), names.index(solid)
+        name, m = pick(*[(name, m)] * 3, ("gas", ANY_GAS), ("liquid", ANY_LIQUID))
         kg, kelvin = pick(0, 1e-5, 0.7, 300.3, 1e9, 1e30), pick(1, 250.5, 400, 6000)
         joules, is_open = pick(-1e20, -50.1, 1e4, 1e20), pick(True, False)
         door = pick((x, y), *((d.x, d.y) for d in world.doors()))
@@ -357,7 +358,7 @@ def test_a_damaged_save_or_one_of_other_materials_is_refused(library):
         with pytest.raises(nca.Error, match="damaged"):
             NativeWorld(library, wrong)
     with pytest.raises(nca.Error, match="newer"):
-        NativeWorld(library, whole[:4] + b"\x03" + whole[5:])
+        NativeWorld(library, whole[:4] + b"\x04" + whole[5:])
     lighter = nca.World.from_text("#").materials.changed({"copper": {"density": 8000}})
     NativeWorld(library, c_save(nca.World.from_text("~.", materials=lighter)))
     with pytest.raises(nca.Error, match="differs"):

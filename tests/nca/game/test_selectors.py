@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import nca
-from nca.export import c_save
 from solvers.materials import shipped_materials
 from tests.support.layouts import MOBILE, assert_balanced
 
@@ -115,5 +114,3 @@ def test_what_cannot_honour_a_selector_says_so(tmp_path):
     world.save(tmp_path / "game.save")
     with pytest.raises(nca.Error, match="no material can take that name"):
         nca.World.load(tmp_path / "game.save", materials=INERT.changed(OWN))
-    with pytest.raises(nca.Error, match="the C export has no drain for any gas"):
-        c_save(world)

@@ -1,0 +1,1 @@
+"""The saves of the C export, which Python opens too. `nca.export.c.save` writes them."""
