@@ -52,7 +52,7 @@ def _from_above(state: State, scale: int, origin: tuple[int, int], tick: int) ->
     floor, ground = Floor(*state.materials.cell), state.fields().hidden[GROUND.name][0]
     (gas, air), (liquid, water), (powder, sand) = (_blend(state, x) for x in PHASES[:0:-1])
     ground, heap, depth = ground * floor.metres, powder * floor.headroom, liquid * floor.headroom
-    solid = state.solid[0] > 0
+    solid, kelvin = state.solid[0] > 0, readings.temperature(state)[0]
 
     def light(heights: np.ndarray, strength: float) -> np.ndarray:
         """From each cell's slope to its open neighbours."""
@@ -72,12 +72,12 @@ def _from_above(state: State, scale: int, origin: tuple[int, int], tick: int) ->
     water = mixed(water, FOAM, 0.3 * froth)
     image = mixed(image, water, (1 - np.exp(-depth / 0.04)) * (1 - 0.35 * np.exp(-depth / 0.4)))
     # Air is clear, any other gas is a haze, and a vacuum is dark.
-    atmospheres = np.minimum(gas / np.maximum(1 - liquid - powder, 0.01), 1)
+    atmospheres = np.minimum(_thickness(gas, liquid + powder, kelvin), 1)
     clear = sum(readings.quanta(state, x)[0] for x in state.channels if x.name == COVER)
     image = mixed(image, air, 0.6 * (1 - clear / np.maximum(gas * units.GAS_FULL, 1)) * atmospheres)
     image = mixed(image, _VACUUM, 0.75 * (1 - atmospheres) ** 2 * (liquid + powder < 0.99))
     image = _blurred(image, ~solid, scale)
-    fill_cells(image, solid, _rock(state, origin))
+    fill_cells(image, solid, _rock(state, kelvin, origin))
     pixels = Pixels(image, (heap > 0.02) & (depth < 0.02) & ~solid, origin)
     pixels.colours *= shades(pixels.specks())
     pixels.write()
@@ -90,13 +90,14 @@ def _from_above(state: State, scale: int, origin: tuple[int, int], tick: int) ->
 def _from_the_side(state: State, scale: int, origin: tuple[int, int], tick: int) -> np.ndarray:
     (gas, air), liquid, powder = (_blend(state, x) for x in PHASES[:0:-1])
     fill, kind, solid = liquid.amount + powder.amount, kind_in(state), state.solid[0] > 0
-    atmospheres = gas / np.maximum(1 - fill, 0.01)
+    kelvin = readings.temperature(state)[0]
+    atmospheres = _thickness(gas, fill, kelvin)
     background = mixed(_VACUUM, air, np.minimum(atmospheres / _THIN_GAS, 1) ** 0.35)
     depth = 400 * np.maximum(fill - 1, 0)  # metres: in the classic rule, overfill
     if grid := kind.grid:
         pascals = state.fields().hidden["pressure"][0] * (grid.pascals / UNIT) - units.ATMOSPHERE
         depth = np.maximum(pascals, 0) / (WATER_DENSITY * units.GRAVITY)
-    liquid.colour[:] *= 1 - 0.45 * np.tanh(depth / 50)[..., None]
+    liquid.colour[:] *= 1 - 0.45 * (np.tanh(depth / 50) * (kelvin < _GLOW[0]))[..., None]
     # Liquid and powder may have squeezed a cell's gas out. Then it shows that of the space above.
     rows = np.arange(len(fill))[:, None]
     above = np.maximum.accumulate(
@@ -104,7 +105,7 @@ def _from_the_side(state: State, scale: int, origin: tuple[int, int], tick: int)
     )
     above = np.where(np.take_along_axis(solid, above, 0), rows, above)
     background = background.reshape(-1, 3).take(above * fill.shape[1] + np.arange(fill.shape[1]), 0)
-    image = as_bytes(np.where(solid[..., None], _rock(state, origin), background))
+    image = as_bytes(np.where(solid[..., None], _rock(state, kelvin, origin), background))
     image = image.repeat(scale, 1).repeat(scale, 0)
     speed = np.hypot(*kind.velocity(state)[0])
     draw_loose(image, Loose(liquid, powder, solid, speed), origin, tick)
@@ -165,10 +166,16 @@ def _blend(state: State, phase: str) -> Layer:
     return Layer(amount, np.tensordot(parts / np.maximum(amount, 1e-9), colours, (0, 0)))
 
 
-def _rock(state: State, origin: tuple[int, int]) -> np.ndarray:
+def _thickness(gas: np.ndarray, fill: np.ndarray, kelvin: np.ndarray) -> np.ndarray:
+    """Of gas, in atmospheres: by its density or, where heat has thinned it, by its pressure."""
+    warmth = np.maximum(kelvin / units.ROOM_TEMPERATURE, 1).astype(np.float32)
+    return gas * warmth / np.maximum(1 - fill, 0.01)
+
+
+def _rock(state: State, kelvin: np.ndarray, origin: tuple[int, int]) -> np.ndarray:
     table = np.array([_VACUUM, *map(rgb, state.materials.values())])
     colour = table.take(state.solid[0], 0) * _grain(state.shape[1:], origin, 0.06)
-    glow = (readings.temperature(state)[0] - _GLOW[0]) / (_GLOW[1] - _GLOW[0])
+    glow = (kelvin - _GLOW[0]) / (_GLOW[1] - _GLOW[0])
     hot = glow > 0
     colour[hot] = mixed(colour[hot], _EMBER, 0.8 * np.minimum(glow[hot], 1))
     return colour

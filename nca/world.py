@@ -455,6 +455,11 @@ class World:
         """
         edges.set_edge(self._core, side, beyond, temperature, wind)
 
+    @property
+    def open_edges(self) -> tuple[str, ...]:
+        """The sides that are not walls."""
+        return tuple(self._core.last_records.edges)
+
     # The whole map
 
     def mass(self, material: str) -> np.ndarray:

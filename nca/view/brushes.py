@@ -20,7 +20,7 @@ _FIRST = ("water", "sand", "granite", "lava", "oil", "ice", "steam", "oxygen", "
 _NEXT = ("methane", "hydrogen", "carbon_dioxide", "snow", "steel")
 _WARMING = 25.0  # K in each frame, or as much heat if the cell is melting or boiling
 _COLDEST, _HOTTEST = 100.0, 2500.0  # K: where the two brushes stop
-_LIFT = 0.25  # m in each frame
+_LIFT = 0.25  # m in each dab
 _RIM = 3  # cells around a stroke that take the gas from under it
 _FULL_ENOUGH = 0.9  # of a cell; one that holds this much of the paint is left alone
 
@@ -49,20 +49,29 @@ class Stroke:
 
     def cells(self, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """x and y of each cell that it covers on a map, once."""
+        return self._dabs(shape)[:2]
+
+    def _dabs(self, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Those cells, and the sum over each of a soft dab at every step along the path.
+
+        A dab is 1 in its middle. The first is left out of a drag, as the last frame ended there.
+        """
         middles = [np.array(self.path[:1])]
         for start, end in pairwise(self.path):
             steps = max(abs(a - b) for a, b in zip(start, end, strict=True))
-            middles.append(np.rint(np.linspace(start, end, steps + 1)).astype(int))
+            middles.append(np.rint(np.linspace(start, end, steps + 1)[1:]).astype(int))
         disc = np.indices((2 * self.radius + 1,) * 2).reshape(2, -1).T - self.radius
         disc = disc[(disc**2).sum(axis=1) <= self.radius * (self.radius + 1)]
         xs, ys = (np.concatenate(middles)[:, None] + disc).reshape(-1, 2).T
+        weights = np.resize(1 - (disc**2).sum(axis=1) / (self.radius + 1) ** 2, len(xs))
+        weights[: len(disc)] *= len(self.path) == 1
         inside = (xs >= 0) & (xs < shape[1]) & (ys >= 0) & (ys < shape[0])
-        ys, xs = np.divmod(np.unique((ys * shape[1] + xs)[inside]), shape[1])
-        return xs, ys
+        places, which = np.unique((ys * shape[1] + xs)[inside], return_inverse=True)
+        return places % shape[1], places // shape[1], np.bincount(which, weights[inside])
 
     def apply(self, world: World) -> None:
         """Paint replaces what was there, but only a solid replaces a solid, and only gas a gas."""
-        xs, ys = self.cells(world.shape)
+        xs, ys, dabs = self._dabs(world.shape)
         if not len(xs):
             return
         if self.brush == BLAST:
@@ -72,7 +81,7 @@ class Stroke:
         if self.brush == FAN:
             return throwing.fan(world, xs, ys, self.heading)
         if self.brush in (RAISE, LOWER):
-            return world.raise_ground(xs, ys, _LIFT if self.brush == RAISE else -_LIFT)
+            return world.raise_ground(xs, ys, dabs * (_LIFT if self.brush == RAISE else -_LIFT))
         cells = world.cell(xs, ys).state()
         solid = cells.solid.ravel() > 0
         if self.brush in (HEAT, COOL):

@@ -26,14 +26,14 @@ HELP = (
     ("M, B", "a match,  a blast"),
     ("W", "the fan, which blows the way that you drag"),
     ("Z", "undo: back to before the last stroke"),
-    ("K", "the next kind of physics"),
+    ("K,  J", "the next kind of physics,  the next scene"),
     ("[  ]  or Ctrl + wheel", "a smaller or larger brush"),
     ("wheel", "zoom;  F fits the whole map"),
     ("middle or Shift + drag", "pan;  so do the arrow keys"),
     ("Space,  N", "pause,  step one tick"),
     ("−  +", "slower, faster"),
     ("T, P, X, V,  Tab", "temperature, pressure, stress, speed,  the next"),
-    ("G", "whether solids break and fall"),
+    ("G,  O", "whether solids break,  whether gas can leave"),
     ("S, L, R, Del", "save, load, restart, clear;  or drop a map here"),
     ("H,  Esc", "this help,  quit"),
 )
@@ -50,6 +50,8 @@ _ACTIONS = {
     "velocity": (pygame.K_v,),
     "next overlay": (pygame.K_TAB,),
     "collapse": (pygame.K_g,),
+    "open_air": (pygame.K_o,),
+    "next_scene": (pygame.K_j, pygame.K_PAGEDOWN),
     "fit": (pygame.K_f, pygame.K_HOME),
     "save": (pygame.K_s, pygame.K_F5),
     "load": (pygame.K_l, pygame.K_F9),
@@ -63,7 +65,8 @@ _ACTIONS = {
 _KEYS = {key: action for action, keys in _ACTIONS.items() for key in keys}
 _TOOL_KEYS = {pygame.K_d: DIG, pygame.K_e: HEAT, pygame.K_c: COOL}
 _TOOL_KEYS |= {pygame.K_m: MATCH, pygame.K_b: BLAST, pygame.K_w: FAN}
-_OF_THE_SESSION = ("save", "load", "restart", "clear", "undo", "step", "collapse", "next_physics")
+_OF_THE_SESSION = {"save", "load", "restart", "clear", "undo", "step", "collapse", "open_air"}
+_OF_THE_SESSION |= {"next_physics", "next_scene"}
 _ARROWS = {pygame.K_LEFT: (1, 0), pygame.K_RIGHT: (-1, 0), pygame.K_UP: (0, 1)}
 _ARROWS[pygame.K_DOWN] = (0, -1)
 _SHIFTS, _CTRLS = {pygame.K_LSHIFT, pygame.K_RSHIFT}, {pygame.K_LCTRL, pygame.K_RCTRL}
@@ -181,6 +184,7 @@ class Controls:
         """What a key or a button of the panel does."""
         if action in KINDS:
             self._orders.append(partial(Session.change_physics, physics=action))
+            self._blasts = []
         elif action in _OF_THE_SESSION:
             self._orders.append(getattr(Session, action))
             self.paused |= action == "step"

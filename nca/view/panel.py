@@ -30,18 +30,19 @@ class Panel:
         controls, (height, width) = self._controls, frame.shape
         self._pen.surface.fill(PAPER, controls.layout.panel)
         self._free, controls.buttons = controls.layout.panel.inflate(-2 * _MARGIN, -_MARGIN), []
-        self._lit = {controls.overlay, frame.physics, "collapse" if frame.collapse else None}
+        self._lit = {controls.overlay, frame.physics, *frame.switches}
         self._pair(frame.source, f"{width}×{height}")
         self._pair(f"tick {frame.tick:,}", "paused" if controls.paused else "")
         for pane, seconds in zip(frame.panes, frame.tick_seconds, strict=False):
             self._pair(pane.title, f"{1000 * seconds:,.2f} ms a tick" if seconds else "")
         self._row(6)
+        pause = "Play" if controls.paused else "Pause"
+        self._actions(pause=pause, step="Step", undo="Undo", fit="Fit", help="Help")
         self._actions(
-            pause="Play" if controls.paused else "Pause", step="Step", undo="Undo", help="Help"
+            save="Save", load="Load", restart="Restart", clear="Clear", next_scene="Scene"
         )
-        self._actions(save="Save", load="Load", restart="Restart", clear="Clear")
         self._actions(classic="Classic", inertial="Inertial", top_down="Top-down")
-        self._actions(collapse="Collapse", fit="Fit")
+        self._actions(collapse="Collapse", open_air="Open air")
         self._actions(temperature="Temp.", pressure="Pressure", stress="Stress", velocity="Speed")
         self._dial(f"{controls.speed} ticks a second", "slower", "faster")
         self._dial(f"brush {2 * controls.radius + 1} wide", "smaller", "larger")

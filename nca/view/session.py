@@ -1,13 +1,8 @@
 """The worlds behind the window. One thread at a time calls this, and none of it needs pygame."""
 
-import multiprocessing
-import signal
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
-from itertools import product
-from multiprocessing.process import BaseProcess
+from collections.abc import Callable, Container
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -15,25 +10,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nca import render, saves
-from nca.engines import Setup
 from nca.game.core import Snapshot
-from nca.game.draft import MOBILE
 from nca.view import sight
 from nca.view.brushes import Stroke
 from nca.view.camera import Area
+from nca.view.kernels import changed, make_room
+from nca.view.scenes import SCENES, scene_after
 from nca.world import World
 from solvers.errors import Error
 from solvers.files import PathLike
 from solvers.kinds import KINDS
 from solvers.materials import Materials
+from solvers.top_down.start import COVER
 
 FOCUS_RADIUS = 24  # cells
 _SAVE_SUFFIX = ".view.save"
 _TICK_SECONDS = 0.03  # in one turn; more ticks than fit in this are dropped
 _STRESS_PAUSE = 4  # stress is solved for the whole map, so it rests this many times as long
-_SMALL_MAP, _SPARE_CHANNELS = 1 << 16, 5  # cells, and channels of each phase
 _OF_THE_MAP = ("layer", "level", "legend", "ground", "ground_range", "roughness")
 _OF_THE_PHYSICS = ("model", "constants", "cell_size", "headroom", *_OF_THE_MAP[3:])
+_OF_A_SAVE = (*_OF_THE_MAP, "physics", "cell_size", "headroom", "open_air")  # it has its own
 _UNDOS, _UNDO_CELLS = 40, 1 << 20  # the most steps back, and the most cells in all of them
 
 Order = Stroke | Callable[["Session"], str | None]  # a function may return news to show
@@ -69,7 +65,7 @@ class Frame(NamedTuple):
     materials: Materials
     tick: int
     physics: str
-    collapse: bool
+    switches: set[str]  # those that are on
     area: Area
     overlay: str | None
     panes: list[Pane]
@@ -99,9 +95,8 @@ class Session:
         focus_radius: float = FOCUS_RADIUS,
         **options: Any,
     ) -> None:
-        """`options` are those of `World.load`."""
-        stem = Path(str(source).removesuffix(_SAVE_SUFFIX)).stem
-        self.source, self.save_path = source, save or Path(stem + _SAVE_SUFFIX)
+        """`options` are those of `World.load`, and `open_air`."""
+        self.source, self._save = source, save
         self._engine, self._compare, self._radius = engine, compare, focus_radius
         self._options = options
         self.worlds: list[World] = []
@@ -113,6 +108,12 @@ class Session:
         self._engine = self.worlds[0].engine
         # The options that belong to one physics, such as its model, wait for its return.
         self._own = self.worlds[0].physics, {x: options[x] for x in _OF_THE_PHYSICS if x in options}
+
+    @property
+    def save_path(self) -> PathLike:
+        """Each map has its own, unless one was given."""
+        stem = Path(str(self.source).removesuffix(_SAVE_SUFFIX)).stem
+        return self._save or Path(stem + _SAVE_SUFFIX)
 
     def remember(self) -> None:
         """Keep the worlds as they are, for `undo`, in place of the oldest if there is no room."""
@@ -133,31 +134,40 @@ class Session:
 
     def clear(self) -> str:
         """Start from nothing but air, on a map of the same size."""
-        height, width = self.worlds[0].shape
-        text, table = ("." * width + "\n") * height, self.worlds[0].materials
-        self._replace(
-            [World.from_text(text, materials=table, **vars(x.setup)) for x in self.worlds]
-        )
+        (height, width), cell = self.worlds[0].shape, self.worlds[0].region(0, 0, 1, 1)
+        text = ("." * width + "\n") * height
+        matter: dict[str, Any] = {"materials": cell.materials, "heat_speed": cell.heat_speed}
+        worlds = [World.from_text(text, **matter, **vars(x.setup)) for x in self.worlds]
+        self._replace(worlds, bool(self.worlds[0].open_edges))
         return "Cleared the map"
 
     def next_physics(self) -> str:
-        """`change_physics`, to each in turn."""
-        return self.change_physics(KINDS[(KINDS.index(self.worlds[0].physics) + 1) % len(KINDS)])
+        """`change_physics`, to each in turn that the map can run in: a save keeps its cells."""
+        place = KINDS.index(self.worlds[0].physics)
+        try:
+            return self.change_physics(KINDS[place - 2])
+        except Error:
+            return self.change_physics(KINDS[place - 1])
+
+    def next_scene(self) -> str:
+        """Open each shipped scene in turn, in the physics that it was made for."""
+        name = scene_after(self.source)
+        own = {"physics": "classic", "collapse": False, "open_air": False} | SCENES[name]
+        if self.worlds[0].setup.coarse or self.worlds[-1].setup.coarse:
+            own["physics"] = "classic"
+        return self._go_to(name, self._options_in(str(own["physics"])) | own)
 
     def change_physics(self, physics: str) -> str:
         """The matter stays where it is if the cells keep their size. Else the map starts again."""
         if physics == self.worlds[0].physics:
             return ""
-        options = {name: x for name, x in self._options.items() if name not in _OF_THE_PHYSICS}
-        options |= {"physics": physics} | (self._own[1] if physics == self._own[0] else {})
-        if physics == "top_down":
-            options["collapse"] = False
+        options = self._options_in(physics)
         keeps = physics != "top_down" and self.worlds[0].setup.cell == (1, 0)
         if keeps := keeps and options.get("cell_size", 1) == 1:
             models = [options.get("model"), None]
             both = zip(self.worlds, models, strict=False)
             self._replace(
-                [_changed(x, physics=physics, model=own, constants=None) for x, own in both]
+                [changed(x, physics=physics, model=own, constants=None) for x, own in both]
             )
         else:
             self._open(self.source, options)
@@ -176,37 +186,27 @@ class Session:
 
     def load(self, path: PathLike | None = None) -> str:
         """Go back to the save, or open another file. If that fails, nothing has changed."""
-        if path is None and not saves.is_save(self.save_path):
-            raise Error(f"there is no save in {self.save_path} yet: press S to make one")
-        options = {name: x for name, x in self._options.items() if name not in _OF_THE_MAP}
-        if path is None:  # it has the physics that it was saved in, whatever has been chosen since
-            options = {x: options[x] for x in options.keys() - {"physics", "cell_size", "headroom"}}
-        self._open(path or self.save_path, options)
         if path is not None:
-            self.source, self._options = path, options
-            self._own = (
-                self._own[0],
-                {k: x for k, x in self._own[1].items() if k not in _OF_THE_MAP},
-            )
-        return f"Loaded {path or self.save_path}"
+            return self._go_to(path, self._options)
+        if not saves.is_save(self.save_path):
+            raise Error(f"there is no save in {self.save_path} yet: press S to make one")
+        self._open(self.save_path, _without(self._options, _OF_A_SAVE))
+        return f"Loaded {self.save_path}"
 
     def collapse(self) -> str:
         """Switch whether solids break."""
         on = not self.worlds[0].setup.collapse
-        self.worlds = [_changed(world, collapse=on) for world in self.worlds]
+        self.worlds = [changed(world, collapse=on) for world in self.worlds]
         self._options["collapse"] = on
         return "Solids now break and fall" if on else "Solids now stay where they are"
 
-    def compile_ahead(self) -> BaseProcess:
-        """Start a process that fills the cache with what paint, heat and collapse will need.
-
-        A thread would slow the worlds down, and could not be stopped when the window closes.
-        """
-        worlds = [world for world in self.worlds if _has_room(world)]
-        process = multiprocessing.get_context("spawn").Process(None, _prepare, args=(worlds,))
-        process.daemon = True
-        process.start()
-        return process
+    def open_air(self) -> str:
+        """Switch whether the sky is open, or from above every edge, so that gas can leave."""
+        on = not self.worlds[0].open_edges
+        for world in self.worlds:
+            _set_air(world, on)
+        self._options["open_air"] = on
+        return "The map is now open to the air" if on else "The map is now sealed"
 
     def step(self) -> None:
         """One tick on each engine."""
@@ -248,13 +248,14 @@ class Session:
             self._look_seconds = min(time.perf_counter() - began, 0.25)
         read = request.pane % len(self.worlds)
         cursor, ledger = request.cursor, first.ledger()
+        switches = {"collapse": first.setup.collapse, "open_air": first.open_edges}
         return Frame(
             Path(self.source).name,
             first.shape,
             first.materials,
             first.tick,
             first.physics,
-            first.setup.collapse,
+            {name for name, on in switches.items() if on},
             request.area,
             request.overlay,
             self._panes,
@@ -264,11 +265,27 @@ class Session:
             news,
         )
 
-    def _open(self, path: PathLike, options: dict[str, Any]) -> None:
-        first = World.load(path, self._engine, **options)
-        self._replace([first, *([self._twin(first, path, options)] if self._compare else [])])
+    def _options_in(self, physics: str) -> dict[str, Any]:
+        options = _without(self._options, _OF_THE_PHYSICS) | {"physics": physics}
+        options |= self._own[1] if physics == self._own[0] else {}
+        return options | ({"collapse": False} if physics == "top_down" else {})
 
-    def _replace(self, worlds: list[World]) -> None:
+    def _go_to(self, path: PathLike, options: dict[str, Any]) -> str:
+        options = _without(options, _OF_A_SAVE if saves.is_save(path) else _OF_THE_MAP)
+        self._open(path, options)
+        self.source, self._options = path, options
+        self._own = self._own[0], _without(self._own[1], _OF_THE_MAP)
+        return f"Loaded {path}"
+
+    def _open(self, path: PathLike, options: dict[str, Any]) -> None:
+        open_air, options = options.get("open_air", False), _without(options, ["open_air"])
+        first = World.load(path, self._engine, **options)
+        twins = [self._twin(first, path, options)] if self._compare else []
+        self._replace([first, *twins], open_air)
+
+    def _replace(self, worlds: list[World], open_air: bool = False) -> None:
+        for world in worlds if open_air else ():
+            _set_air(world, True)
         if self.worlds:
             self.remember()
         self._adopt(worlds)
@@ -276,7 +293,7 @@ class Session:
     def _adopt(self, worlds: list[World]) -> None:
         self.worlds, first = worlds, worlds[0]
         for world in self.worlds:
-            _make_room(world)
+            make_room(world)
         # The ledger gives the totals from here on, at no cost for the size of the map.
         self._start = {x: n - first.ledger().get(x, 0) for x, n in first.totals().items()}
         self._times = [deque[float](maxlen=30) for _ in self.worlds]
@@ -288,7 +305,7 @@ class Session:
             _exact_blocks(world)  # it compiles, and the first look is on the window's own thread
 
     def _twin(self, first: World, path: PathLike, options: dict[str, Any]) -> World:
-        shared = {k: x for k, x in options.items() if k not in ("model", "device", "backend")}
+        shared = _without(options, ("model", "device", "backend"))
         return World.load(path, self._compare, **{**shared, "materials": first.materials})
 
     def _focus(self, x: int, y: int) -> None:
@@ -320,36 +337,14 @@ class Session:
         return panes
 
 
-def _changed(world: World, **options: Any) -> World:
-    now = world.snapshot()
-    return World.from_snapshot(now._replace(setup=Setup.checked(**vars(now.setup) | options)))
+def _without(options: dict[str, Any], names: Container[str]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in names}
 
 
-def _prepare(worlds: list[World]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the window, whose end is its own
-    changes: list[dict[str, Any]] = [{}, {"collapse": True}, {"physics": "inertial", "model": None}]
-    for options, world in product(changes, worlds):
-        with suppress(Error):  # it cannot run so, or has too many materials for all their products
-            _changed(world, **options).prepare()
-
-
-def _has_room(world: World) -> bool:
-    setup, (height, width) = world.setup, world.shape
-    compiles = setup.engine in ("nca", "compiled") and setup.backend == "fused"
-    own_rule = getattr(setup.model, "materials", None) is not None
-    return compiles and not own_rule and height * width <= _SMALL_MAP
-
-
-def _make_room(world: World) -> None:
-    """Give a small world empty channels, which change no bit of it.
-
-    A world of few materials has a kernel for just that mix, so each new paint would stop it to
-    compile another. One of many uses a few standard sizes, the same on every map.
-    """
-    if _has_room(world):
-        phases = ([x for x in world.materials.values() if x.phase == phase] for phase in MOBILE)
-        with suppress(Error):  # it has nearly as many as a world may hold already
-            world.reserve([x.name for own in phases for x in own[:_SPARE_CHANNELS]])
+def _set_air(world: World, is_open: bool) -> None:
+    if not is_open:
+        return world.set_edge("all", "wall")
+    world.set_edge("all" if world.physics == "top_down" else "top", COVER)
 
 
 def _exact_blocks(world: World) -> frozenset[tuple[int, int]]:

@@ -5,7 +5,6 @@ import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
-from pathlib import Path
 
 import pygame
 
@@ -37,7 +36,6 @@ class Window:
             if size is None:
                 width, height = SIZE if unseen else pygame.display.get_desktop_sizes()[0]
                 size = SIZE if unseen else (min(SIZE[0], width), min(SIZE[1], height - 80))
-            pygame.display.set_caption(f"{Path(session.source).name} - nca view")
             self.surface = pygame.display.set_mode(
                 tuple(map(max, size, LEAST_SIZE)), pygame.RESIZABLE
             )
@@ -55,6 +53,7 @@ class Window:
         self._began, self._compiling = 0.0, ""
         # No tick yet, so that the map shows before anything is compiled.
         self.frame = session.turn(self.controls.request()._replace(ticks=0))
+        self._entitle()
 
     def run(self, frames: int | None = None) -> None:
         """Until the user quits. With `frames`, for that many, each waiting for its turn."""
@@ -118,3 +117,8 @@ class Window:
         if self._turn is not None and wait([self._turn], patience).done:
             self.frame, self._turn = self._turn.result(), None
             self.controls.follow(self.frame)
+            if self.frame.news and pygame.display.get_init():
+                self._entitle()
+
+    def _entitle(self) -> None:
+        pygame.display.set_caption(f"{self.frame.source} - nca view")

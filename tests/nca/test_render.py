@@ -64,6 +64,17 @@ def test_fast_water_foams_and_neither_still_water_nor_oil_does(physics, symbol, 
     assert ((top.min(axis=2) > 140).mean() > 0.05) == foams
 
 
+@pytest.mark.parametrize("physics", ["classic", "top_down"])
+def test_air_that_heat_has_thinned_does_not_look_like_a_vacuum(physics):
+    def picture(kelvin, share):
+        world = world_of(canvas(3, 3), "reference", physics=physics, temperature=kelvin)
+        world.remove(~world.solid(), "air", (1 - share) * world.mass("air")[0, 0])
+        return world.picture(1).astype(int)
+
+    assert abs(picture(2931.5, 0.1) - picture(293.15, 1)).max() <= 1
+    assert (picture(293.15, 0.1) < picture(293.15, 1) - 20).all()
+
+
 def test_the_velocity_overlays_arrows_point_the_way_of_the_flow():
     flow = np.zeros((2, 8, 8))
     flow[0, :4], flow[1, 4:, :4] = 3, -3

@@ -22,7 +22,7 @@ def command(
         str | None, option("E", "A second engine to run beside it, such as reference.")
     ] = None,
     overlay: Annotated[
-        str | None, option("NAME", "Start with temperature, pressure or stress.")
+        str | None, option("NAME", "Start with temperature, pressure, velocity or stress.")
     ] = None,
     paused: Annotated[bool, Option("--paused", help="Start paused.")] = False,
     collapse: options.Collapse = None,
@@ -41,11 +41,14 @@ def command(
     screenshot: Annotated[Path | None, option("FILE.png", "Write the last frame.")] = None,
     **flags: Any,
 ) -> None:
-    """Play with a map in a window: paint, dig, heat and cool. H shows the keys.
+    """Play with a map in a window: paint, dig, heat, burn and blast. H shows the keys.
 
     Example: nca view valley --compare reference
     """
     from nca import overlays
+    from nca.engines import COARSE
+    from nca.view.kernels import compile_ahead
+    from nca.view.scenes import SCENES, scene_named
     from nca.view.session import Session
     from solvers.errors import Error, real_number, whole_number
     from solvers.files import canonical
@@ -65,13 +68,15 @@ def command(
         if not file.parent.is_dir():
             raise Error(f"cannot write {file}: there is no such folder")
     radius, pixels = real_number("--focus-radius", focus_radius, 0, 256, "cells"), _pixels(size)
-    collapse = options.scene_shows(source)[0] if collapse is None else collapse
-    settings = options.with_network(flags) | options.given(collapse=collapse)
+    suited = dict(SCENES.get(scene_named(source) or "", {}))
+    if "model" in flags or {str(engine).lower(), str(compare).lower()} & {*COARSE}:
+        suited.pop("physics", None)  # those have their own
+    settings = suited | options.with_network(flags) | options.given(collapse=collapse)
     session = Session(source, engine, compare, save, radius, **settings)
     with Window(session, pixels, hidden=frames is not None) as window:
         window.controls.paused, window.controls.overlay = paused, overlay and canonical(overlay)
         if frames is None:
-            session.compile_ahead()
+            compile_ahead(session.worlds)
         window.run(frames)
         if screenshot:
             window.screenshot(screenshot)

@@ -161,6 +161,15 @@ class Game(RuleBasedStateMachine):
         self.world.push(x, y, impulse, impulse / 2)
         self.world.set_edge("right", "air", wind=wind * (self.world.physics == "inertial"))
 
+    @precondition(lambda self: self.physics)
+    @rule(x=xs)
+    def the_forces_on_two_parts_add_up_to_that_on_the_whole(self, x):
+        left = np.indices((HEIGHT, WIDTH))[1] < x
+        walls = self.world.solid() & ~np.isin(self.world.material(), ["airflow_tile", "mesh_tile"])
+        parts = np.array([self.world.force(walls & own) for own in (left, ~left)])
+        gap = parts.sum(axis=0) - self.world.force(walls)
+        assert abs(gap).max() <= 1e-6 * (1 + abs(parts).max())
+
     @precondition(lambda self: self.world.physics == "top_down")
     @rule(x=xs, y=ys, metres=st.sampled_from([-500, -0.4, 1e-7, 2]))
     def raise_ground(self, x, y, metres):

@@ -13,7 +13,9 @@ from PIL import Image
 from scipy import ndimage
 
 import nca
-from nca import overlays, render
+from nca import maps, overlays, render
+from nca.view.kernels import compile_ahead
+from nca.view.scenes import SCENES
 from nca.view.session import Session
 from solvers.compiling import announce, listening
 from solvers.kinds import KINDS
@@ -184,6 +186,48 @@ def test_the_physics_changes_with_the_matter_kept_and_top_down_starts_again(play
     assert player.world.physics == "inertial" and player.world.tick == 0
 
 
+def test_a_save_goes_round_the_two_physics_that_its_cells_fit(play):
+    nca.World.load("map.txt", "reference").save("game.save")
+    player = play("game.save")
+    for physics in ("inertial", "classic"):
+        player.press("k")
+        assert player.world.physics == physics
+
+
+def test_each_shipped_scene_comes_up_in_turn_in_its_own_physics(play):
+    session, seen = play().window.session, {}
+    for _ in SCENES:
+        session.next_scene()
+        seen[session.source] = session.worlds[0].physics, session.worlds[0].setup.collapse
+    assert sorted(seen) == maps.scenes()
+    assert seen["river"] == ("top_down", False) and seen["mountain"] == ("classic", True)
+    assert session.save() == "Saved colony.view.save"  # and not over another map's
+
+
+def test_open_air_lets_steam_out_and_outlasts_a_clear_as_the_heat_speed_does(play):
+    player = play(heat_speed=5)
+    player.click("open_air")
+    player.press("delete", "7")
+    player.drag(player.at(20, 0))
+    player.press("n")
+    assert player.world.ledger("edge")["steam"] < 0 and player.world.state().heat_speed == 5
+    player.press("r")
+    assert player.world.open_edges == ("top",) and "open_air" in player.window.frame.switches
+    player.press("o")
+    assert not player.world.open_edges and not player.window.frame.switches
+
+
+def test_a_dam_is_raised_as_evenly_by_a_quick_drag_as_by_a_slow_one(play):
+    player = play(physics="top_down")
+    player.click("Raise")
+    for y, pace in ((3, 1), (9, 7)):
+        player.post(pygame.MOUSEBUTTONDOWN, pos=player.at(8, y), button=1)
+        for x in range(8 + pace, 37, pace):
+            player.point(player.at(x, y))
+        player.post(pygame.WINDOWFOCUSLOST)
+    assert player.world.ground()[[3, 9], 12:33] == pytest.approx(0.97, abs=0.01)
+
+
 def test_an_engine_that_has_one_physics_says_so_and_goes_on(play):
     player = play(engine="far")
     player.press("k")
@@ -298,7 +342,7 @@ def test_the_window_says_what_is_being_compiled_and_for_how_long(play, monkeypat
 @pytest.mark.slow
 def test_once_it_has_compiled_ahead_no_paint_compiles_a_kernel(play):
     player = play(engine="compiled")
-    process = player.window.session.compile_ahead()
+    process = compile_ahead(player.window.session.worlds)
     process.join()
     with listening((compiled := []).append):
         for index, key in enumerate("12456789g"):
@@ -380,7 +424,7 @@ def test_the_far_field_is_drawn_without_laying_out_the_whole_map(play, monkeypat
 
 def test_any_input_in_any_order_keeps_the_books(play):
     player, random = play(compare="reference"), np.random.default_rng(0)
-    keys = [*"1234567890dec[]]tpfnslrh-=bbwwzkv", "delete", "tab", "left", "left shift"]
+    keys = [*"1234567890dec[]]tpfnslrh-=bbwwzkvo", "delete", "tab", "left", "left shift"]
     for _ in range(60):
         pixel = tuple(random.integers(-20, 700, 2).tolist())
         player.post(pygame.KEYDOWN, key=pygame.key.key_code(random.choice(keys)))

@@ -1,0 +1,60 @@
+"""Keeping the window from waiting for a kernel: a few serve every mix, and are compiled ahead."""
+
+import multiprocessing
+import signal
+from contextlib import suppress
+from itertools import product
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from nca.engines import Setup
+from nca.game.draft import MOBILE
+from nca.world import World
+from solvers.errors import Error
+
+_SMALL_MAP, _SPARE_CHANNELS = 1 << 16, 5  # cells, and channels of each phase
+
+
+def changed(world: World, **options: Any) -> World:
+    """A copy that goes on with other options."""
+    now = world.snapshot()
+    return World.from_snapshot(now._replace(setup=Setup.checked(**vars(now.setup) | options)))
+
+
+def make_room(world: World) -> None:
+    """Give a small world empty channels, which change no bit of it.
+
+    A world of few materials has a kernel for just that mix, so each new paint would stop it to
+    compile another. One of many uses a few standard sizes, the same on every map.
+    """
+    if _has_room(world):
+        phases = ([x for x in world.materials.values() if x.phase == phase] for phase in MOBILE)
+        with suppress(Error):  # it has nearly as many as a world may hold already
+            world.reserve([x.name for own in phases for x in own[:_SPARE_CHANNELS]])
+
+
+def compile_ahead(worlds: list[World]) -> BaseProcess:
+    """Start a process that fills the cache with what paint, heat and collapse will need.
+
+    A thread would slow the worlds down, and could not be stopped when the window closes.
+    """
+    worlds = [world for world in worlds if _has_room(world)]
+    process = multiprocessing.get_context("spawn").Process(None, _prepare, args=(worlds,))
+    process.daemon = True
+    process.start()
+    return process
+
+
+def _prepare(worlds: list[World]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the window, whose end is its own
+    changes: list[dict[str, Any]] = [{}, {"collapse": True}, {"physics": "inertial", "model": None}]
+    for options, world in product(changes, worlds):
+        with suppress(Error):  # it cannot run so, or has too many materials for all their products
+            changed(world, **options).prepare()
+
+
+def _has_room(world: World) -> bool:
+    setup, (height, width) = world.setup, world.shape
+    compiles = setup.engine in ("nca", "compiled") and setup.backend == "fused"
+    own_rule = getattr(setup.model, "materials", None) is not None
+    return compiles and not own_rule and height * width <= _SMALL_MAP
