@@ -42,6 +42,10 @@ class Holding(Stepping, Protocol):
         """The first world's tiles that may have changed since the last call, if that is known."""
         return None
 
+    def tensors(self) -> State | None:
+        """The present state, with torch's tensors for arrays, if it keeps any. Never write."""
+        return None
+
     def prepare(self) -> None:
         """Compile now whatever a later tick with these channels would."""
         return None
@@ -62,7 +66,21 @@ class Engine(Holding, Protocol):
         """What has converted in one world since this was last asked, if anything has."""
 
 
-class FlowEngine(Holding, Protocol):
+class Scattering(Holding, Protocol):
+    """One that can read and replace the cells of any of its worlds."""
+
+    def read(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds = 0) -> State:
+        """A copy of some cells of any world, as a map one row high."""
+
+    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State, worlds: Worlds = 0) -> None:
+        """Replace distinct cells of any world."""
+
+
+class BatchEngine(Scattering, Engine, Protocol):
+    """Every engine but the far field's."""
+
+
+class FlowEngine(Scattering, Protocol):
     """It moves matter and heat, and says which cells may then convert."""
 
     def candidates(self) -> np.ndarray:
@@ -71,12 +89,6 @@ class FlowEngine(Holding, Protocol):
     def convert(self, candidates: np.ndarray) -> Outcome | None:
         """Run the conversions in place, or return None to leave them to the caller."""
         return None
-
-    def read(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds = 0) -> State:
-        """A copy of some cells of any world, as a map one row high."""
-
-    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State, worlds: Worlds = 0) -> None:
-        """Replace distinct cells of any world."""
 
 
 class NumpyEngine(FlowEngine):

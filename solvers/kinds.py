@@ -59,6 +59,7 @@ class Kind(Protocol):
         """(batch, 2, H, W) m/s, rightward then downward: of each cell's mobile matter, by mass.
 
         `behind` is for cells that were picked from a map, and so are not each other's neighbours.
+        With it, the state may also be one of torch's tensors, in doubles.
         """
 
     def momentum(self, call: str) -> Momentum:
@@ -84,14 +85,13 @@ class Classic:
 
     def velocity(self, state: State, behind: Behind | None = None) -> np.ndarray:
         """From the flow that each face remembers, which leaves out falling and sliding."""
-        momentum = np.zeros((len(state.solid), 2, *state.shape[1:]))
-        for phase in ("liquid", "gas"):
-            held = np.maximum(readings.phase_total(state, phase), 1)
-            flows = _at_centres(state, phase, behind)
-            momentum += (flows / held[:, None]).clip(-1, 1) * readings.phase_mass(state, phase)[
-                :, None
-            ]
-        return momentum * units.TICKS_PER_SECOND / _mobile_mass(state)
+
+        def momentum(phase: str) -> np.ndarray:
+            held = readings.phase_total(state, phase).clip(1)[:, None]
+            flows = (_at_centres(state, phase, behind) / held).clip(-1, 1)
+            return flows * readings.phase_mass(state, phase)[:, None]
+
+        return (momentum("liquid") + momentum("gas")) * units.TICKS_PER_SECOND / _mobile_mass(state)
 
     def momentum(self, call: str) -> Momentum:
         raise Error(f'{call} needs physics="inertial" or "top_down": classic has no momentum')
@@ -119,11 +119,11 @@ class Inertial:
 
     def velocity(self, state: State, behind: Behind | None = None) -> np.ndarray:
         planes, powder = state.fields().hidden, readings.phase_total(state, "powder")
-        settled = np.minimum(planes["bed"], powder)
+        settled = powder.clip(None, planes["bed"])
         moving = readings.phase_mass(state, "liquid", "gas")
-        moving += readings.phase_mass(state, "powder") * (1 - settled / np.maximum(powder, 1))
+        moving += readings.phase_mass(state, "powder") * (1 - settled / powder.clip(1))
         # A face's plane is the flow through all of it, of which the bed may block a part.
-        pore = np.maximum(1 - settled / units.FULL, 1 / 32)
+        pore = (1 - settled / units.FULL).clip(1 / 32)
         flows = _at_centres(state, "velocity", behind)
         return flows * (self.grid.speed / UNIT) * (moving / pore)[:, None] / _mobile_mass(state)
 
@@ -237,13 +237,13 @@ def cells_of(size: float, headroom: float) -> str:
 
 def _at_centres(state: State, stem: str, behind: Behind | None) -> np.ndarray:
     """The mean of each cell's left and right face, and of its upper and lower one."""
-    planes, means = state.fields().hidden, []
-    for axis, (face, (dy, dx)) in enumerate(DIRECTIONS.items()):
-        name = f"{stem}.{face}"
-        other = behind(name, axis) if behind else NumpyOps().shift(planes[name], -dy, -dx)
-        means.append(planes[name] / 2 + other / 2)
-    return np.stack(means[::-1], axis=1)
+    names = [f"{stem}.{face}" for face in DIRECTIONS]
+    sums = state.hidden[:, [state.plane_names.index(name) for name in names[::-1]]]
+    for axis, (name, (dy, dx)) in enumerate(zip(names, DIRECTIONS.values(), strict=True)):
+        own = sums[:, 1 - axis]
+        own += behind(name, axis) if behind else NumpyOps().shift(own, -dy, -dx)
+    return sums / 2
 
 
 def _mobile_mass(state: State) -> np.ndarray:
-    return np.maximum(readings.phase_mass(state, "powder", "liquid", "gas"), 1e-30)[:, None]
+    return readings.phase_mass(state, "powder", "liquid", "gas").clip(1e-30)[:, None]

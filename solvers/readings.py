@@ -33,7 +33,7 @@ def present(state: State) -> list[Material]:
 
 def phase_total(state: State, *phases: str) -> np.ndarray:
     """The quanta of all the mobile materials of these phases, as int64."""
-    total = np.zeros(state.shape, np.int64)
+    total = 0 * state.energy  # this and the next serve a state of tensors too
     for index, material in enumerate(state.channels):
         if material.phase in phases:
             total += state.amounts[:, index]
@@ -42,7 +42,11 @@ def phase_total(state: State, *phases: str) -> np.ndarray:
 
 def phase_mass(state: State, *phases: str) -> np.ndarray:
     """The kilograms of all the mobile materials of these phases."""
-    return sum((mass(state, x) for x in state.channels if x.phase in phases), np.zeros(state.shape))
+    total = 0.0 * state.energy
+    for index, material in enumerate(state.channels):
+        if material.phase in phases:
+            total += state.amounts[:, index] * material.quantum
+    return total
 
 
 def heat_capacity(state: State, weight: Callable[[Material], float] = lambda _: 1.0) -> np.ndarray:

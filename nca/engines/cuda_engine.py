@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_uint64, c_void_p
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from nca.engines.resident import ResidentEngine
 from nca.model import Model
 from nca.printers.cuda.program import MARKS, Program
 from nca.printers.shaders.buffers import numbers_of, plane_names, words_of
+from nca.printers.simulation import FIRST_CHANNEL
 from solvers.errors import Error
 from solvers.process import Physics
 from solvers.state import State
@@ -53,6 +55,19 @@ class CudaEngine(ResidentEngine):
 
     def wait(self) -> None:
         torch.cuda.current_stream(self._device).synchronize()
+
+    def tensors(self) -> State:
+        planes = [self._planes[side, i] for i, side in enumerate(self._sides[self._turn].tolist())]
+        words: Any = torch.stack(planes).unflatten(1, self._shape)
+        first = FIRST_CHANNEL + len(self.channels)
+        return replace(
+            self._no_cells,
+            solid=words[0],
+            solid_mass=words[1],
+            amounts=words[FIRST_CHANNEL:first].swapaxes(0, 1),
+            hidden=words[first:-2].swapaxes(0, 1),
+            energy=words[-1].long() << 32 | words[-2].long() & 0xFFFFFFFF,
+        )
 
     def _run(self, ticks: int) -> None:
         stream = torch.cuda.current_stream(self._device).cuda_stream

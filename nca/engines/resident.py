@@ -10,7 +10,7 @@ from nca.printers.simulation import Simulation
 from solvers.conversion.report import Report
 from solvers.engine import Holding
 from solvers.process import Physics
-from solvers.state import State, stack
+from solvers.state import State, Worlds, stack
 
 
 class ResidentEngine(Holding):
@@ -59,15 +59,15 @@ class ResidentEngine(Holding):
             self._state = state_of(self._words().reshape(-1, *self._shape), self._no_cells)
         return self._state
 
-    def read(self, ys: np.ndarray, xs: np.ndarray) -> State:
+    def read(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds = 0) -> State:
         if self._state is not None:
-            return self._state.at(ys, xs)
-        return state_of(self._gather(self._flat(ys, xs))[:, None, None], self._no_cells)
+            return self._state.at(ys, xs, worlds)
+        return state_of(self._gather(self._flat(ys, xs, worlds))[:, None, None], self._no_cells)
 
-    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
+    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State, worlds: Worlds = 0) -> None:
         if self._state is not None:
-            self._state.overwrite(ys, xs, cells)
-        self._scatter(self._flat(ys, xs), words_of(cells)[:, 0, 0])
+            self._state.overwrite(ys, xs, cells, worlds)
+        self._scatter(self._flat(ys, xs, worlds), words_of(cells)[:, 0, 0])
 
     def report(self, world: int = 0) -> Report | None:
         """What has converted in one world since this was last asked, if anything has."""
@@ -76,8 +76,8 @@ class ResidentEngine(Holding):
             self._enter(self._take_tally())
         return self._reports.pop(world, None)
 
-    def _flat(self, ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
-        return np.asarray(ys, np.int64) * self._shape[2] + xs
+    def _flat(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds) -> np.ndarray:
+        return (np.asarray(ys, np.int64) + worlds * self._shape[1]) * self._shape[2] + xs
 
     def _enter(self, tally: np.ndarray) -> None:
         counts, marks = tally[: self._counts].reshape(self._shape[0], -1), tally[self._counts :]

@@ -3,8 +3,10 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from types import FunctionType
+from typing import Any
 
 import numpy as np
 import torch
@@ -102,6 +104,20 @@ class TorchEngine(FlowEngine):
             self._state = self._state.with_fields(self.fields.mapped(lambda x: x.cpu().numpy()))
             self._stale = False
         return self._state
+
+    def tensors(self) -> State:
+        """The solids' numbers are the host's alone, so they are sent."""
+        fields, count = self.fields, len(self.fields.amounts)
+        planes: Any = torch.stack([self._terrain.mass, *fields.planes()[:-1]], 1)
+        solid: Any = torch.tensor(self._state.solid, device=self._device)
+        return replace(
+            self._state,
+            solid=solid,
+            solid_mass=planes[:, 0],
+            amounts=planes[:, 1 : 1 + count],
+            hidden=planes[:, 1 + count :],
+            energy=fields.energy,
+        )
 
     def candidates(self) -> np.ndarray:
         """The one thing that the host waits for, and only if the table has conversions."""

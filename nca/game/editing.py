@@ -1,7 +1,7 @@
 """The edits of `World`, which documents them. Each lands whole, or not at all."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -146,6 +146,27 @@ def solid_named(materials: Materials, name: str) -> Material:
     return material
 
 
+def edits_of(
+    kind: int, amounts: Any, quantum: float, material: Material | Selector | None, kelvins: Any
+) -> tuple[np.ndarray, list[Material]]:
+    """Rows for `cell_loops.run_edits` of so many kg or J, and the material that needs a channel."""
+    edits = np.zeros(len(amounts), cell_loops.EDIT)
+    edits["kind"], edits["sign"], edits["kelvin"] = kind, 1, kelvins
+    edits["whole"] = np.rint(np.divide(amounts, quantum)).clip(-ENDLESS, ENDLESS)
+    adds = kind == cell_loops.ADD and edits["whole"].any()
+    return edits, [material] if adds and isinstance(material, Material) else []
+
+
+def aim(
+    edits: np.ndarray, material: Material | Selector | None, channels: Sequence[Material]
+) -> None:
+    """Name the rows' material by its place among the channels."""
+    if isinstance(material, Selector):
+        edits["channel"], edits["carry"] = material.channel, cell_loops.HALF
+    elif material:
+        edits["channel"] = channels.index(material) if material in channels else ABSENT
+
+
 def _run(
     core: Core,
     kind: int,
@@ -156,18 +177,11 @@ def _run(
 ) -> Any:
     """A compiled edit of so many kg or J in each cell. A pump's outlets follow its inlets."""
     quantum, count = material.quantum if material else core.materials.joules, len(amounts)
-    edits = np.zeros(count, cell_loops.EDIT)
-    edits["kind"], edits["sign"], edits["kelvin"] = kind, 1, kelvins
+    edits, new = edits_of(kind, amounts, quantum, material, kelvins)
     edits["outlet"] = np.arange(count) + len(places.xs) - count
-    edits["whole"] = np.rint(np.divide(amounts, quantum)).clip(-ENDLESS, ENDLESS)
-    adds = kind == cell_loops.ADD and edits["whole"].any()
-    new = [material] if adds and isinstance(material, Material) else []
     if count:
         with core.opened(places.xs, places.ys, new) as (cells, channels, xs, ys):
-            if isinstance(material, Selector):
-                edits["channel"], edits["carry"] = material.channel, cell_loops.HALF
-            elif material:
-                edits["channel"] = channels.index(material) if material in channels else ABSENT
+            aim(edits, material, channels)
             cell_loops.run_edits(cells, core.tally(), edits, xs, ys, core.grid is not None)
     return places.shaped(counted(*edits["moved"].T) * quantum)
 

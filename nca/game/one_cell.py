@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from nca.game import build_loop, cell_loops, queries
+from nca.game.build_loop import ANY_REACH, BUILT, JOURNAL
 from nca.game.cell_loops import (
     ADD,
     ADD_HEAT,
@@ -63,9 +64,9 @@ def build(core: Core, x: Any, y: Any, material: Any, temperature: Any = ROOM_TEM
         return NotImplemented
     if core.inspector or (x, y) in core.last_records.doors:
         return NotImplemented
-    number = core.materials.number(material)
-    built = build_loop.build.code(cells, core.tally(), x, y, number, solid.full, temperature)
-    return None if built else NotImplemented
+    block = core.materials.number(material), solid.full, temperature
+    outcome = build_loop.build.code(cells, core.tally(), JOURNAL, x, y, *block, ANY_REACH)
+    return None if outcome == BUILT else NotImplemented
 
 
 def take(core: Core, x: Any, y: Any, kg: Any, material: Any = None) -> Any:

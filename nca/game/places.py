@@ -25,12 +25,12 @@ class Places(NamedTuple):
 
     def values(self, name: str, given: Any, low: float, high: float, unit: str = "") -> list[float]:
         """A number for each cell, from one for all or from an array."""
-        array = _array(name, given)
+        array = array_of(name, given)
         if array.ndim == 0:
             return [real_number(name, array.item(), low, high, unit)] * len(self.xs)
         if array.shape != self.shape:
             raise Error(f"{name} has shape {array.shape}, but the cells have {self.shape}")
-        return [real_number(name, x, low, high, unit) for x in array.ravel().tolist()]
+        return checked_numbers(name, array, low, high, unit).ravel().tolist()
 
     def shaped(self, results: Sequence[Any] | np.ndarray) -> Any:
         """A plain value for one cell, else an array laid out as the cells were."""
@@ -76,6 +76,18 @@ def rectangle_in(
     return slice(top, bottom, stride), slice(left, right, stride)
 
 
+def checked_numbers(
+    name: str, array: np.ndarray, low: float, high: float, unit: str = ""
+) -> np.ndarray:
+    """As doubles, if each is a number from `low` to `high`."""
+    if array.dtype.kind in "iuf":
+        numbers = array.astype(float)
+        if ((low <= numbers) & (numbers <= high)).all():
+            return numbers
+    each = [real_number(name, x, low, high, unit) for x in array.ravel().tolist()]
+    return np.reshape(each, array.shape)
+
+
 def checked_kelvin(given: Any) -> float:
     """One temperature, within the limits."""
     return real_number("temperature", given, units.MIN_TEMPERATURE, units.MAX_TEMPERATURE, "K")
@@ -113,7 +125,7 @@ def mask_in(shape: tuple[int, int], given: Any) -> np.ndarray | None:
     """What was given, if it is a table of bools."""
     match given:
         case [[bool(), *_], *_]:
-            given = _array("the mask", given)
+            given = array_of("the mask", given)
     if not (isinstance(given, np.ndarray) and given.dtype == bool):
         return None
     if given.shape != shape:
@@ -146,7 +158,7 @@ def unmasked(
 
 def _coordinates(name: str, given: Any) -> np.ndarray:
     """2.0 is as whole as 2."""
-    array = _array(name, given)
+    array = array_of(name, given)
     kind = array.dtype.kind
     if kind in "iu" or (kind == "f" and (np.isfinite(array) & (array == np.rint(array))).all()):
         return array
@@ -158,7 +170,8 @@ def _coordinates(name: str, given: Any) -> np.ndarray:
     raise Error(f"{name} must be a whole number on the map, or an array of them, not {what}")
 
 
-def _array(name: str, given: Any) -> np.ndarray:
+def array_of(name: str, given: Any) -> np.ndarray:
+    """Whatever numpy can make an array of."""
     try:
         return np.asarray(given)
     except (ValueError, TypeError):

@@ -9,7 +9,7 @@ from solvers.conversion.report import Report
 from solvers.conversion.scattered import Scattered, converted
 from solvers.engine import FlowEngine
 from solvers.in_place import Cells
-from solvers.state import State, stack
+from solvers.state import State, Worlds, stack
 
 # It hears of the candidates just before they convert.
 Listener = Callable[[FlowEngine, np.ndarray], None]
@@ -41,11 +41,14 @@ class Converting:
     def state(self) -> State:
         return self.inner.state()
 
-    def read(self, ys: np.ndarray, xs: np.ndarray) -> State:
-        return self.inner.read(ys, xs)
+    def read(self, ys: np.ndarray, xs: np.ndarray, worlds: Worlds = 0) -> State:
+        return self.inner.read(ys, xs, worlds)
 
-    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State) -> None:
-        self.inner.write(ys, xs, cells)
+    def write(self, ys: np.ndarray, xs: np.ndarray, cells: State, worlds: Worlds = 0) -> None:
+        self.inner.write(ys, xs, cells, worlds)
+
+    def tensors(self) -> State | None:
+        return self.inner.tensors()
 
     def cells(self) -> Cells | None:
         return self.inner.cells()

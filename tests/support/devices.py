@@ -1,8 +1,15 @@
 """What every device that runs printed kernels must do."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import nca
+from tests.support.batches import (
+    assert_equal_worlds,
+    assert_plays_as_its_worlds_do,
+    assert_reads_are_stacked,
+)
 from tests.support.exports import AWKWARD, checksum_after, kettle
 from tests.support.layouts import assert_balanced
 
@@ -62,3 +69,15 @@ def assert_a_batch_is_its_worlds(worlds):
         alone.step(8)
         assert together.checksum() == alone.checksum()
         assert together.ledger("phase_change") == alone.ledger("phase_change")
+    alone = [on_cpu(world) for world in batch]
+    assert_plays_as_its_worlds_do(batch, alone, 11, ("water", "steam"), ("ice", AWKWARD))
+    batch.reset([0, -1], worlds[1])
+    alone[0] = alone[-1] = on_cpu(worlds[1])
+    assert_equal_worlds(batch, alone)
+    assert_reads_are_stacked(batch, alone, tensor=True)
+
+
+def on_cpu(world):
+    snapshot = world.snapshot()
+    setup = replace(snapshot.setup, device="cpu", backend="fused")
+    return nca.World.from_snapshot(snapshot._replace(setup=setup))

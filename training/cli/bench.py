@@ -29,6 +29,9 @@ def command(
     time_exports: Annotated[
         bool, Option("--export", help="Time the C export and the shaders instead.  [side: 512]")
     ] = False,
+    time_agent: Annotated[
+        bool, Option("--agent", help="Time a --batch's edits and reads instead.  [side: 32]")
+    ] = False,
     build_kernels: Annotated[
         bool, Option("--kernels", help="Build the CUDA kernels instead, and show their limits.")
     ] = False,
@@ -46,7 +49,7 @@ def command(
     from solvers.errors import Error, whole_number
     from solvers.fused.engine import default_threads
     from solvers.kinds import checked_kind
-    from training.bench import collapse, engines, exports, finer, game, kernels, scale
+    from training.bench import batches, collapse, engines, exports, finer, game, kernels, scale
     from training.bench.common import Request
     from training.scenes import MIN_SIZE
 
@@ -55,21 +58,21 @@ def command(
     modes = {scale: time_scale, game: time_game, collapse: time_collapse, exports: time_exports}
     modes[kernels] = build_kernels
     physics = checked_kind(flags).physics
-    modes[finer] = physics != "classic" and not time_game
+    modes[finer] = physics != "classic" and not (time_game or time_agent)
     if out and not (modes[finer] and out.suffix.lower() == ".png" and out.parent.is_dir()):
         raise Error(
             "--out takes a .png in a folder that exists, and needs --physics inertial or top_down"
         )
     chosen = [module for module, asked in modes.items() if asked]
-    if len(chosen) > (batch == 1 and flags.get("device", "cpu") == "cpu"):
+    if len(chosen) > (batch == 1 and flags.get("device", "cpu") == "cpu" and not time_agent):
         raise Error(
             "--scale, --game, --collapse, --export, --kernels, --physics each take one world on "
-            "the cpu: give one, with no --batch"
+            "the cpu: give one, with no --batch or --agent"
         )
     shared = options.among({"threads": default_threads()} | flags, *options.OF_ENGINE)
     shared |= {"batch": batch, "physics": physics}
     request = Request(sizes or [], track, options.scene_options(flags), **shared)
-    report = (chosen[0] if chosen else engines).measure(request)
+    report = (chosen[0] if chosen else batches if time_agent else engines).measure(request)
     if out:
         finer.plot(report.rows, out)
     if as_json:
