@@ -1,10 +1,10 @@
-"""Write a world's physics as code for a game: C, compute shaders, or the network as ONNX."""
+"""Write a world's physics as code for a game: C, C#, JavaScript, compute shaders, or ONNX."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from nca.export import c
+from nca.export import c, csharp, js
 from nca.export.c.save import packed
 from nca.export.text import Files, Vectors
 from nca.game.core import Snapshot
@@ -18,7 +18,8 @@ from solvers.units import MAX_CHANNELS
 
 __all__ = ["TARGETS", "c_save", "export"]
 
-TARGETS = ("c", "wgsl", "glsl", "hlsl", "onnx")
+_OVER_C = {"c": c.files, "csharp": csharp.files, "js": js.files}
+TARGETS = (*_OVER_C, "wgsl", "glsl", "hlsl", "onnx")
 _EVERY = "all"  # in `carry`: each mobile material in the table, rubble aside
 _FEW = 20  # mobile materials: C carries a table of up to so many whole, unless told otherwise
 
@@ -54,8 +55,8 @@ def export(
         count = len(simulation.channels)
         raise Error(f"an export may carry {MAX_CHANNELS} mobile materials, not {count}")
     vectors = Vectors.of(start, ticks, progress)
-    if name == "c":
-        files = c.files(simulation, start, vectors)
+    if name in _OVER_C:
+        files = _OVER_C[name](simulation, start, vectors)
     else:
         from nca.export import gpu
 
@@ -90,7 +91,7 @@ def _exportable(world: World) -> Snapshot:
 def _carried(table: Materials, carry: Iterable[str] | None, target: str) -> list[Material]:
     mobile = [m for m in table.values() if m.phase != "solid" and m.name in table.rows]
     if carry is None:
-        return mobile if target == "c" and len(mobile) <= _FEW else []
+        return mobile if target in _OVER_C and len(mobile) <= _FEW else []
     if not isinstance(carry, Iterable):
         raise Error(f"carry must be a list of names, not {carry!r}")
     found: list[Material] = []
@@ -114,10 +115,13 @@ def _checked_folder(folder: PathLike) -> Path:
 def _written(out: Path, files: Files) -> list[Path]:
     """Nothing is written until all is ready, and other files in the folder stay."""
     try:
-        out.mkdir(parents=True, exist_ok=True)
+        for folder in {(out / name).parent for name in files}:
+            folder.mkdir(parents=True, exist_ok=True)
     except (OSError, ValueError) as error:
         raise Error(f"cannot make {out}: {getattr(error, 'strerror', error)}") from None
     for name, content in files.items():
         with replacing(out / name) as file:
             file.write(content.encode() if isinstance(content, str) else content)
+        if name.endswith(".sh"):
+            (out / name).chmod(0o755)
     return [out / name for name in files]

@@ -1,8 +1,6 @@
 """The shaders give Python's bits: in each language, as a page, and as `device="wgpu"`."""
 
 import json
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +15,7 @@ from nca.printers.shaders import languages
 from nca.printers.shaders.program import Program
 from nca.printers.simulation import Simulation
 from solvers.files import canonical
+from tests.support.browser import chromium
 from tests.support.devices import (
     assert_a_batch_is_its_worlds,
     assert_follows_the_cpu,
@@ -227,17 +226,9 @@ def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
 
 @slow
 def test_the_page_passes_its_self_test_in_chromium(tmp_path):
-    browser = shutil.which("chromium") or shutil.which("google-chrome")
-    if not browser:
-        pytest.skip("there is no Chromium")
+    browser = [*chromium(tmp_path / "profile"), "--enable-unsafe-webgpu", "--enable-logging=stderr"]
     export(kettle(), "wgsl", tmp_path, ticks=20)
-    flags = [
-        *("--headless", "--enable-unsafe-webgpu", "--enable-logging=stderr", "--no-first-run"),
-        *("--disable-quic", "--disable-background-networking", "--disable-component-update"),
-        *("--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"),
-        *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-    ]
-    command = ["timeout", "300", browser, *flags, f"{(tmp_path / 'index.html').as_uri()}#selftest"]
+    command = ["timeout", "300", *browser, f"{(tmp_path / 'index.html').as_uri()}#selftest"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         said = next((line for line in process.stderr if "CONSOLE" in line), "nothing")
         process.terminate()

@@ -1,0 +1,3 @@
+export { NcaError, useWasm } from "./native.js";
+export { Parcel } from "./parcel.js";
+export { World } from "./world.js";
