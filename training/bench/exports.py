@@ -11,13 +11,15 @@ import numpy as np
 from nca import Error, World
 from nca.engines import WGPU, Setup
 from nca.engines.wgpu_engine import WgpuEngine, usable_device
-from nca.export import c, c_save
+from nca.export import c, c_save, export, tools
 from nca.export.c.native import FASTEST, NativeWorld, built, compiler
 from nca.printers.simulation import Simulation
 from training.bench import common
 from training.bench.common import START_TICKS, Report, Request, Row
+from training.bench.node import in_node
 
 SOFTWARE = "That adapter is a software driver: its time is the CPU's, and says nothing of a GPU's."
+_AGAINST_C = "At {size}², JavaScript takes {over_c:.2f}× the time of the same code as native C."
 _SIZES = (512,)
 _TURNS = range(10)  # the first warms up
 _SOFTWARE_SIDE = 128  # a software driver takes a second for a tick of 512²
@@ -34,10 +36,14 @@ _COLUMNS = {
 
 
 def measure(request: Request) -> Report:
-    """The C export and the shaders. What cannot run here is left out, with a note."""
+    """The C export, JavaScript and the shaders. What cannot run here is left out, with a note."""
     request = request._replace(threads=1, model=Setup.checked(model=request.model).model)
     jobs: list[Callable] = [partial(_time_c, x) for x in ("nca", "compiled") if compiler()]
     notes = [] if jobs else ["C was left out: there is no compiler in CC, and no cc."]
+    if missing := tools.to_install(tools.C_COMPILER, *tools.NEEDED["js"]):
+        notes.append(f"JavaScript was left out: install {missing}.")
+    else:
+        jobs.append(_time_js)
     try:
         notes += [SOFTWARE] * on_software()
         jobs.append(_time_shaders)
@@ -45,6 +51,7 @@ def measure(request: Request) -> Report:
         notes.append(f"The shaders were left out: {error}.")
     runs = request.track("exports", list(product(request.sizes or _SIZES, jobs)))
     rows = [row for size, job in runs for row in job(request, size)]
+    notes += [_AGAINST_C.format(**row) for row in rows if "over_c" in row]
     title = "ns are per cell and tick; C and numba have one thread each"
     return Report(title, _COLUMNS, rows, {"notes": notes}, notes)
 
@@ -69,6 +76,16 @@ def _time_c(engine: str, request: Request, size: int) -> Iterator[Row]:
     for scene, world in worlds.items():
         native, target = NativeWorld(library, c_save(world)), f"c {' '.join(FASTEST)}"
         yield _race(scene, world, target, native.step, native.checksum, common.ticks_for(size**2))
+
+
+def _time_js(request: Request, size: int) -> Iterator[Row]:
+    """On a busy world, as a user exports and builds it, and in turns with its own C."""
+    world, ticks = _started(request, "nca", "busy", size), common.ticks_for(size**2)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        export(world, "js", folder, ticks=0)
+        native = NativeWorld(built(Path(folder, "c")), c_save(world))
+        with in_node(Path(folder)) as node:
+            yield _race("busy", world, "js in Node", node.step, node.checksum, ticks, native)
 
 
 def _time_shaders(request: Request, size: int) -> Iterator[Row]:
@@ -99,13 +116,15 @@ def _race(
     step: Callable[[int], None],
     checksum: Callable[[], str],
     ticks: int,
+    native: NativeWorld | None = None,
 ) -> Row:
     """The baseline is the bare engine, without what `World` does around a tick."""
     size, baseline = world.shape[0], world.setup.start(world.state())
-    times = common.in_turns([lambda: step(ticks), lambda: baseline.step(ticks)], _TURNS)[:, 1:, 0]
+    steps = [step, baseline.step, *([native.step] if native else [])]
+    times = common.in_turns([partial(each, ticks) for each in steps], _TURNS)[:, 1:, 0]
     if checksum() != World(baseline.state(), world.setup).checksum():
         raise Error(f"{target} does not give Python's checksum on the {scene} world")
-    own, numba = (1e9 * np.median(times, 1) / ticks / size**2).tolist()
+    own, numba = (1e9 * np.median(times[:2], 1) / ticks / size**2).tolist()
     return {
         "scene": scene,
         "size": size,
@@ -115,4 +134,5 @@ def _race(
         "nanoseconds": own,  # for each cell and tick
         "numba_nanoseconds": numba,
         "speed_up": float(np.median(times[1] / times[0])),
+        **({"over_c": float(np.median(times[0] / times[2]))} if native else {}),
     }

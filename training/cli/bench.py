@@ -27,7 +27,7 @@ def command(
         bool, Option("--collapse", help="Time what collapse adds to a tick instead.  [side: 1024]")
     ] = False,
     time_exports: Annotated[
-        bool, Option("--export", help="Time the C export and the shaders instead.  [side: 512]")
+        bool, Option("--export", help="Time C, JavaScript and the shaders instead.  [side: 512]")
     ] = False,
     time_agent: Annotated[
         bool, Option("--agent", help="Time a --batch's edits and reads instead.  [side: 32]")

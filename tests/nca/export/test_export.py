@@ -100,7 +100,7 @@ def test_the_benchmark_times_every_export_that_can_run_here(capsys, monkeypatch)
     timed = {(x["scene"], x["engine"], x["target"].split()[0]) for x in report["results"]}
     assert timed >= {(scene, x, "c") for scene in ("busy", "at rest") for x in ("nca", "compiled")}
     assert all(x["speed_up"] > 0 for x in report["results"])
-    assert len(timed) == 5 or "left out" in report["notes"][0]
+    assert len(timed) + sum("left out" in note for note in report["notes"]) == 6
 
 
 @pytest.mark.parametrize("command", ["export --target onnx --out out --map", "strips"])
