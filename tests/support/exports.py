@@ -16,6 +16,9 @@ from tests.support.layouts import FIXTURES, random_map, world_of
 
 needs_compiler = pytest.mark.skipif(compiler() is None, reason="there is no C compiler")
 
+SANITIZED = ("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
+SMALL_MAP = "#....._\n#~~~~~*\n#~~~~~#\n#####*#\n"
+
 # Each would end a string, a comment, a script or a template if it were pasted in as it is.
 AWKWARD = "a\"\\*/??/'</script><img/src=x/onerror=alert(1)>$x{0}%s\x00é水"
 
@@ -58,6 +61,29 @@ def kettle(engine="nca", **options):
     grid = random_map(random, 19, 35, "#*~~__")
     kelvin = random.choice([250, 300, 420], grid.shape)
     return world_of(grid, engine, temperature=kelvin, materials=table, **options)
+
+
+def few_materials():
+    """A table that every physics can run, and that compiles quickly."""
+    rows = shipped_materials().rows
+    wall = {**rows["copper"], "symbol": "#"}
+    return nca.Materials({"wall": wall, **{x: rows[x] for x in ("ice", "water", "steam", "air")}})
+
+
+def furnished(physics, **options):
+    """A small world that has something in each part of a save."""
+    world = nca.World.from_text(SMALL_MAP, physics=physics, materials=few_materials(), **options)
+    world.add_door(0, 1)
+    world.add_door(1, 2, "ice").open()
+    world.add_source(2, 0, "steam", 0.3, 500)
+    world.add_pump((3, 2), (3, 0), "liquid", 40)
+    world.add_drain(4, 0, "gas", 0.1)
+    world.add_heater(6, 1, 1e8)
+    world.set_edge("top", "air", wind=3 * (physics == "inertial"))
+    world.watch(6, 1, "temperature", above=world.cell(6, 1).temperature + 1)
+    world.watch(3, 0, "water", above=1)
+    world.step(2)
+    return world
 
 
 def own_rule(model=FIXTURES / "rule_model_v1.npz", **options):

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from ctypes import CDLL
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -20,6 +21,7 @@ from training.bench.node import in_node
 
 SOFTWARE = "That adapter is a software driver: its time is the CPU's, and says nothing of a GPU's."
 _AGAINST_C = "At {size}², JavaScript takes {over_c:.2f}× the time of the same code as native C."
+_SCALING = "At {size}², two threads run C's {engine} {scaling:.2f}× as fast as one."
 _SIZES = (512,)
 _TURNS = range(10)  # the first warms up
 _SOFTWARE_SIDE = 128  # a software driver takes a second for a tick of 512²
@@ -37,7 +39,8 @@ _COLUMNS = {
 
 def measure(request: Request) -> Report:
     """The C export, JavaScript and the shaders. What cannot run here is left out, with a note."""
-    request = request._replace(threads=1, model=Setup.checked(model=request.model).model)
+    model = Setup.checked(model=request.model, physics=request.physics).model
+    request = request._replace(threads=1, model=model)
     jobs: list[Callable] = [partial(_time_c, x) for x in ("nca", "compiled") if compiler()]
     notes = [] if jobs else ["C was left out: there is no compiler in CC, and no cc."]
     if missing := tools.to_install(tools.C_COMPILER, *tools.NEEDED["js"]):
@@ -51,6 +54,7 @@ def measure(request: Request) -> Report:
         notes.append(f"The shaders were left out: {error}.")
     runs = request.track("exports", list(product(request.sizes or _SIZES, jobs)))
     rows = [row for size, job in runs for row in job(request, size)]
+    notes += [_SCALING.format(**row) for row in rows if "scaling" in row]
     notes += [_AGAINST_C.format(**row) for row in rows if "over_c" in row]
     title = "ns are per cell and tick; C and numba have one thread each"
     return Report(title, _COLUMNS, rows, {"notes": notes}, notes)
@@ -62,20 +66,32 @@ def on_software() -> bool:
 
 
 def _time_c(engine: str, request: Request, size: int) -> Iterator[Row]:
-    """Busy and at rest. One build serves both scenes."""
-    worlds = {scene: _started(request, engine, scene, size) for scene in START_TICKS}
+    """Busy and, in the classic physics, at rest. One build serves both scenes."""
+    scenes = START_TICKS if request.physics == "classic" else ["busy"]
+    worlds = {scene: _started(request, engine, scene, size) for scene in scenes}
     busy = worlds["busy"].state()
     setup = worlds["busy"].setup
-    simulation = Simulation.of(
-        setup.automaton(), setup.integer_model, busy, worlds["at rest"].state().channels
-    )
+    carried = [channel for world in worlds.values() for channel in world.state().channels]
+    simulation = Simulation.of(setup.automaton(), setup.integer_model, busy, carried)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for name, text in c.library(simulation, busy.channels).items():
             Path(folder, name).write_text(text, encoding="utf-8")
         library = built(Path(folder))
     for scene, world in worlds.items():
         native, target = NativeWorld(library, c_save(world)), f"c {' '.join(FASTEST)}"
-        yield _race(scene, world, target, native.step, native.checksum, common.ticks_for(size**2))
+        row = _race(scene, world, target, native.step, native.checksum, common.ticks_for(size**2))
+        yield row | ({"scaling": _scaling(library, world)} if scene == "busy" else {})
+
+
+def _scaling(library: CDLL, world: World) -> float:
+    """How many times as fast two threads are as one."""
+    one, two = (NativeWorld(library, c_save(world)) for _ in range(2))
+    two.use_threads(2)
+    ticks = common.ticks_for(world.shape[0] ** 2)
+    times = common.in_turns([partial(x.step, ticks) for x in (one, two)], _TURNS)[:, 1:, 0]
+    if one.checksum() != two.checksum():
+        raise Error("two threads do not give the checksum of one")
+    return float(np.median(times[0] / times[1]))
 
 
 def _time_js(request: Request, size: int) -> Iterator[Row]:
@@ -104,7 +120,8 @@ def _time_shaders(request: Request, size: int) -> Iterator[Row]:
 
 
 def _started(request: Request, engine: str, scene: str, size: int) -> World:
-    world = World(common.scene_for(scene, size, **request.world), request.setup(engine))
+    setup = request.setup(engine, physics=request.physics)
+    world = World(common.scene_for(scene, size, **request.world), setup)
     world.step(START_TICKS[scene])
     return world
 

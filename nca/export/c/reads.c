@@ -6,6 +6,7 @@ nca_status nca_cell(const nca_world *w, int x, int y, nca_parcel *all) {
 }
 
 void nca_totals(const nca_world *w, nca_total *totals) {
+    if (!totals) return;
     memset(totals, 0, (NCA_MATERIALS + 1) * sizeof *totals);
     for (int y = 0; y < w->height; y++) {
         for (int x = 0; x < w->width; x++) {
@@ -20,6 +21,7 @@ void nca_totals(const nca_world *w, nca_total *totals) {
 }
 
 void nca_ledger(const nca_world *w, nca_cause cause, nca_total *net) {
+    if (!net) return;
     memset(net, 0, (NCA_MATERIALS + 1) * sizeof *net);
     for (int own = 0; own < NCA_BY_ANYTHING; own++)
         for (int m = 0; (cause == NCA_BY_ANYTHING || own == (int)cause) && m <= NCA_ENERGY; m++)

@@ -88,17 +88,19 @@ static int all_wait_for(const tile *t, int count, int job) {
 }
 
 /* Each window computes a halo again, so each grows as far as it can: to the right, then down. With
-   threads, none takes more than half of one thread's share of what is left, so all end together. */
+   threads, each takes three quarters of one thread's share of what is left, so all end together. */
 static void plan_tasks(nca_world *w) {
     const int columns = w->tile_columns, count = w->tile_rows * columns;
     int waiting = 0;
     for (int i = 0; i < count; i++) waiting += w->tiles[i].job != 0;
+    const int smallest = larger(waiting / (16 * w->threads), 4);
     w->task_count = 0;
     for (int first = 0; waiting; first++) {
         const int job = w->tiles[first].job;
         if (!job) continue;
         const int widest = smaller(columns - first % columns, WINDOW_WIDTH / TILE_WIDTH);
-        int across = 1, share = w->threads > 1 ? larger(waiting / (2 * w->threads), 4) : count;
+        int across = 1;
+        int share = w->threads > 1 ? larger(3 * waiting / (4 * w->threads), smallest) : count;
         while (across < widest && w->tiles[first + across].job == job) across++;
         task own = {first, first, job};
         for (int i = first; share > 0 && i < count && all_wait_for(w->tiles + i, across, job);

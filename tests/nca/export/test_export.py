@@ -100,6 +100,7 @@ def test_the_benchmark_times_every_export_that_can_run_here(capsys, monkeypatch)
     timed = {(x["scene"], x["engine"], x["target"].split()[0]) for x in report["results"]}
     assert timed >= {(scene, x, "c") for scene in ("busy", "at rest") for x in ("nca", "compiled")}
     assert all(x["speed_up"] > 0 for x in report["results"])
+    assert sum("two threads" in note for note in report["notes"]) == 2
     assert len(timed) + sum("left out" in note for note in report["notes"]) == 6
 
 

@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
-from ctypes import byref, c_double, c_int, c_int64, c_void_p, create_string_buffer
+from ctypes import byref, c_int, c_void_p
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -14,12 +15,33 @@ import pytest
 import nca
 from nca.c_saves.format import sealed
 from nca.export import c_save, export
-from nca.export.c.native import FASTEST, NativeWorld, Total, built, compiler
-from nca.game.ledger import CAUSES
+from nca.export.c.native import FASTEST, JobRunner, NativeWorld, Total, built, compiler
+from nca.game.ledger import CAUSES, MAX_EVENTS
 from nca.maps import scenes
 from solvers.files import canonical
+from tests.support.c_play import (
+    ANY_GAS,
+    BAD_MAP,
+    BAD_MATERIAL,
+    BAD_NUMBER,
+    DEPTH,
+    EVENT,
+    HEIGHT,
+    NOT_CARRIED,
+    NOT_FOUND,
+    OK,
+    OTHER_PHYSICS,
+    OUTSIDE,
+    TEMPERATURE,
+    WIDTH,
+    Play,
+    assert_same,
+    changed_tiles,
+    saved,
+)
 from tests.support.exports import (
     AWKWARD,
+    SANITIZED,
     checksum_after,
     hot_noise,
     kettle,
@@ -43,9 +65,6 @@ from training.cli import main
 pytestmark = needs_compiler
 
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
-SANITIZED = ("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
-OK, OUTSIDE, BAD_NUMBER, BAD_MATERIAL, NOT_CARRIED = 0, 2, 3, 4, 5
-BAD_MAP, NONE, ANY_GAS, ANY_LIQUID = 9, -1, -2, -3
 
 
 @pytest.fixture(autouse=True)
@@ -73,20 +92,6 @@ def library(tmp_path_factory):
     return library_for(world, tmp_path_factory.mktemp("c"), carry=[*MOBILE, "oxygen", "hydrogen"])
 
 
-def saved(native):
-    space = create_string_buffer(native.save(None, 0))
-    native.save(space, len(space))
-    return space.raw
-
-
-def assert_same(native, world, ticks):
-    """A save holds the cells, the fixtures and the whole ledger."""
-    native.step(ticks)
-    world.step(ticks)
-    assert native.checksum() == world.checksum()
-    assert saved(native) == c_save(world)
-
-
 def test_the_command_writes_a_self_test_that_prints_the_checksum_of_nca_run(tmp_path, capsys):
     level, out = tmp_path / "level.txt", tmp_path / "game" / "physics"
     level.write_text("~~~..L\n~#~..*\n..#~~~\n")
@@ -94,7 +99,10 @@ def test_the_command_writes_a_self_test_that_prints_the_checksum_of_nca_run(tmp_
     checksum = json.loads(capsys.readouterr().out)["checksum"]
     options = ["--out", str(out), "--map", str(level), "--carry", "air", "--ticks", "40"]
     assert main(["export", "--target", "C", *options]) == 0
-    assert self_test(out, "-O2", "-std=c99", *STRICT) == checksum
+    settings = os.environ | {"CFLAGS": " ".join(["-O2", "-std=c99", *STRICT])}
+    assert (
+        subprocess.check_output([out / "selftest.sh"], env=settings, text=True) == f"{checksum}\n"
+    )
     assert (
         checksum in (out / "README.md").read_text()
         and checksum in (out / "vectors.json").read_text()
@@ -185,119 +193,19 @@ def test_tiles_sleep_and_wake_when_a_flood_or_an_edit_reaches_them(library):
     assert native.awake_tiles() == 0
 
 
-def play(library, seed, moves, **options):
-    """The same random calls on both sides must fail alike, and return and leave the same."""
-    random = np.random.default_rng(seed)
-    world = hot_noise(seed, height=9, width=12, **options)
+def play(library, folder, seed, moves, **options):
+    world = hot_noise(seed, height=HEIGHT, width=WIDTH, **options)
     world = world if seed % 2 else world_of(canvas(40, 40, "~"), "nca", **options)
-    native, names = NativeWorld(library, c_save(world)), list(world.materials)
-    number, pocket, refused = c_double(), nca.Parcel(), 0
-    parcel = (c_int64 * (len(names) + 1))()
-
-    def pick(*choices):
-        return choices[random.integers(len(choices))]
-
-    def received():
-        quanta = dict(zip(world.materials.values(), parcel, strict=False))
-        return nca.Parcel(quanta, parcel[-1])
-
-    for _ in range(moves):
-        x, y, u, v = random.integers(0, [12, 9, 12, 9]).tolist()
-        name, solid = (
-            pick(*MOBILE, "lava", "steam"),
-            pick("granite", "ice", "airflow_tile", "mesh_tile"),
-        )
-        m, s = names.index(name), names.index(solid)
-        name, m = pick(*[(name, m)] * 3, ("gas", ANY_GAS), ("liquid", ANY_LIQUID))
-        kg, kelvin = pick(0, 1e-5, 0.7, 300.3, 1e9, 1e30), pick(1, 250.5, 400, 6000)
-        joules, is_open = pick(-1e20, -50.1, 1e4, 1e20), pick(True, False)
-        door = pick((x, y), *((d.x, d.y) for d in world.doors()))
-        flow = pick(99, *(source.number for source in world.sources()))
-        side, pascals = pick(0, 1, 2, 3), (c_double * len(names))()
-        pascals[names.index("steam")] = kg
-        parcel[:] = [
-            *(pocket.quanta.get(material, 0) for material in world.materials.values()),
-            pocket.energy,
-        ]
-        sides = ("top", "bottom", "left", "right")
-        call, ours, theirs, *own_name = pick(
-            ("dig", (x, y), (x, y, parcel)),
-            ("build", (x, y, solid, kelvin), (x, y, s, kelvin)),
-            ("build", (u, v, solid, kelvin), (u, v, s, kelvin)),
-            ("take", (x, y, kg), (x, y, kg, NONE, parcel)),
-            ("take", (x, y, kg, name), (x, y, kg, m, parcel)),
-            ("put", (x, y, pocket), (x, y, parcel, parcel)),
-            ("add", (x, y, name, kg, kelvin), (x, y, m, kg, kelvin, byref(number))),
-            ("remove", (x, y, name, kg), (x, y, m, kg, byref(number))),
-            ("pump", ((x, y), (u, v), name, kg), (x, y, u, v, m, kg, byref(number))),
-            ("add_heat", (x, y, joules), (x, y, joules, byref(number))),
-            ("add_door", (x, y), (x, y, NONE)),
-            ("add_door", (x, y, solid), (x, y, s)),
-            *[("set_door", (*door, is_open), (*door, is_open))] * 3,
-            ("add_source", (x, y, name, kg, kelvin), (x, y, m, kg, kelvin, None)),
-            ("add_drain", (x, y, name, kg), (x, y, m, kg, None)),
-            ("add_pump", ((x, y), (u, v), name, kg), (x, y, u, v, m, kg, None)),
-            ("add_heater", (x, y, joules), (x, y, joules, None)),
-            ("set_rate", (flow, joules), (flow, joules)),
-            ("remove_source", (flow,), (flow,)),
-            (
-                "set_edge",
-                (sides[side], {"steam": kg}, kelvin),
-                (side, pascals, kelvin),
-                "open_edge",
-            ),
-            ("set_edge", (sides[side], "wall"), (side,), "close_edge"),
-        )
-        status = getattr(native, own_name[0] if own_name else call)(*theirs)
-        try:
-            result = getattr(world, call)(*ours)
-        except nca.Error:
-            assert status != OK, (call, ours)
-            refused += 1
-        else:
-            assert status == OK, (call, ours)
-            if isinstance(result, nca.Parcel):
-                assert received() == result
-                pocket = result if call == "put" else pocket + result
-            elif isinstance(result, float):
-                assert number.value == result
-            if options and own_name == ["open_edge"] and native.set_wind(side, kelvin / 300) == OK:
-                world.set_edge(*ours, wind=kelvin / 300)
-        assert_same(native, world, int(random.random() < 0.1))
-        if random.random() < 0.05:
-            native = NativeWorld(library, saved(native))
-    assert 0 < refused < moves / 2
-    return native, world
+    (game := Play(library, world, seed)).run(moves, folder)
+    return game
 
 
 @pytest.mark.parametrize(
     "seed", [0, 1, 3, *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 40))]
 )
-def test_random_play_gives_the_same_cells_books_and_reads(library, seed):
-    native, world = play(library, seed, 250)
-    names, (height, width) = list(world.materials), world.shape
-
-    def read(call, *more):
-        return np.array([[call(x, y, *more) for x in range(width)] for y in range(height)])
-
-    assert read(native.temperature) == pytest.approx(world.temperature(), rel=1e-12)
-    assert read(native.pressure) == pytest.approx(world.pressure(), rel=1e-12)
-    assert np.array_equal(read(native.mass, names.index("water")), world.mass("water"))
-    assert np.array_equal(read(native.solid) != NONE, world.solid())
-    assert np.array_equal(np.array([*names, "vacuum"])[read(native.material_at)], world.material())
-    assert np.sum(read(native.door) == 1) == sum(door.is_open for door in world.doors())
-    for source in world.sources():
-        assert native.source_total(source.number, byref(moved := c_double())) == OK
-        assert moved.value == pytest.approx(source.total, rel=1e-12)
-    for call, arguments, right in (
-        (native.totals, (), world.totals()),
-        (native.ledger, (len(CAUSES),), world.ledger()),
-        (native.ledger, (CAUSES.index("dig"),), world.ledger("dig")),
-    ):
-        call(*arguments, totals := (Total * (len(names) + 1))())
-        assert [(x.high << 64) + x.low for x in totals] == [
-            right.get(x, 0) for x in (*names, "energy")
-        ]
+def test_random_play_gives_the_same_cells_books_and_reads(library, tmp_path, seed):
+    game = play(library, tmp_path, seed, 250)
+    assert len(game.succeeded) >= 22
 
 
 @pytest.mark.ci
@@ -314,7 +222,64 @@ def test_a_physics_with_momentum_starts_and_plays_as_in_python(tmp_path, lanes, 
         assert library.nca_from_text(text.encode(), len(text), byref(native.handle)) == OK
         assert_same(native, world, 0)
         assert_same(native, world, 2)
-    play(library, 1, 200, **options)
+    game = play(library, tmp_path, 1 if "native" in lanes else 3, 300, **options)
+    assert {"push", "push_cells"} <= game.succeeded and game.raised
+    assert ("raise_ground_cells" in game.succeeded) == (physics == "top_down")
+
+
+def test_jobs_in_any_order_give_the_bits_of_one_thread(library):
+    world, shared = hot_noise(0, height=70, width=100), []
+    alone, native, pooled = (NativeWorld(library, c_save(world)) for _ in range(3))
+
+    @JobRunner
+    def backward(_, handle, count):
+        shared.append(count)
+        for index in reversed(range(count)):
+            library.nca_run_job(handle, index)
+
+    assert native.set_threads(3, backward, None) == OK
+    pooled.use_threads(2)
+    for own in alone, native, pooled:
+        own.step(3)
+    assert saved(alone) == saved(native) == saved(pooled) != c_save(world)
+    assert len(shared) >= 6 and max(shared) == 3  # for the flows, and for the conversions
+
+
+def test_a_rectangle_is_read_into_its_place_in_a_larger_buffer_either_way_up(library):
+    world = hot_noise(2, height=20, width=40)
+    native, right = NativeWorld(library, c_save(world)), world.temperature()[3:8, 30:37]
+    floats, pixels = np.zeros((9, 11), np.float32), np.zeros((9, 11, 4), np.uint8)
+    assert native.read_floats(30, 3, 7, 5, TEMPERATURE, floats[2:, 1:].ctypes, 11) == OK
+    assert floats == pytest.approx(np.pad(right, ((2, 2), (1, 3))))
+    native.paint((whole := np.zeros((20, 40, 4), np.uint8)).ctypes)
+    assert native.paint_rectangle(30, 3, 7, 5, pixels[4:].ctypes, -11) == OK
+    assert np.array_equal(pixels, np.pad(whole[7:2:-1, 30:37], ((0, 4), (0, 4), (0, 0))))
+
+
+def test_changed_tiles_that_do_not_fit_wait_for_the_next_call(library):
+    world = world_of(canvas(40, 70, "#"), "nca")
+    native = NativeWorld(library, c_save(world))
+    calls = [changed_tiles(native, capacity=4) for _ in range(4)]
+    assert [*map(len, calls)] == [4, 4, 1, 0] and [*chain(*calls)] == world.changed_tiles()
+    native.dig(69, 39, None)
+    native.add_heat(40, 5, 1e8, None)
+    assert changed_tiles(native) == [(64, 32, 6, 8)]
+    assert changed_tiles(native, kelvin=1) == [(32, 0, 32, 16)]
+
+
+def test_only_the_newest_events_are_kept(library):
+    native = NativeWorld(library, c_save(nca.World.from_text("#")))
+    for _ in range(watches := 1001):
+        native.watch(0, 0, TEMPERATURE, True, 300, None)
+    for joules in [1e8, -1e8] * (MAX_EVENTS // 1000):
+        native.add_heat(0, 0, joules, None)
+        native.step(1)
+    native, events = NativeWorld(library, saved(native)), np.zeros(MAX_EVENTS + 1, EVENT)
+    assert native.events(events.ctypes, 7) == 7
+    assert native.events(events[7:].ctypes, MAX_EVENTS) == MAX_EVENTS - 7
+    numbers = np.arange(watches * MAX_EVENTS // 1000)[-MAX_EVENTS:]
+    assert np.array_equal(events["where"][:-1, 0], numbers % watches + 1)
+    assert np.array_equal(events["tick"][:-1], numbers // watches * 2 + 1)
 
 
 def test_building_where_water_has_nowhere_to_go_changes_nothing(library):
@@ -334,6 +299,19 @@ def test_bad_calls_are_refused_and_change_nothing(library):
     assert native.add(0, 0, water, 1, 6001, None) == native.put(0, 0, None, None) == BAD_NUMBER
     assert native.add(0, 0, granite, 1, 300, None) == native.build(0, 0, 999, 300) == BAD_MATERIAL
     assert native.add_source(0, 0, methane, 1, 300, byref(c_int())) == NOT_CARRIED
+    assert native.add_source(0, 0, ANY_GAS, 1, 300, None) == BAD_MATERIAL
+    assert native.push(0, 0, 1, 1) == native.raise_ground(0, 0, 1) == OTHER_PHYSICS
+    cells, values = np.array([0, 0, 2, 0], np.int32).ctypes, np.zeros(4).ctypes
+    assert native.dig_cells(cells, 2, None) == native.read(1, 0, 2, 1, water, values, 2) == OUTSIDE
+    assert native.dig_cells(None, 1, None) == native.dig_cells(cells, -1, None) == BAD_NUMBER
+    assert native.read(0, 0, 2, 1, water, values, 1) == BAD_NUMBER
+    assert native.read(0, 0, 2, 1, DEPTH, values, 2) == OTHER_PHYSICS
+    assert native.read(0, 0, 2, 1, -99, values, 2) == BAD_MATERIAL
+    assert native.watch(0, 0, TEMPERATURE, 1, float("nan"), None) == BAD_NUMBER
+    assert native.set_threads(2, None, None) == native.set_threads(0, None, None) == BAD_NUMBER
+    assert native.unwatch(1) == NOT_FOUND
+    native.totals(None)
+    native.ledger(0, None)
     assert saved(native) == c_save(world)
     assert (
         library.nca_create(0, 5, byref(made))
@@ -402,7 +380,7 @@ def test_every_call_under_the_sanitizers(lanes):
         "LD_PRELOAD": runtime.strip(),
         "ASAN_OPTIONS": "detect_leaks=0",  # Python's own would drown any
     }
-    chosen = "random or refused or nowhere or text_map"
+    chosen = "random or refused or nowhere or text_map or rectangle or fit or newest"
     command = [sys.executable, "-m", "pytest", "-qs", __file__, "-k", chosen]
     subprocess.run(command, env=os.environ | settings, check=True)
 
