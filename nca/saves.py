@@ -19,7 +19,7 @@ from solvers.circles import Circles, checked_circles
 from solvers.errors import Error, real_number, shown, within
 from solvers.files import PathLike
 from solvers.kinds import cells_of, checked_kind
-from solvers.materials import Materials
+from solvers.materials import FEATURES, Materials
 from solvers.rule import Constants
 from solvers.settings import checked
 from solvers.state import ARRAYS, State
@@ -27,7 +27,7 @@ from solvers.stored import FIRST_PLANES, checked_state, converted, fitted
 
 FORMAT, FORMAT_VERSION = "nca-world save", 2
 MAX_SAVE_BYTES = 24 << 30  # the largest map with every channel
-_SETUP = ("engine", "physics", "cell_size", "headroom", "constants", "collapse")  # in a header
+_SETUP = ("engine", "physics", "cell_size", "headroom", "constants", "collapse", *FEATURES)
 _MEMORY, _STRESS = "memory.", "stress."
 
 
@@ -38,6 +38,8 @@ class _Header:
     cell_size: float = 1.0
     headroom: float = 0.0
     collapse: bool = False
+    fire: bool = False
+    evaporation: bool = False
     own_module: bool
     constants: Constants
     heat_speed: float
@@ -76,6 +78,8 @@ def write_save(path: PathLike, world: Snapshot) -> None:
         cell_size=setup.cell_size,
         headroom=setup.headroom,
         collapse=setup.collapse,
+        fire=setup.fire,
+        evaporation=setup.evaporation,
         own_module=own_module,
         constants=setup.constants or Constants(),
         heat_speed=state.heat_speed,
@@ -139,7 +143,8 @@ def read_save(
     if heat_speed is not None:
         speed = real_number("heat_speed", heat_speed, 0, units.MAX_HEAT_SPEED)
         world = world._replace(state=replace(state, heat_speed=speed))
-    if materials is not None and (wanted := state.materials.under(materials)) != state.materials:
+    wanted = state.materials if materials is None else state.materials.under(materials)
+    if (wanted := wanted.featuring(setup.fire, setup.evaporation)) != state.materials:
         return _with_materials(world, wanted)
     memory = _named(arrays, _MEMORY)
     same_far_field = memory and engine == header.engine and setup.model == model
@@ -162,7 +167,8 @@ def _is_c_save(path: PathLike) -> bool:
 def _state_in(arrays: dict[str, np.ndarray], header: _Header) -> State:
     for name in set(ARRAYS) - arrays.keys():
         raise Error(f"its {name} is missing")
-    table = Materials(header.materials, "its table", *checked_kind(vars(header))[1:])
+    cell = checked_kind(vars(header))[1:]
+    table = Materials(header.materials, "its table", *cell, header.fire, header.evaporation)
     channels = tuple(table.named(name) for name in header.channels)
     cells = {name: arrays[name][None] for name in ARRAYS}
     return checked_state(

@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from nca import levels, maps, overlays, render, saves
-from nca.engines import Setup
+from nca.engines import Setup, set_up
 from nca.game import (
     collapse,
     edges,
     editing,
+    fire,
     fixtures,
     forces,
     one_cell,
@@ -44,7 +45,6 @@ from nca.game.tick import advance_some, after_first_ticks
 from nca.game.tiles import Canvas, Tile
 from nca.ground import Ground, floor_of
 from nca.levels.choose import Choices
-from nca.model import table_for
 from solvers import readings, units
 from solvers.build import state_from_arrays
 from solvers.checksum import Words, checksum, words_of
@@ -69,6 +69,8 @@ class World:
         "top_down", which is seen from above.
     cell_size: for the last two, a cell's side, from 1/8 m to 4 m. In a side view it is 1 m deep.
     ground, ground_range, roughness, headroom: for "top_down"; see docs/top-down.md.
+    fire: whether wood, oil and fuel gases burn in air. Default: True, except in "classic".
+    evaporation: whether liquids follow their vapour pressure. Default: False.
     device: "cpu", "cuda", or "wgpu" for compute shaders on any GPU.
     temperature: kelvin, as a number or an (H, W) array. Default: each material's own.
     model: a model file, a `Model`, a `FarModel` or a `nca.network.Network`. Default: shipped.
@@ -92,7 +94,7 @@ class World:
             raise Error("make a world with World.from_text, World.from_arrays or World.load")
         if not isinstance(setup, Setup | None):
             raise Error(f"setup must be a Setup, not {type(setup).__name__}: use World.from_state")
-        setup = setup or Setup.checked(**options_in(state))
+        setup = (setup or Setup.checked(**options_in(state))).following(state.materials)
         records = Records(readings.totals(state), whole_number("tick", tick, 0, 1 << 62))
         self.attach(Core(Snapshot(setup, state, records)))
 
@@ -117,7 +119,7 @@ class World:
         """A world from a text map: one character a cell, one line a row."""
         ground = Ground.taken(options)
         setup = Setup.checked(engine=engine, device=device, model=model, **options)
-        table = table_for(setup.model, materials).sized(*setup.cell)
+        table = setup.table(materials)
         grid = maps.parse_map(text, table)
         state = maps.started_from_grid(grid, temperature, table, heat_speed, setup.kind)
         return cls(ground.under(state), setup)
@@ -142,7 +144,7 @@ class World:
         ground = Ground.taken(options)
         setup = Setup.checked(engine=engine, device=device, model=model, **options)
         masses = {} if masses is None else masses
-        table = table_for(setup.model, materials).sized(*setup.cell)
+        table = setup.table(materials)
         state = state_from_arrays(solid, masses, temperature, table, heat_speed)
         return cls(ground.under(state), setup)
 
@@ -176,7 +178,7 @@ class World:
         heat_speed = options.pop("heat_speed", units.DEFAULT_HEAT_SPEED)
         ground = Ground.taken(options, path)
         setup = Setup.checked(engine=engine, **options)
-        table = table_for(setup.model, materials).sized(*setup.cell)
+        table = setup.table(materials)
         grid = levels.read_grid(path, table, layer, level, legend)
         state = maps.started_from_grid(grid, temperature, table, heat_speed, setup.kind)
         return cls(ground.under(state), setup)
@@ -190,9 +192,9 @@ class World:
     def from_state(cls, state: State, engine: str | None = "nca", **options: Any) -> Self:
         """A world from a state, such as another world's or one from `training.scenes`.
 
-        It goes on in the physics that it has run in, unless another is given.
+        It keeps its own physics, fire and evaporation, unless others are given.
         """
-        return cls(state, Setup.checked(engine=engine, **options_in(state) | options))
+        return cls(*set_up(state, engine=engine, **options))
 
     # What it is
 
@@ -225,6 +227,16 @@ class World:
     def cell_size(self) -> float:
         """A cell's side in metres."""
         return self.setup.cell_size
+
+    @property
+    def fire(self) -> bool:
+        """Whether fuels catch from a flame, and burn in air."""
+        return self.setup.fire
+
+    @property
+    def evaporation(self) -> bool:
+        """Whether liquids follow their vapour pressure."""
+        return self.setup.evaporation
 
     @property
     def materials(self) -> Materials:
@@ -366,6 +378,15 @@ class World:
 
     @takes_mask
     @shared_input
+    def ignite(self, x: Any, y: Any) -> None:
+        """Hold a match to a cell. It lights any fuel that can burn there, or in the four beside it.
+
+        Its kilojoule is in the ledger under "add_heat". It needs `fire=True`.
+        """
+        fire.ignite(self._core, x, y)
+
+    @takes_mask
+    @shared_input
     def push(self, x: Any, y: Any, px: Any, py: Any) -> None:
         """Give a cell's mobile matter an impulse in N s, rightward and downward. Not in classic."""
         pushing.push(self._core, x, y, px, py)
@@ -477,6 +498,10 @@ class World:
     def velocity(self) -> np.ndarray:
         """(2, H, W) m/s, rightward then downward: of each cell's mobile matter, by mass."""
         return self.setup.kind.velocity(self._core.state())[0]
+
+    def burning(self) -> np.ndarray:
+        """(H, W) watts that reactions gave off in the last tick. A fire's are at its fuel."""
+        return fire.burning(self._core.state())[0]
 
     def depth(self) -> np.ndarray:
         """(H, W) metres of liquid, seen from above."""

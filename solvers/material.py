@@ -13,7 +13,11 @@ from solvers.files import canonical
 PHASES = ("solid", "powder", "liquid", "gas")
 VACUUM = "vacuum"
 _RESERVED = ("", VACUUM, "energy", "version")
+LEAST_LATENT_HEAT = 1e3  # J/kg; with less, a cell could flicker between the phases
+MAX_PRODUCTS = 4  # of a phase change
+BALANCE = 1e-3  # of a mass: what typing each figure to four digits may leave over
 
+Shares = tuple[tuple[str, float], ...]  # of the mass, by material, and the largest first
 Ranges = Mapping[str, tuple[float, float, str]]  # field: (least, most, unit)
 _RANGES: Ranges = {
     "density": (1.0, 25_000.0, "kg/m3"),
@@ -24,7 +28,9 @@ _RANGES: Ranges = {
     "angle_of_repose": (0.0, 60.0, "degrees"),
     "start_temperature": (units.MIN_TEMPERATURE, units.MAX_TEMPERATURE, "K"),
     "transition_temperature": (2 * units.MIN_TEMPERATURE, units.MAX_TEMPERATURE - 1, "K"),
-    "latent_heat": (1e3, 1e8, "J/kg"),  # with less, a cell could flicker between the phases
+    "latent_heat": (LEAST_LATENT_HEAT, 1e8, "J/kg"),
+    "cooled_temperature": (2 * units.MIN_TEMPERATURE, units.MAX_TEMPERATURE - 1, "K"),
+    "cooled_heat": (LEAST_LATENT_HEAT, 1e8, "J/kg"),
     "supercooling": (0.0, 1000.0, "K"),
     "tensile_strength": (1.0, 1e12, "Pa"),
     "compressive_strength": (1.0, 1e12, "Pa"),
@@ -39,8 +45,12 @@ _REQUIRED = {
 # What a cell lets in. Each level admits all that the lower ones do, and an open cell is at the top.
 ADMITS = {"nothing": 0, "gas": 1, "liquid": 2, "powder": 3}
 _TRANSITION = ("heated_becomes", "transition_temperature", "latent_heat")
-_OPTIONAL = ("start_temperature", "symbol", "colour", "cooled_becomes", "supercooling")
-_OF_SOLIDS = ("passes", "tensile_strength", "compressive_strength", "youngs_modulus")
+_COOLING = ("cooled_becomes", "cooled_temperature", "cooled_heat", "supercooling")
+_OPTIONAL = ("start_temperature", "symbol", "colour")
+_OF_PHASE = {
+    "solid": ("passes", "tensile_strength", "compressive_strength", "youngs_modulus"),
+    "liquid": ("evaporates",),
+}
 # J/K in a full cell. Less, and one quantum's temperature is too coarse; more, and energy overflows.
 _CAPACITY = {"gas": (400.0, 8500.0), "porous": (2000.0, 4e6), "other": (2000.0, 8e6)}
 _PLAIN_COLOURS = {"solid": "#808080", "powder": "#c8b070", "liquid": "#40a0a0", "gas": "#b0c0b0"}
@@ -55,6 +65,17 @@ class Stable(NamedTuple):
 
 
 INERT = Stable()
+
+
+class Vapour(NamedTuple):
+    """How a liquid and its vapour trade places below the boiling point, and above it."""
+
+    name: str  # the vapour's
+    boiling: int  # at one atmosphere, in 2^-16 K
+    slope: int  # K: the latent heat of a mole, over the gas constant
+    joules: int  # that a lot takes
+    liquid_lot: int  # quanta
+    gas_lot: int
 
 
 @dataclass(frozen=True)
@@ -76,15 +97,21 @@ class Material:
     tensile_strength: float = math.inf  # Pa
     compressive_strength: float = math.inf  # Pa
     youngs_modulus: float = 5e10  # Pa; granite's
-    heated_becomes: str = ""
+    heated_becomes: str = ""  # of a mixture, the largest part
     transition_temperature: float = 0.0  # K, at which it does
     latent_heat: float = 0.0  # J/kg that it takes to do so
-    cooled_becomes: str = ""  # a material whose `heated_becomes` is this one
+    cooled_becomes: str = ""
     supercooling: float = 0.25  # K below its freezing point, at which it starts a new solid
     # The table works these out from all its conversions, and may adjust the quantum too.
     latent: int = 0  # the energy in one quantum besides capacity × temperature
     stable: Stable = INERT
     volume: float = 1.0  # m3 of the cells that it is counted in
+    heated_shares: Shares = ()  # all that it becomes
+    cooled_shares: Shares = ()
+    cooled_temperature: float = 0.0  # K, if not the one at which its product melts or boils
+    cooled_heat: float = 0.0  # J/kg that it then gives off, if not its product's latent heat
+    evaporates: bool = True  # in a world with evaporation
+    vapour: Vapour | None = None  # if it evaporates, or condenses, by its vapour pressure
 
     def __hash__(self) -> int:
         return hash(self.name)  # edits look materials up all the time
@@ -108,17 +135,22 @@ def material_from(name: str, row: object) -> Material:
     phase = _name("phase", row["phase"])
     if phase not in PHASES:
         raise unknown("phase", row["phase"], PHASES)
-    becomes = {key: _name(key, row.get(key, "")) for key in ("heated_becomes", "cooled_becomes")}
+    becomes: dict[str, Any] = {}
+    for way in ("heated", "cooled"):
+        shares = becomes[f"{way}_shares"] = _shares(f"{way}_becomes", row.get(f"{way}_becomes", ""))
+        becomes[f"{way}_becomes"] = shares[0][0] if shares else ""
     required = (*_REQUIRED[phase], *(_TRANSITION if becomes["heated_becomes"] else ()))
-    of_phase = (*_REQUIRED[phase], *(_OF_SOLIDS if phase == "solid" else ()))
-    allowed = ("phase", *of_phase, *_TRANSITION, *_OPTIONAL)
+    of_phase = (*_REQUIRED[phase], *_OF_PHASE.get(phase, ()))
+    allowed = ("phase", *of_phase, *_TRANSITION, *_COOLING, *_OPTIONAL)
     values = checked_fields(row, f"a {phase}", allowed, required, _RANGES)
     if phase == "gas":
         values["density"] = values.pop("molar_mass") * units.MOLES_PER_CELL
     passes = _name("passes", row.get("passes", "nothing"))
     if passes not in list(ADMITS)[:-1]:
         raise unknown("value of passes,", row["passes"], list(ADMITS)[:-1])
-    values.update(becomes)
+    values.update(becomes, evaporates=row.get("evaporates", True))
+    if not isinstance(values["evaporates"], bool):
+        raise Error(f"evaporates must be true or false, not {shown(row['evaporates'])}")
     values["symbol"] = _symbol(row.get("symbol", ""))
     values["colour"] = _colour(row.get("colour", _PLAIN_COLOURS[phase]))
     values["quantum"] = values["density"] / (units.GAS_FULL if phase == "gas" else units.FULL)
@@ -166,6 +198,18 @@ def _name(field: str, value: object) -> str:
     if not isinstance(value, str):
         raise Error(f"{field} must be a name, not {shown(value)}")
     return canonical(value)
+
+
+def _shares(field: str, given: object) -> Shares:
+    """One name, none, or each of a mixture's shares of the mass."""
+    if not isinstance(given, Mapping):
+        return ((name, 1.0),) if (name := _name(field, given)) else ()
+    if not 1 <= len(given) <= MAX_PRODUCTS:
+        raise Error(f"{field} may name 1 to {MAX_PRODUCTS} materials, not {len(given)}")
+    shares = {_name(field, k): real_number(f"{field}.{k}", x, 1e-3, 1) for k, x in given.items()}
+    if abs((whole := math.fsum(shares.values())) - 1) > BALANCE:
+        raise Error(f"the shares of the mass in {field} must add up to 1, not {whole:g}")
+    return tuple(sorted(((k, x / whole) for k, x in shares.items()), key=lambda part: -part[1]))
 
 
 def _symbol(value: object) -> str:

@@ -1,12 +1,13 @@
 """The material table: the materials and their conversions, read from TOML and checked."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
 from solvers import units
-from solvers.conversion.recipes import recipes_of
+from solvers.conversion.recipes import FIELDS, recipes_of
 from solvers.conversion.table import settled
 from solvers.errors import Error, shown, unknown, within
 from solvers.files import ASSETS, PathLike, canonical, check_version, read_toml
@@ -17,6 +18,7 @@ __all__ = ["ADMITS", "PHASES", "VACUUM", "Material", "Materials", "as_materials"
 FORMAT_VERSION = 1
 MAX_MATERIALS = 255  # a cell names its solid in one byte
 REACTIONS = "reactions"  # the one row that is no material
+FEATURES = ("fire", "evaporation")  # the options that change a table's conversions
 _RUBBLE_REPOSE = 38.0  # degrees
 _RUBBLE_CONDUCTS = 0.2  # of its solid; gravel and granite are about so
 
@@ -30,15 +32,19 @@ class Materials(Mapping[str, Material]):
         source: PathLike = "materials",
         cell_size: float = 1.0,
         headroom: float = 0.0,
+        fire: bool = False,
+        evaporation: bool = False,
     ) -> None:
         """`rows` maps each name to its fields, as in the TOML file.
 
         A full cell has the same number of quanta at any `cell_size`, so the quanta of matter and
         of energy grow with its volume. It is 1 m deep, unless it is seen from above and so has a
-        `headroom`.
+        `headroom`. Without `fire`, the rows that belong to it are kept, and have no effect.
         """
         given = _by_name(rows, source)
-        rows = {name: row for name, row in given.items() if name != REACTIONS}
+        rows = dict(given) if fire else _without_fire(given)
+        reactions = rows.pop(REACTIONS, {})
+        self.fire, self.evaporation = self.features = fire, evaporation
         if len(rows) > MAX_MATERIALS:
             raise Error(f"{source}: {len(rows)} materials, over the limit of {MAX_MATERIALS}")
         table: dict[str, Material] = {}
@@ -51,8 +57,8 @@ class Materials(Mapping[str, Material]):
                     raise Error(f"symbol {material.symbol!r} already stands for {owner!r}")
         self.symbols.pop("", None)
         with within(source):
-            recipes = recipes_of(table, given.get(REACTIONS, {}))
-            self._table, self.conversions = settled(table, recipes, _rubble_of)
+            recipes = recipes_of(table, reactions)
+            self._table, self.conversions = settled(table, recipes, _rubble_of, evaporation)
         if len(self) > MAX_MATERIALS:
             raise Error(
                 f"{source}: {len(self)} materials with each solid's rubble, "
@@ -82,7 +88,12 @@ class Materials(Mapping[str, Material]):
 
     def changed(self, rows: Mapping[str, Any], source: PathLike = "materials") -> "Materials":
         """This table with `rows` laid over it, field by field."""
-        return Materials(_laid_over(self.rows, _by_name(rows, source)), source, *self.cell)
+        merged = _laid_over(self.rows, _by_name(rows, source))
+        return Materials(merged, source, *self.cell, *self.features)
+
+    def featuring(self, fire: bool, evaporation: bool) -> "Materials":
+        """This table with or without those. Fire brings the shipped rows, under its own."""
+        return self if (fire, evaporation) == self.features else _featuring(self, fire, evaporation)
 
     def sized(self, cell_size: float, headroom: float = 0.0) -> "Materials":
         """This table, for cells of another size."""
@@ -93,6 +104,7 @@ class Materials(Mapping[str, Material]):
         rows = {name: row for name, row in self.rows.items() if name != REACTIONS}
         unchanging = {"heated_becomes": "", "cooled_becomes": ""}
         rows = {name: {**row, **unchanging} for name, row in rows.items()}
+        rows[REACTIONS] = {name: {"rate": 0} for name in _fire_rows()[REACTIONS]}
         return Materials(rows, "materials", *self.cell)
 
     def rubble(self, solid: Material) -> Material:
@@ -122,7 +134,7 @@ class Materials(Mapping[str, Material]):
         """Order counts, because it numbers the solids."""
         return self is other or (
             isinstance(other, Materials)
-            and self.cell == other.cell
+            and (self.cell, self.features) == (other.cell, other.features)
             and list(self.values()) == list(other.values())
             and self.conversions == other.conversions
         )
@@ -150,9 +162,56 @@ def as_materials(materials: Materials | PathLike | None) -> Materials:
     return materials if isinstance(materials, Materials) else Materials.load(materials)
 
 
+def _sized(table: Materials, cell_size: float, headroom: float) -> Materials:
+    return _rebuilt(json.dumps(table.rows), cell_size, headroom, *table.features)
+
+
+def _featuring(table: Materials, fire: bool, evaporation: bool) -> Materials:
+    rows = table.rows
+    if fire and not table.fire:
+        # Its own materials stay first, as that numbers the solids. A fire that lacks one is off.
+        shipped, names = dict(_fire_rows()), {*rows, *_fire_rows()}
+        own = _by_name(rows.get(REACTIONS, {}), REACTIONS)
+        shipped[REACTIONS] = {
+            name: row
+            for name, row in shipped[REACTIONS].items()
+            if names >= {*row["inputs"], *row["outputs"]}
+        }
+        lacking = _fire_rows()[REACTIONS].keys() - shipped[REACTIONS].keys()
+        own = {k: x for k, x in own.items() if k not in lacking or x.keys() >= set(FIELDS)}
+        rows = rows | _laid_over(shipped, rows | {REACTIONS: own})
+    return _rebuilt(json.dumps(rows), *table.cell, fire, evaporation)
+
+
 @lru_cache(maxsize=32)
-def _sized(table: Materials, *cell: float) -> Materials:
-    return Materials(table.rows, "materials", *cell)
+def _rebuilt(rows: str, *options: Any) -> Materials:
+    """By its rows, since two equal tables may differ in those that have no effect yet."""
+    return Materials(json.loads(rows), "materials", *options)
+
+
+@cache
+def _fire_rows() -> dict[str, Any]:
+    return _read_rows(ASSETS / "fire.toml")
+
+
+def _without_fire(rows: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the reactions that spread, and the rows that only amend those of fire."""
+    shipped, kept = _fire_rows(), dict(rows)
+
+    def amends(row: object, needed: Iterable[str]) -> bool:
+        return isinstance(row, Mapping) and not row.keys() >= set(needed)
+
+    for name in shipped.keys() - {REACTIONS}:
+        if amends(rows.get(name), ["phase"]):
+            del kept[name]
+    if isinstance(reactions := rows.get(REACTIONS), Mapping):
+        kept[REACTIONS] = {
+            name: row
+            for name, row in reactions.items()
+            if not (isinstance(row, Mapping) and "spread" in row)
+            and not (name in shipped[REACTIONS] and amends(row, FIELDS))
+        }
+    return kept
 
 
 def _read_rows(path: PathLike) -> dict[str, Any]:

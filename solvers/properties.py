@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from solvers import units
-from solvers.material import PHASES, Material, capacity_of
+from solvers.material import PHASES, Material, Vapour, capacity_of
 from solvers.ops import Array
 
 WATER_DENSITY = 998.2  # kg/m3; relative densities are against this
@@ -35,6 +35,14 @@ class Pair(NamedTuple):
     contrast: Array  # in 2^-16: the Atwood number for gases; 1, or 0 if equally dense, for liquids
 
 
+class Volatile(NamedTuple):
+    """A channel that evaporates or condenses by its vapour pressure."""
+
+    channel: int
+    vapour: int | None  # the vapour's channel, if it has one: its own, if it condenses
+    curve: Vapour
+
+
 class Properties(NamedTuple):
     """All that a tick needs to know of the materials. Channels run powders, liquids, gases."""
 
@@ -45,6 +53,7 @@ class Properties(NamedTuple):
     liquid_pairs: tuple[Pair, ...]
     gas_pairs: tuple[Pair, ...]
     heat_speed: Array  # turns a conductivity into a conductance, in 2^-10
+    volatiles: tuple[Volatile, ...] = ()
 
     def phases(self) -> dict[str, tuple[int, ...]]:
         """The channels of each mobile phase, in channel order."""
@@ -74,6 +83,8 @@ def properties_of(materials: Sequence[Material], heat_speed: float) -> Propertie
         return (heavy - light) / (heavy + light)
 
     bits = units.ENERGY_BITS - units.CONDUCTIVITY_BITS + units.HEAT_SPEED_BITS
+    places = {material.name: i for i, material in enumerate(materials)}
+    curves = [(i, material.vapour) for i, material in enumerate(materials) if material.vapour]
     return Properties(
         tuple(_channel(material) for material in materials),
         powders,
@@ -82,6 +93,7 @@ def properties_of(materials: Sequence[Material], heat_speed: float) -> Propertie
         tuple(Pair(i, j, units.ONE if atwood(i, j) else 0) for i, j in combinations(liquids, 2)),
         tuple(Pair(i, j, units.rate(atwood(i, j))) for i, j in combinations(gases, 2)),
         round(heat_speed / units.TICKS_PER_SECOND * 2**bits),
+        tuple(Volatile(i, places.get(x.name), x._replace(name="")) for i, x in curves),
     )
 
 
@@ -96,6 +108,9 @@ def mapped(change: Callable[[Any], Any], properties: Properties) -> Properties:
         liquid_pairs=pairs(properties.liquid_pairs),
         gas_pairs=pairs(properties.gas_pairs),
         heat_speed=change(properties.heat_speed),
+        volatiles=tuple(
+            x._replace(curve=Vapour("", *map(change, x.curve[1:]))) for x in properties.volatiles
+        ),
     )
 
 

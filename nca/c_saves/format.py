@@ -10,7 +10,7 @@ import numpy as np
 from nca.game.ledger import CAUSES
 from solvers.kinds import Chosen
 from solvers.material import PHASES, Material, capacity_of
-from solvers.materials import Materials
+from solvers.materials import FEATURES, Materials
 from solvers.stored import FIRST_PLANES
 from solvers.units import DEFAULT_HEAT_SPEED
 
@@ -23,11 +23,13 @@ QUANTITIES = {"temperature": -10, "pressure": -11}
 FLOWING = {"": 0, "gas": -2, "liquid": -3}  # a heater's, and the selectors
 # The options of `World.load` that a save holds, unless they are these.
 DEFAULTS = {"engine": "nca", **Chosen()._asdict(), "heat_speed": float(DEFAULT_HEAT_SPEED)}
+DEFAULTS |= dict.fromkeys(FEATURES, False)
 
 
-def options_text(engine: str, kind: Chosen, heat_speed: float) -> bytes:
+def options_text(engine: str, kind: Chosen, heat_speed: float, features: Iterable[bool]) -> bytes:
     """JSON, which C only copies. It is empty if all are the defaults."""
     given = {"engine": engine, **kind._asdict(), "heat_speed": heat_speed}
+    given |= dict(zip(FEATURES, features, strict=True))
     own = {name: type(DEFAULTS[name])(x) for name, x in given.items() if x != DEFAULTS[name]}
     return json.dumps(own).encode() if own else b""
 

@@ -23,7 +23,6 @@ from nca.game.core import Snapshot
 from nca.game.ledger import SIDES, Event, Flow, Kind, Records, Watch
 from nca.game.ledger_format import check_world
 from nca.game.parcel import Parcel
-from nca.model import table_for
 from solvers.build import check_size
 from solvers.errors import Error, whole_number, within
 from solvers.files import PathLike, check_version, read_bytes
@@ -45,6 +44,8 @@ class _Options:
     cell_size: float
     headroom: float
     heat_speed: float
+    fire: bool
+    evaporation: bool
 
 
 class _Words:
@@ -99,7 +100,7 @@ def read_c_save(path: PathLike, materials: Materials | PathLike | None, **option
     chosen = saved | {name: value for name, value in options.items() if value is not None}
     heat_speed = chosen.pop("heat_speed")
     setup = Setup.checked(**chosen)
-    table = table_for(setup.model, materials).sized(*setup.cell)
+    table = setup.table(materials)
     with within(f"cannot open the C save {path}"):
         _read_table(words, table)
         cells = _cells(words, table, heat_speed, (height, width))

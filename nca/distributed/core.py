@@ -109,6 +109,7 @@ def _identity(core: StripCore, own: State) -> bytes:
     """What must be alike on every rank, such as a model that each reads from its own disk."""
     setup = core.setup
     facts = [core.shape, core.records.tick, setup.engine, own.heat_speed, *setup.cell]
+    facts += own.materials.features
     facts += [
         repr(setup.constants or DEFAULT),
         repr(core.planes),

@@ -25,6 +25,7 @@ from solvers import readings, units
 from solvers.archive import read_archive, write_archive
 from solvers.errors import Error, within
 from solvers.files import PathLike, canonical
+from solvers.materials import FEATURES
 from solvers.settings import between, checked
 
 FORMAT, FORMAT_VERSION = "nca-world strips", 1
@@ -85,6 +86,7 @@ def write_shards(path: PathLike, core: StripCore) -> None:
 def read_shards(path: PathLike, ranks: Ranks, materials: Any, **options: Any) -> StripCore:
     """Each rank reads just the shards that hold its rows."""
     folder, physics = Path(path), options.pop("physics", None)
+    features = {name: options.pop(name, None) for name in FEATURES}
     with ranks.together("reading shards"):
         index = _read_index(folder)
         rows, pieces = rows_for(ranks.rank, ranks.size, index.shape[0]), []
@@ -93,6 +95,9 @@ def read_shards(path: PathLike, ranks: Ranks, materials: Any, **options: Any) ->
                 shard = saves.read_save(folder / name, **options)
                 if physics is not None and canonical(str(physics)) != shard.setup.physics:
                     raise Error(f"{folder} is a checkpoint, whose physics cannot be changed")
+                for feature, asked in features.items():
+                    if asked not in (None, getattr(shard.setup, feature)):
+                        raise Error(f"{folder} is a checkpoint, whose {feature} cannot be changed")
                 if shard.state.shape[1:] != (len(span), index.shape[1]):
                     raise Error(f"{folder} is damaged: {name} is not of the size that is listed")
                 part = slice(wanted.start - span.start, wanted.stop - span.start)

@@ -11,11 +11,10 @@ from nca.distributed.layout import check_local, rows_for
 from nca.distributed.packing import joined, packed, unpacked
 from nca.distributed.posted import Posted
 from nca.distributed.ranks import Ranks
-from nca.engines import Setup
+from nca.engines import Setup, set_up
 from nca.game.core import Core, Snapshot
 from nca.game.ledger import Records
 from nca.ground import Ground
-from nca.model import table_for
 from nca.world import World
 from solvers import units
 from solvers.build import check_size, checked_temperature
@@ -63,7 +62,7 @@ class StripWorld(World):
         with ranks.together("building strips"):
             for name in options.keys() & {"temperature", "materials", "heat_speed"}:
                 raise Error(f"from_rows takes {name} from the worlds that make returns")
-            check_local(setup := Setup.checked(engine=engine, **options))
+            check_local(Setup.checked(engine=engine, **options))
             height = whole_number("height", height, 1, units.MAX_SIDE)
             rows = rows_for(ranks.rank, ranks.size, height)
             if not callable(make):
@@ -74,6 +73,7 @@ class StripWorld(World):
                 raise Error(f"{call} must return a World, not {type(own).__name__}")
             if own.shape[:2] != (1, len(rows)):
                 raise Error(f"{call} must return {len(rows)} rows, not {own.shape[1]}")
+            own, setup = set_up(own, engine=engine, **options)
         if len(widths := set(ranks.share("comparing strips", own.shape[2]))) > 1:
             raise Error(f"the strips must be equally wide, not {min(widths)} and {max(widths)}")
         return cls.__new__(cls).attach(StripCore(own, height, setup, Records({}), ranks))
@@ -193,7 +193,7 @@ def _from_map(
     check_local(setup := Setup.checked(**options))
     if isinstance(path, str | os.PathLike) and os.path.isdir(maps.find_map(path)):
         raise Error(f"{path} is a folder, but holds no checkpoint: it has no {shards.INDEX}")
-    table = table_for(setup.model, materials).sized(*setup.cell)
+    table = setup.table(materials)
     grid = levels.read_grid(path, table, **choices)
     rows = rows_for(ranks.rank, ranks.size, len(grid))
     if temperature is not None:

@@ -5,19 +5,22 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from nca.model import Model
+from nca.model import Model, table_for
 from nca.model_file import ModelFile
+from solvers.conversion import planes
 from solvers.conversion.engine import Converting
 from solvers.engine import Engine, FlowEngine, NumpyEngine
 from solvers.errors import Error, shown, unknown, whole_number
 from solvers.files import PathLike
 from solvers.inertial.start import Relay, alone
-from solvers.kinds import Chosen, Kind, checked_kind, kind_of
+from solvers.kinds import Chosen, Kind, checked_kind, kind_of, options_in
+from solvers.materials import FEATURES, Materials
 from solvers.ops import NumpyOps
 from solvers.process import Physics, Process
 from solvers.rule import Constants
 from solvers.rule.constants import DEFAULT
 from solvers.state import State
+from solvers.stored import converted
 from solvers.tick import tick
 from solvers.trace.step import check_processes
 
@@ -54,6 +57,8 @@ class Setup:
     physics: str = "classic"
     cell_size: float = 1.0  # m
     headroom: float = 0.0  # m, if it is seen from above
+    fire: bool = False  # `checked` turns it on unless the physics is classic
+    evaporation: bool = False
 
     @classmethod
     def checked(cls, **options: Any) -> "Setup":
@@ -67,8 +72,9 @@ class Setup:
         engine, device = str(given.engine).lower(), str(given.device).lower()
         if engine not in ENGINES:
             raise unknown("engine", given.engine, ENGINES)
-        if not isinstance(given.collapse, bool):
-            raise Error(f"collapse must be True or False, not {shown(given.collapse)}")
+        for name in ("collapse", *FEATURES):
+            if not isinstance(value := getattr(given, name), bool):
+                raise Error(f"{name} must be True or False, not {shown(value)}")
         if given.threads is not None:
             given = replace(given, threads=whole_number("threads", given.threads, 1, MAX_THREADS))
         if given.screen is not None:
@@ -77,6 +83,8 @@ class Setup:
             given = replace(given, screen=screen_from(given.screen))
         physics = (chosen := checked_kind(vars(given))).physics
         given = replace(given, engine=engine, device=device, **chosen._asdict())
+        if options.get("fire") is None:
+            given = replace(given, fire=physics != "classic")
         if given.collapse and chosen.headroom:
             raise Error('collapse needs a side view: physics="classic" or "inertial"')
         if given.coarse and physics != "classic":
@@ -84,10 +92,18 @@ class Setup:
                 f'the {engine} engine runs physics="classic" only: {physics} runs on nca, compiled '
                 "and reference"
             )
+        given._check_features()
         given = replace(given, model=_model(engine, given.model, given.kind.model))
         given._check_constants()
         given._check_model()
         return replace(given, backend=given._backend(), processes=given._processes())
+
+    def _check_features(self) -> None:
+        for name in (name for name in FEATURES if self.coarse and getattr(self, name)):
+            raise Error(
+                f"the {self.engine} engine has no {name}: choose nca, compiled or reference, "
+                f"or {name}=False"
+            )
 
     def _check_constants(self) -> None:
         if not isinstance(self.constants, Constants | None):
@@ -179,9 +195,30 @@ class Setup:
         """Whether the engine runs a user's own torch module."""
         return self.engine == "nca" and not self.integer_model
 
+    @property
+    def added(self) -> list[Process]:
+        """The processes besides the rule's or the model's: those of its features, and the user's.
+
+        Where fire is the default, its planes are always there, so that one kernel serves.
+        """
+        burns = self.fire or self.physics != "classic"
+        own = planes.processes(burns, self.evaporation, self.cell_size, not self.headroom)
+        return [*own, *self.processes]
+
+    def table(self, materials: Materials | PathLike | None) -> Materials:
+        """What a `materials=` option stands for, with these features and at this size of cell."""
+        table = table_for(self.model, materials)
+        return table.featuring(self.fire, self.evaporation).sized(*self.cell)
+
+    def following(self, table: Materials) -> "Setup":
+        """With the fire and the evaporation of a table that has been made already."""
+        setup = replace(self, fire=table.fire, evaporation=table.evaporation)
+        setup._check_features()
+        return setup
+
     def rule(self) -> Physics:
         """The hand-written physics, with these constants and processes."""
-        return self.kind.rule().including(self.processes)
+        return self.kind.rule().including(self.added)
 
     def automaton(self) -> Physics:
         """The physics of the cells. Unless it holds a user's own module, it can be traced."""
@@ -189,7 +226,7 @@ class Setup:
             return self.rule()
         model = self.integer_model
         own = model.on_kernel(*self.cell)[0] if model else self.network().physics(*self.cell)
-        return own.including(self.processes)
+        return own.including(self.added)
 
     def started(self, state: State, relay: Relay = alone) -> State:
         """A state at this size of cell, with just the planes of these processes."""
@@ -224,7 +261,7 @@ class Setup:
             if self.engine != "nca":
                 return TorchEngine(state, self.rule(), device, self.threads)
             network = self.network().frozen(device)
-            physics = network.physics(*self.cell).including(self.processes)
+            physics = network.physics(*self.cell).including(self.added)
             return TorchEngine(state, physics, device, self.threads, cudnn=network.custom)
         from solvers.fused.engine import FusedEngine
 
@@ -263,10 +300,20 @@ class Setup:
         else:
             model = self.integer_model
             physics = model.on_numpy(*self.cell) if model else self.rule()
-            planes = state.terrain(), state.fields(), state.properties()
-            result = tick(NumpyOps(), physics.including(self.processes), *planes)
+            cells = state.terrain(), state.fields(), state.properties()
+            result = tick(NumpyOps(), physics.including(self.added), *cells)
         taken, wanted = result.correction()
         return float(taken) / max(float(wanted), 1.0)
+
+
+def set_up(state: Any, **options: Any) -> tuple[Any, Setup]:
+    """A state and its setup. It keeps its physics and its features, unless others are given."""
+    if not isinstance(state, State):
+        return state, Setup.checked(**options)
+    own = options_in(state) | dict(zip(FEATURES, state.materials.features, strict=True))
+    setup = Setup.checked(**own | {name: x for name, x in options.items() if x is not None})
+    table = state.materials.featuring(setup.fire, setup.evaporation)
+    return state if table is state.materials else converted(state, table), setup
 
 
 def _model(engine: str, given: Any, shipped: str) -> Any:

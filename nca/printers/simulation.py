@@ -9,6 +9,7 @@ import numpy as np
 
 from nca.model import Model
 from solvers.conversion.plan import Plan, plan_for
+from solvers.conversion.planes import NAMES
 from solvers.conversion.step import step as convert
 from solvers.materials import Material, Materials
 from solvers.process import Physics
@@ -133,7 +134,10 @@ def traced_conversions(simulation: Simulation) -> Step:
     tracer = Tracer()
     planes = [tracer.plane(i, NARROW) for i in range(simulation.hidden.start)]
     terrain = Terrain(*(tracer.plane(i, NARROW) for i in simulation.terrain))
-    fields = Fields(tuple(planes[FIRST_CHANNEL:]), {}, tracer.plane(simulation.energy, WIDE))
-    after, lots = convert(tracer, planes[SOLID], terrain, fields, simulation.plan)
+    numbers = dict(zip(simulation.physics.defaults, simulation.hidden, strict=True))
+    hidden = {name: tracer.plane(i, NARROW) for name, i in numbers.items() if name in NAMES}
+    fields = Fields(tuple(planes[FIRST_CHANNEL:]), hidden, tracer.plane(simulation.energy, WIDE))
+    after, written, lots, _ = convert(tracer, planes[SOLID], terrain, fields, simulation.plan)
     values = dict(enumerate([after.solid, after.mass, *after.amounts]))
+    values |= {numbers[name]: node for name, node in written.items()}
     return Step(values | {simulation.energy: after.energy}, lots=lots)

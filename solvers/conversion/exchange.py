@@ -1,6 +1,6 @@
 """What crosses the faces of converting cells, which no flow rule would move.
 
-- A solid lets out all that it holds and does not admit, except its own melt.
+- A solid lets out all that it holds and does not admit, except what it is turning into or from.
 - A freezing liquid soaks into its own solid beside or below it, until that is full.
 - A reaction in a closed or flooded cell draws its other inputs from next door.
 """
@@ -14,8 +14,8 @@ from solvers.ops import Array, Ops, total
 from solvers.state import Fields, Terrain
 from solvers.units import FULL, MAX_FILL, MAX_GAS
 
-_UP, _DOWN = (-1, 0), (1, 0)
-WAYS = (_UP, _DOWN, (0, -1), (0, 1))
+UP, DOWN = (-1, 0), (1, 0)
+WAYS = (UP, DOWN, (0, -1), (0, 1))
 RIVAL_BITS = 8  # four faces and up to 63 channels share a cell's space
 
 
@@ -35,14 +35,16 @@ def exchange(
         enters = terrain.admits >= ADMITS[material.phase]
         trapped, soaking, lacking = active & (terrain.admits < ADMITS[material.phase]), zero, zero
         for move in plan.moves:
-            if move.melts and move.lot[1][0] == i:
+            if move.solid and move.conversion.holds == material.name:
                 foreign = (solid < move.number) | (solid > move.number)
                 trapped, wants[i] = trapped & foreign, ops.where(foreign, wants[i], 0)
             if move.solid and move.cools and move.lot[0][0] == i:
                 freezing = active & (temperature < move.conversion.ceiling)
                 soaking = ops.where(freezing & enters, amount, 0)
-                short = ops.maximum(move.solid.full - terrain.mass, 0)
-                short = ops.narrow(ops.minimum(ops.wide(short) * -move.lot[0][1], MAX_FILL))
+                short = ops.wide(ops.maximum(move.solid.full - terrain.mass, 0))
+                if move.solid_gain > 1:
+                    short = ops.portion(short, 1, move.solid_gain)
+                short = ops.narrow(ops.minimum(short * -move.lot[0][1], MAX_FILL))
                 lacking = ops.where(solid == move.number, ops.maximum(short - amount, 0), 0)
         leaving = ops.where(trapped, amount, 0)
         if i in gases:
@@ -55,13 +57,13 @@ def exchange(
         def moved(
             i: int = i, enters: Array = enters, space: Array = space, wishes: Sequence = wishes
         ) -> list[Array]:
-            gifts = _gifts(ops, amounts[i], enters, space, plan.upright, *wishes)
+            gifts = _gifts(ops, amounts[i], enters, space, plan, *wishes)
             each = plan.properties.channels[i].capacity
             heat = [ops.portion(fields.energy, ops.wide(x) * each, capacity) for x in gifts]
             return [_gained(ops, gifts), _gained(ops, heat)]
 
         gain, heat = ops.shortcut(
-            _near(ops, leaving + soaking + wants[i]) > 0, moved, [zero, energy * 0]
+            near(ops, leaving + soaking + wants[i]) > 0, moved, [zero, energy * 0]
         )
         after[i], energy = amount + gain, energy + heat
     return fields._replace(amounts=tuple(after), energy=energy)
@@ -96,26 +98,27 @@ def _gifts(
     amount: Array,
     enters: Array,
     space: Array,
-    upright: bool,
+    plan: Plan,
     leaving: Array,
     soaking: Array,
     lacking: Array,
     want: Array,
 ) -> list[Array]:
     """What each cell gives of one channel, each way."""
-    quarter, outlet = ops.scale(amount, 1, 2), ops.where(enters, space, 0)
+    quarter, outlet, upright = ops.scale(amount, 1, 2), ops.where(enters, space, 0), plan.upright
+    spare = ops.scale(amount, 1, 3) if plan.has_fire else quarter  # flames take the other half
     # The rest goes up out of a solid and down into one, so that none stays. No way is special
     # when seen from above.
     rest = amount - 3 * quarter if upright else quarter
     drawn, lacking = ops.minimum(want, space), ops.minimum(ops.scale(lacking + 3, 1, 2), space)
     gifts = []
     for way in WAYS:
-        out = ops.minimum(rest if way == _UP else quarter, leaving)
+        out = ops.minimum(rest if way == UP else quarter, leaving)
         gift = ops.minimum(out, ops.shift(outlet, *way))
-        pulled = ops.where(enters, ops.minimum(quarter, ops.shift(drawn, *way)), 0)
+        pulled = ops.where(enters, ops.minimum(spare, ops.shift(drawn, *way)), 0)
         gift = ops.maximum(gift, pulled)
-        if way != _UP or not upright:
-            soaked = ops.minimum(rest if way == _DOWN else quarter, soaking)
+        if way != UP or not upright:
+            soaked = ops.minimum(rest if way == DOWN else quarter, soaking)
             gift = ops.maximum(gift, ops.minimum(soaked, ops.shift(lacking, *way)))
         gifts.append(gift)
     return gifts
@@ -126,7 +129,7 @@ def _gained(ops: Ops, gifts: Sequence[Array]) -> Array:
     return total(parts, None)
 
 
-def _near(ops: Ops, x: Array) -> Array:
+def near(ops: Ops, x: Array) -> Array:
     """Positive at each cell where `x` is, and at its neighbours."""
     x = ops.minimum(x, 1)
     return total([x, *(ops.shift(x, *way) for way in WAYS)], None)

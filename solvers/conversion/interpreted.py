@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from solvers.conversion.exchange import exchange
 from solvers.conversion.plan import Outcome, Plan, whole_plan
-from solvers.conversion.step import run_moves
+from solvers.conversion.planes import NAMES
+from solvers.conversion.step import step
 from solvers.jit import inner, native_without_gil
 from solvers.material import Material
 from solvers.materials import Materials
@@ -20,7 +20,8 @@ from solvers.trace.nodes import BOOL, NARROW, WIDE, Tracer
 
 _AT_ONCE = 128  # candidates: their rows stay in the cache, and most of them need the same moves
 _MOST_CELLS = 1 + len(WAYS)  # for each candidate
-# The planes of a cell. The world's channels follow, then the rest of `Terrain`, then "a candidate".
+# The planes of a cell. The world's channels follow, then the hidden planes that the step uses, then
+# the rest of `Terrain`, then "a candidate".
 _SOLID, _MASS, _ENERGY, _FIRST_CHANNEL = range(4)
 _GAINS = 3  # a change is a world, a y and an x, and from here on what each plane gains
 
@@ -34,9 +35,9 @@ def convert_in_place(state: State, candidates: np.ndarray) -> tuple[Outcome, np.
     Also returns the (world, y, x) of each cell that changed, some of them twice. If a product has
     no channel, it changes nothing and returns nothing.
     """
-    plan, program = _traced(state.materials, state.channels)
+    plan, program, kept = _traced(state.materials, state.channels, state.plane_names)
     lots = np.zeros((state.shape[0], len(plan.moves)), np.int64)
-    planes = state.solid, state.solid_mass, state.energy, state.amounts
+    planes = state.solid, state.solid_mass, state.energy, state.amounts, state.hidden, kept
     room, candidates = _MOST_CELLS * _AT_ONCE, np.ascontiguousarray(candidates, np.int64)
     shapes = (program.rows, room), len(program.code), (room, 3), (len(WAYS), room)
     changes = np.empty((_MOST_CELLS * len(candidates), _GAINS + len(program.shared)), np.int64)
@@ -49,22 +50,37 @@ def convert_in_place(state: State, candidates: np.ndarray) -> tuple[Outcome, np.
 
 
 @lru_cache(maxsize=64)
-def _traced(materials: Materials, channels: tuple[Material, ...]) -> tuple[Plan, Program]:
-    """Its own outputs are the lots, the quanta that have no channel, and a cell's new planes."""
-    plan = whole_plan(materials, channels)
-    tracer, end = Tracer(), _FIRST_CHANNEL + len(channels)
-    kinds = [NARROW, NARROW, WIDE, *[NARROW] * (len(channels) + len(Terrain._fields) - 1), BOOL]
+def _traced(
+    materials: Materials, channels: tuple[Material, ...], names: tuple[str, ...]
+) -> tuple[Plan, Program, np.ndarray]:
+    """Its own outputs are the lots, the quanta that have no channel, and a cell's new planes.
+
+    Also returns the places, among these hidden planes, of those that it uses.
+    """
+    plan, used = whole_plan(materials, channels), [name for name in names if name in NAMES]
+    tracer, first_hidden = Tracer(), _FIRST_CHANNEL + len(channels)
+    end = first_hidden + len(used)
+    kinds = [
+        NARROW,
+        NARROW,
+        WIDE,
+        *[NARROW] * (end - _FIRST_CHANNEL + len(Terrain._fields) - 1),
+        BOOL,
+    ]
     planes = [tracer.plane(i, kind) for i, kind in enumerate(kinds)]
     solid, terrain, active = planes[_SOLID], Terrain(planes[_MASS], *planes[end:-1]), planes[-1]
-    held, zero = dict(zip(channels, planes[_FIRST_CHANNEL:end], strict=True)), tracer.narrow(0)
-    before = Fields(tuple(held.get(m, zero) for m in plan.channels), {}, planes[_ENERGY])
-    exchanged = exchange(tracer, solid, terrain, before, active, plan)
-    after, lots = run_moves(tracer, solid, terrain, before, exchanged, active, plan)
+    held = dict(zip(channels, planes[_FIRST_CHANNEL:first_hidden], strict=True))
+    hidden, zero = dict(zip(used, planes[first_hidden:end], strict=True)), tracer.narrow(0)
+    before = Fields(tuple(held.get(m, zero) for m in plan.channels), hidden, planes[_ENERGY])
+    after, written, lots, exchanged = step(tracer, solid, terrain, before, plan, active)
     order = [plan.channels.index(material) for material in channels]
     homeless = sum((x for i, x in enumerate(after.amounts) if i not in order), zero)
     own = [after.solid, after.mass, after.energy, *(after.amounts[i] for i in order)]
     shared = [solid, terrain.mass, exchanged.energy, *(exchanged.amounts[i] for i in order)]
-    return plan, program_of(planes, [*lots, homeless, *own], shared)
+    own += (hidden | written).values()
+    shared += (hidden | exchanged.hidden).values()
+    program = program_of(planes, [*lots, homeless, *own], shared)
+    return plan, program, np.array([names.index(name) for name in used], np.int64)
 
 
 @inner
@@ -108,6 +124,8 @@ def _convert(
     mass: Annotated[np.ndarray, "int32[:, :, :]"],
     energy: Annotated[np.ndarray, "int64[:, :, :]"],
     amounts: Annotated[np.ndarray, "int32[:, :, :, :]"],
+    hidden: Annotated[np.ndarray, "int32[:, :, :, :]"],
+    kept: Words,
     solids: Annotated[np.ndarray, "int32[:, ::1]"],
     candidates: Words,
     lots: Table,
@@ -122,7 +140,7 @@ def _convert(
     Returns how many there are, or -1 if a product has no channel. The last four are scratch.
     """
     moves, end, found = lots.shape[1], len(shared_outputs), 0
-    active = rows[end + len(solids)]
+    active, first_hidden = rows[end + len(solids)], end - len(kept)
     for start in range(0, len(candidates), _AT_ONCE):
         own = min(_AT_ONCE, len(candidates) - start)
         count = _list_cells(candidates, start, own, solid.shape, places, links, active)
@@ -130,8 +148,10 @@ def _convert(
             world, y, x = places[i, 0], places[i, 1], places[i, 2]
             rows[_SOLID, i], rows[_MASS, i] = solid[world, y, x], mass[world, y, x]
             rows[_ENERGY, i] = energy[world, y, x]
-            for plane in range(_FIRST_CHANNEL, end):
+            for plane in range(_FIRST_CHANNEL, first_hidden):
                 rows[plane, i] = amounts[world, plane - _FIRST_CHANNEL, y, x]
+            for plane in range(first_hidden, end):
+                rows[plane, i] = hidden[world, kept[plane - first_hidden], y, x]
             for plane in range(len(solids)):
                 rows[end + plane, i] = solids[plane, solid[world, y, x]]
         interpret(code, rows, row_of, links, own, count)
@@ -156,6 +176,8 @@ def _convert(
         solid[world, y, x] += changes[i, _GAINS + _SOLID]
         mass[world, y, x] += changes[i, _GAINS + _MASS]
         energy[world, y, x] += changes[i, _GAINS + _ENERGY]
-        for plane in range(_FIRST_CHANNEL, end):
+        for plane in range(_FIRST_CHANNEL, first_hidden):
             amounts[world, plane - _FIRST_CHANNEL, y, x] += changes[i, _GAINS + plane]
+        for plane in range(first_hidden, end):
+            hidden[world, kept[plane - first_hidden], y, x] += changes[i, _GAINS + plane]
     return found

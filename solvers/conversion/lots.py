@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Mapping
 from itertools import product
 
-from solvers.material import Material
+from solvers.material import Material, Shares
 
 Lot = dict[str, int]  # quanta by material: negative for what is used up
 
@@ -17,6 +17,7 @@ _MOST_QUANTA = 1 << 20  # and of its finest
 _LEAN = 0.005  # how far a lot's proportions may lie from those asked for
 _GOOD, _FAIR = 1e-4, 2e-3  # of a quantum: a change to stop looking at, and the most to allow
 _UNADJUSTED = 1e-6  # of a lot's mass: the most that may be left over when no quantum is free
+_STRETCH = 2.5  # the most by which a new solid's quantum grows to match what it is made of
 _YIELDS = ("solid", "gas", "powder", "liquid")  # the order in which quanta give way
 
 
@@ -32,13 +33,21 @@ class Quanta:
     def __getitem__(self, name: str) -> float:
         return math.fsum(self._free[free] * x for free, x in self._forms[name].items())
 
-    def transition(self, cold: str, hot: str) -> Lot | None:
-        """The smallest lot in which one material becomes another."""
-        if self._table[cold].phase == "solid":  # one quantum, so that all of it can melt
-            lot = {cold: -1, hot: max(round(self[cold] / self[hot]), 1)}
-            self._tie(lot, cold)
-            return lot
-        return self.balanced({cold: -1.0, hot: 1.0}, math.inf, _FAIR)
+    def transition(self, old: str, shares: Shares) -> Lot | None:
+        """The smallest lot in which one material becomes others.
+
+        A solid takes the quantum of its partner if it can, so that no crumb is ever left over.
+        """
+        new = shares[0][0]
+        solids = [x for x in (old, new) if self._table[x].phase == "solid" and x in self._forms[x]]
+        if len(shares) > 1 or not solids:
+            return self.balanced({old: -1.0, **dict(shares)}, math.inf, _FAIR)
+        ratio = self[old] / self[new]
+        lot = {old: -1, new: max(round(ratio), 1)}
+        if solids[0] == new and ratio * _STRETCH < 1:
+            lot[old] = -round(1 / ratio)
+        self._tie(lot, solids[0])
+        return lot
 
     def balanced(self, masses: Mapping[str, float], most: float, good: float = _GOOD) -> Lot | None:
         """A small lot in these proportions, with up to `most` kg of the first, if there is one."""

@@ -1,22 +1,38 @@
 """Phase changes and reactions as the table declares them, in kilograms, and the checks on them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from solvers import units
 from solvers.errors import Error, real_number, shown, unknown, within
 from solvers.files import canonical
-from solvers.material import ADMITS, Material, Ranges, checked_fields
+from solvers.material import ADMITS, BALANCE, Material, Ranges, checked_fields
 
 MAX_REACTIONS, MAX_SPECIES = 64, 8
-_BALANCE = 1e-3  # of the mass: what typing each figure to four digits may leave over
 _RANGES: Ranges = {
     "ignition_temperature": (0.0, units.MAX_TEMPERATURE - 1, "K"),
     "heat": (-2e8, 2e8, "J/kg"),
     "rate": (0.0, 1e6, "kg/s"),
 }
-_FIELDS = ("inputs", "outputs", *_RANGES)
+FIELDS = ("inputs", "outputs", *_RANGES)
+_OF_FLAMES: Ranges = {
+    "spread": (0.0, 1000.0, "m/s"),
+    "climb": (0.0, 1000.0, "times"),
+    "least_pressure": (0.0, 0.9 * units.ATMOSPHERE, "Pa"),
+    "least_share": (0.0, 1.0, ""),
+    "least_fuel": (0.0, 1.0, ""),
+}
+
+
+class Flame(NamedTuple):
+    """What makes a reaction a fire: its first input is the fuel, and its second the oxidiser."""
+
+    spread: float  # m/s
+    climb: float = 3.0  # how many times faster upward
+    least_pressure: float = 0.0  # Pa of the oxidiser, at which the rate falls to nothing
+    least_share: float = 0.0  # of the oxidiser, in itself and the gases that smother
+    least_fuel: float = 0.0  # a fuel gas's share of all the gas, below which it does not catch
 
 
 class Recipe(NamedTuple):
@@ -27,7 +43,8 @@ class Recipe(NamedTuple):
     outputs: dict[str, float]
     ignition_temperature: float  # K
     heat: float  # J/kg given off, with all at room temperature before and after
-    rate: float  # kg a game second in one cell, at most
+    rate: float  # kg a game second in one cell, at most; a flame's is for each m2, or m3 of gas
+    flame: Flame | None = None
 
 
 def recipes_of(table: Mapping[str, Material], rows: object) -> list[Recipe]:
@@ -46,11 +63,26 @@ def recipes_of(table: Mapping[str, Material], rows: object) -> list[Recipe]:
     return [recipe for recipe in recipes if recipe.rate]
 
 
+def reverses(material: Material, table: Mapping[str, Material]) -> bool:
+    """Whether cooling it just undoes the change by which it was made."""
+    return (
+        len(material.cooled_shares) == 1
+        and table[material.cooled_becomes].heated_shares == ((material.name, 1.0),)
+        and not (material.cooled_temperature or material.cooled_heat)
+    )
+
+
+def cooling_point(material: Material, table: Mapping[str, Material]) -> float:
+    """The kelvin below which it becomes its `cooled_shares`."""
+    return material.cooled_temperature or table[material.cooled_becomes].transition_temperature
+
+
 def _check_transitions(material: Material, table: Mapping[str, Material]) -> None:
-    if material.heated_becomes:
-        hot = _named(material.heated_becomes, table)
-        if hot.phase == "solid":
-            raise Error(f"heated_becomes cannot be a solid, such as {hot.name}")
+    for shares in (material.heated_shares, material.cooled_shares):
+        if material.name in dict(shares):
+            raise Error("it cannot become itself")
+        _check_products([_named(name, table) for name, _ in shares])
+    for hot in (table[name] for name, _ in material.heated_shares):
         # Each step up is at a higher temperature, so the steps form no loop to draw heat from.
         if hot.heated_becomes and hot.transition_temperature <= material.transition_temperature:
             raise Error(
@@ -58,35 +90,66 @@ def _check_transitions(material: Material, table: Mapping[str, Material]) -> Non
                 f"lasts only to {hot.transition_temperature:g} K"
             )
     if material.cooled_becomes:
-        cold = _named(material.cooled_becomes, table)
-        if cold.heated_becomes != material.name:
+        _check_cooling(material, table)
+
+
+def _check_cooling(material: Material, table: Mapping[str, Material]) -> None:
+    main = table[material.cooled_becomes]
+    if material.phase == "solid":
+        raise Error("a solid changes only when it is heated, or in a reaction: no cooled_becomes")
+    if not (main.heated_becomes or (material.cooled_temperature and material.cooled_heat)):
+        raise Error(
+            f"cooled_becomes is {main.name}, so {main.name} needs "
+            f'heated_becomes = "{material.name}", with the temperature and the latent heat, '
+            f"or else {material.name} needs cooled_temperature and cooled_heat"
+        )
+    kelvin = cooling_point(material, table)
+    for x in (material, *(table[name] for name, _ in material.cooled_shares)):
+        if x.heated_becomes and x.transition_temperature < kelvin:
             raise Error(
-                f"cooled_becomes is {cold.name}, so {cold.name} needs "
-                f'heated_becomes = "{material.name}", with the temperature and the latent heat'
+                f"it cools into {main.name} at {kelvin:g} K, but {x.name} lasts only to "
+                f"{x.transition_temperature:g} K: give it a lower cooled_temperature"
             )
-        _check_product(cold)
 
 
 def _recipe(name: str, row: object, table: Mapping[str, Material]) -> Recipe:
     if not isinstance(row, Mapping):
         raise Error(f"expected a table of fields under [reactions.{name}], not {shown(row)}")
-    numbers = checked_fields(row, "a reaction", _FIELDS, _FIELDS, _RANGES)
+    of_flame = [field for field in _OF_FLAMES if field in row]
+    required = (*FIELDS, "spread") if of_flame else FIELDS
+    ranges = {**_RANGES, **_OF_FLAMES}
+    numbers = checked_fields(row, "a reaction", (*FIELDS, *_OF_FLAMES), required, ranges)
+    flame = Flame(**{field: numbers.pop(field) for field in of_flame}) if of_flame else None
     inputs, outputs = (_masses(side, row[side], table) for side in ("inputs", "outputs"))
     if len(inputs) + len(outputs) > MAX_SPECIES:
         raise Error(f"it names more than {MAX_SPECIES} materials")
     for both in sorted(inputs.keys() & outputs.keys()):
         raise Error(f"{both} is both an input and an output")
     before, after = math.fsum(inputs.values()), math.fsum(outputs.values())
-    if abs(before - after) > _BALANCE * before:
+    if abs(before - after) > BALANCE * before:
         raise Error(f"its mass does not balance: {before:g} kg go in, and {after:g} kg come out")
-    solids = [name for name in (*inputs, *outputs) if table[name].phase == "solid"]
-    if len(solids) > 1:
-        raise Error(f"a cell holds one solid, so it cannot name both {solids[0]} and {solids[1]}")
-    if solids and solids[0] in list(inputs)[1:]:
-        raise Error(f"{solids[0]} is a solid, so it must be the first input")
-    for product in outputs:
-        _check_product(table[product])
-    return Recipe(name, inputs, outputs, **numbers)
+    _check_one_solid([table[name] for name in inputs])
+    for solid in (name for name in list(inputs)[1:] if table[name].phase == "solid"):
+        raise Error(f"{solid} is a solid, so it must be the first input")
+    _check_products([table[name] for name in outputs])
+    recipe = Recipe(name, inputs, outputs, **numbers, flame=flame)
+    if flame:
+        _check_flame(recipe, table)
+    return recipe
+
+
+def _check_flame(recipe: Recipe, table: Mapping[str, Material]) -> None:
+    if len(recipe.inputs) != 2 or table[list(recipe.inputs)[1]].phase != "gas":
+        raise Error("it has a spread, so its inputs must be a fuel and then one gas")
+    (_, oxidiser), (fumes, kg) = recipe.inputs, next(iter(recipe.outputs.items()))
+    if table[fumes].phase != "gas":
+        raise Error(f"a fire's first output must be a gas, and {fumes} is not: or use fire=False")
+    if kg < recipe.inputs[oxidiser] * (1 - BALANCE):
+        raise Error(f"its first output, {fumes}, must weigh at least as much as the {oxidiser}")
+    for solid in (name for name in recipe.outputs if table[name].phase == "solid"):
+        raise Error(f"a fire can leave a powder, but no solid such as {solid}")
+    if recipe.heat < 1e5:
+        raise Error(f"a fire's heat must be at least 100000 J/kg, not {recipe.heat:g}")
 
 
 def _masses(side: str, given: object, table: Mapping[str, Material]) -> dict[str, float]:
@@ -104,6 +167,14 @@ def _named(name: str, table: Mapping[str, Material]) -> Material:
     return table[name]
 
 
-def _check_product(material: Material) -> None:
-    if ADMITS[material.passes]:
-        raise Error(f"{material.name} passes fluid, and such a solid can only be built")
+def _check_one_solid(materials: Sequence[Material]) -> None:
+    solids = [material.name for material in materials if material.phase == "solid"]
+    if len(solids) > 1:
+        raise Error(f"a cell holds one solid, so it cannot name both {solids[0]} and {solids[1]}")
+
+
+def _check_products(materials: Sequence[Material]) -> None:
+    _check_one_solid(materials)
+    for material in materials:
+        if ADMITS[material.passes]:
+            raise Error(f"{material.name} passes fluid, and such a solid can only be built")

@@ -59,10 +59,13 @@ def converted(ops: NumpyOps, cells: State) -> Converted:
     plan = plan_for(cells.materials, frozenset(present))
     terrain = Terrain(*(plane[0, 0] for plane in cells.terrain()))
     zero, energy = terrain.mass * 0, cells.energy[0, 0]
-    before = Fields(tuple(amounts.get(material, zero) for material in plan.channels), {}, energy)
-    after, lots = step(ops, solid.astype(np.int32), terrain, before, plan)
+    hidden = dict(zip(cells.plane_names, cells.hidden[0, :, 0], strict=True))
+    before = Fields(tuple(amounts.get(x, zero) for x in plan.channels), hidden, energy)
+    after, planes, lots, _ = step(ops, solid.astype(np.int32), terrain, before, plan)
 
     changed = (after.energy != energy) | (after.mass != terrain.mass)
+    for name, plane in planes.items():
+        changed |= plane != hidden[name]
     for material, old, new in zip(plan.channels, before.amounts, after.amounts, strict=True):
         changed |= old != new
         if material in amounts or new.any():
@@ -76,6 +79,7 @@ def converted(ops: NumpyOps, cells: State) -> Converted:
         solid=after.solid.astype(np.uint8)[None, None],
         solid_mass=after.mass[None, None],
         amounts=np.array([amounts[m] for m in channels], np.int32).reshape(1, -1, 1, len(solid)),
+        hidden=np.array([*(hidden | planes).values()], np.int32).reshape(cells.hidden.shape),
         energy=after.energy[None, None],
     )
     return Converted(cells, changed, after.solid != solid, plan, lots)

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from solvers.conversion.moves import BEARING, SEED_BITS
 from solvers.conversion.plan import whole_plan
-from solvers.conversion.step import BEARING, SEED_BITS
 from solvers.conversion.table import HEAT_SCALE
 from solvers.graph.refinement import Regions, cells_of, deal
 from solvers.graph.scan import BLOCK

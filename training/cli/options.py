@@ -47,7 +47,7 @@ Device = Annotated[str | None, option("D", "cpu, cuda or wgpu.  [default: cpu]")
 OF_MAP = ("layer", "level", "legend")
 OF_GROUND = ("ground", "ground_range", "roughness")
 OF_MATTER = ("materials", "heat_speed")
-OF_PHYSICS = ("physics", "cell_size", "headroom")
+OF_PHYSICS = ("physics", "cell_size", "headroom", "fire", "evaporation")
 OF_ENGINE = ("device", "model", "network", "backend", "threads")
 _WORLD_FLAGS = {
     "layer": Annotated[
@@ -70,6 +70,22 @@ _WORLD_FLAGS = {
     ],
     "headroom": Annotated[
         float | None, option("M", "A top-down room's height, from 1 to 32 m.  [default: 3]")
+    ],
+    "fire": Annotated[
+        bool | None,
+        Option(
+            "--fire/--no-fire",
+            help="Wood, oil and fuel gases burn in air.  [default: except in classic]",
+            show_default=False,
+        ),
+    ],
+    "evaporation": Annotated[
+        bool | None,
+        Option(
+            "--evaporation/--no-evaporation",
+            help="Liquids follow their vapour pressure.  [default: off]",
+            show_default=False,
+        ),
     ],
     "ground": Annotated[
         Path | None, option("FILE", "A top-down map's heights: a .npy of metres, or a grey image.")

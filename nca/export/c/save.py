@@ -21,7 +21,7 @@ def packed(snapshot: Snapshot) -> bytes:
     setup, state, records = snapshot.setup, snapshot.state, snapshot.books
     (_, height, width), table = state.shape, state.materials
     kind = Chosen(setup.physics, *setup.cell)
-    options = c_format.options_text(setup.engine, kind, state.heat_speed)
+    options = c_format.options_text(setup.engine, kind, state.heat_speed, state.materials.features)
     selects = any(flow_number(flow.material, table) < 0 for flow in records.flows.values())
     version = c_format.version_for(state.plane_names, options, selects or records.watched > 0)
     parts = [

@@ -65,6 +65,12 @@ static void commit_cell(nca_world *w, int x, int y) {
     differs |= energy != w->common[w->now][block].energy[lane];
     for (int c = 0; c < CHANNELS; c++)
         differs |= amounts_in(w, next, block, c)[lane] != amounts_in(w, w->now, block, c)[lane];
+    for (int i = 0; i < CONVERSION_PLANES; i++) {
+        int32_t *own = w->common[w->now][block].plane[conversion_planes[i]] + lane;
+        const int32_t value = w->common[next][block].plane[conversion_planes[i]][lane];
+        differs |= *own != value;
+        *own = value;
+    }
     if (!differs) return;
     door *d = solid != w->solids[block].solid[lane] ? door_at(w, x, y) : NULL;
     if (d && !d->open) forget_door(w, d);

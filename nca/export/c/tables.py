@@ -14,6 +14,7 @@ from nca.game.parcel import HEAT_SHIFT, MOST
 from nca.maps import state_from_grid
 from nca.printers.simulation import Simulation
 from solvers import stored, units
+from solvers.conversion.planes import FLAME, POWER
 from solvers.in_place import WEIGHT_BITS, weight_of
 from solvers.inertial import openings, pressure, reservoir, start
 from solvers.inertial.grid import Grid
@@ -64,6 +65,7 @@ def constants(simulation: Simulation, common: int) -> str:
         "RARE": len(simulation.channels) - common,
         "SOLID_ROWS": len(simulation.solid_table),
         "ADMITS_ROW": Terrain._fields.index("admits") - 1,
+        "CONVERSION_PLANES": len(_written(simulation)),
         "MOVES": len(simulation.plan.moves),
         "SUBSTEPS": simulation.physics.substeps,
         "STAGES": len(simulation.physics.stages),
@@ -79,9 +81,16 @@ def _kind(simulation: Simulation) -> Chosen:
     return Chosen("top_down" if headroom else "inertial" if inertial else "classic", size, headroom)
 
 
+def _written(simulation: Simulation) -> list[int]:
+    """The planes that the conversions write."""
+    names = list(simulation.physics.defaults)
+    return [names.index(x.name) for x in (FLAME, POWER) if x.name in names]
+
+
 def _options(simulation: Simulation) -> bytes:
     engine = "nca" if simulation.model else "compiled"
-    return c_format.options_text(engine, _kind(simulation), simulation.heat_speed)
+    features = simulation.materials.features
+    return c_format.options_text(engine, _kind(simulation), simulation.heat_speed, features)
 
 
 def _plane(simulation: Simulation, name: str) -> int:
@@ -152,6 +161,7 @@ def arrays(simulation: Simulation, slots: Sequence[int]) -> str:
             _array("int channel_materials", (names.index(c.name) for c in simulation.channels)),
             _array("int channel_slots", slots),
             _array("plane_row planes", planes or ["{0,0,0,0,0}"]),
+            _array("int conversion_planes", _written(simulation)),
             _array("int face_planes", faces, "[2]"),
             _words("first_plane_keys", map(c_format.plane_key, stored.FIRST_PLANES)),
             _words("cause_keys", c_format.CAUSE_KEYS.values()),
