@@ -112,6 +112,6 @@ def use_numpy(monkeypatch):
 
     def start_flows(setup, state):
         physics = setup.model.on_numpy(setup.cell_size) if setup.engine == "nca" else setup.rule()
-        return NumpyEngine(state, physics.including(setup.processes))
+        return NumpyEngine(state, physics.including(setup.added))
 
     monkeypatch.setattr(Setup, "start_flows", start_flows)

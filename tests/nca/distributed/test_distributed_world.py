@@ -14,11 +14,12 @@ from nca.heads import heads_from
 from nca.network import Network
 from nca.rules.description import Description
 from solvers.conversion.plan import whole_plan
+from solvers.conversion.planes import NAMES
 from solvers.conversion.step import step
 from solvers.engine import NumpyEngine
 from solvers.state import Fields, Terrain
 from solvers.trace.nodes import NARROW, WIDE, Tracer
-from tests.support.conversions import TABLE, thawing, wild_state
+from tests.support.conversions import RICH, rich_state, thawing, wild_state
 from tests.support.launching import on_ranks
 from tests.support.layouts import ROOT, random_map, text_of
 from training.run import seeded
@@ -242,12 +243,13 @@ def test_a_rank_that_falls_silent_stops_the_other_after_the_timeout():
 
 
 def test_the_halo_covers_the_conversions_reach():
-    plan = whole_plan(TABLE, wild_state(np.random.default_rng(0), (2, 2)).channels)
+    plan = whole_plan(RICH, rich_state(np.random.default_rng(0), (2, 2)).channels)
     tracer, static = Tracer(), len(Terrain._fields)
     solid, *planes = (tracer.plane(i, NARROW) for i in range(1 + static + len(plan.channels)))
-    fields = Fields(tuple(planes[static:]), {}, tracer.plane(99, WIDE))
-    after, lots = step(tracer, solid, Terrain(*planes[:static]), fields, plan)
-    outputs = [after.solid, after.mass, after.energy, *after.amounts, *lots]
+    hidden = {name: tracer.plane(100 + i, NARROW) for i, name in enumerate(NAMES)}
+    fields = Fields(tuple(planes[static:]), hidden, tracer.plane(99, WIDE))
+    after, written, lots, _ = step(tracer, solid, Terrain(*planes[:static]), fields, plan)
+    outputs = [after.solid, after.mass, after.energy, *after.amounts, *lots, *written.values()]
     assert layout.reach_of(outputs) == (layout.CONVERSION_REACH,) * 2
 
 

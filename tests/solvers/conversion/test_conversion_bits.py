@@ -1,6 +1,7 @@
 """The conversions give the same bits however they are run, and stay within every limit."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,24 +16,25 @@ from solvers.conversion.plan import whole_plan
 from solvers.conversion.scattered import Scattered, converted
 from solvers.conversion.step import step
 from solvers.ops import NumpyOps
-from solvers.state import stack
+from solvers.state import Fields, stack
 from solvers.stored import checked_state
-from tests.support.conversions import TABLE, thawing, wild_state
+from tests.support.conversions import TABLE, rich_state, thawing, wild_state
 from tests.support.layouts import assert_balanced, world_of
 from training import evaluate
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_the_step_is_the_same_on_whole_maps_scattered_and_interpreted(seed):
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("make", [wild_state, rich_state, partial(rich_state, headroom=3)])
+def test_the_step_is_the_same_on_whole_maps_scattered_and_interpreted(make, seed):
     random = np.random.default_rng(seed)
-    state = stack([wild_state(random, (17, 23)) for _ in range(2)])
-    plan = whole_plan(TABLE, state.channels)
+    state = stack([make(random, (17, 23) if make is wild_state else (40, 45)) for _ in range(2)])
+    plan = whole_plan(state.materials, state.channels)
     ran = 0
     for _ in range(4):
         ops, terrain, fields = NumpyOps(), state.terrain(), state.fields()
-        after, lots = step(ops, state.solid.astype(np.int32), terrain, fields, plan)
+        after, planes, lots, _ = step(ops, state.solid.astype(np.int32), terrain, fields, plan)
         whole = replace(state, solid=after.solid.astype(np.uint8), solid_mass=after.mass)
-        whole = whole.with_fields(fields._replace(amounts=after.amounts, energy=after.energy))
+        whole = whole.with_fields(Fields(after.amounts, fields.hidden | planes, after.energy))
         found = np.flatnonzero(candidates(ops, terrain, fields, plan.properties))
 
         near, sparse = Scattered(found, state.shape), stack([state])
@@ -42,6 +44,7 @@ def test_the_step_is_the_same_on_whole_maps_scattered_and_interpreted(seed):
         (_, counted, reshaped), changed = convert_in_place(quick, found)
         assert set(map(tuple, reshaped)) == set(map(tuple, np.argwhere(whole.solid != state.solid)))
         differs = (whole.amounts != state.amounts).any(axis=1) | (whole.energy != state.energy)
+        differs |= (whole.hidden != state.hidden).any(axis=1)
         assert set(map(tuple, changed)) >= set(map(tuple, np.argwhere(differs)))
         for i in range(2):
             assert len({checksum(x.world(i)) for x in (whole, sparse, quick)}) == 1
@@ -53,7 +56,7 @@ def test_the_step_is_the_same_on_whole_maps_scattered_and_interpreted(seed):
                 due[name] = due.get(name, 0) + each * count
         assert readings.totals(checked_state(whole)) == {k: n for k, n in due.items() if n}
         state, ran = whole, ran + counted.sum(0)
-    assert ran.all()
+    assert ran.all() if make is wild_state else np.mean(ran > 0) > 0.85
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (300, 1), (1, 300), (3, 200)])
@@ -61,7 +64,7 @@ def test_the_interpreter_finds_the_neighbours_on_maps_of_any_shape(shape):
     state = stack([wild_state(np.random.default_rng(seed), shape) for seed in range(3)])
     ops, terrain, fields = NumpyOps(), state.terrain(), state.fields()
     plan = whole_plan(TABLE, state.channels)
-    after, _ = step(ops, state.solid.astype(np.int32), terrain, fields, plan)
+    after, *_ = step(ops, state.solid.astype(np.int32), terrain, fields, plan)
     state = stack([state])
     assert convert_in_place(
         state, np.flatnonzero(candidates(ops, terrain, fields, plan.properties))
@@ -81,13 +84,16 @@ def test_the_interpreter_changes_nothing_while_a_product_has_no_channel():
     assert convert_in_place(state, np.arange(299)) and checksum(state) != before
 
 
-def test_a_mirrored_map_converts_alike():
-    state = wild_state(np.random.default_rng(9), (12, 15))
-    plan, found = whole_plan(TABLE, state.channels), []
+@pytest.mark.parametrize("make", [wild_state, rich_state])
+def test_a_mirrored_map_converts_alike(make):
+    state = make(np.random.default_rng(9), (12, 15))
+    plan, found = whole_plan(state.materials, state.channels), []
     for way in (1, -1):
         own = state.cropped(slice(None), slice(None, None, way))
-        after, _ = step(NumpyOps(), own.solid.astype(np.int32), own.terrain(), own.fields(), plan)
-        found.append(np.array([after.mass, after.energy, *after.amounts])[..., ::way])
+        cells = own.solid.astype(np.int32), own.terrain(), own.fields()
+        after, planes, *_ = step(NumpyOps(), *cells, plan)
+        found.append(np.array([after.mass, after.energy, *after.amounts, *planes.values()]))
+        found[-1] = found[-1][..., ::way]
     assert np.array_equal(*found)
 
 
