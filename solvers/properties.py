@@ -80,6 +80,9 @@ def properties_of(materials: Sequence[Material], heat_speed: float) -> Propertie
 
     def atwood(i: int, j: int) -> float:
         heavy, light = materials[i].density, materials[j].density
+        # Vapour that was sorted out of the air would condense under the roof for ever.
+        if i in gases and (materials[i].vapour or materials[j].vapour):
+            return 0.0
         return (heavy - light) / (heavy + light)
 
     bits = units.ENERGY_BITS - units.CONDUCTIVITY_BITS + units.HEAT_SPEED_BITS

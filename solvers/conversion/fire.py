@@ -28,6 +28,7 @@ _CLEAR = FULL * 7 // 8  # and above a pool: a cell with less is the pool's surfa
 _WEAKEST, _STRONGEST = ONE // 16, 2 * ONE  # of the rate at one atmosphere; a weaker flame goes out
 _WET = FULL >> 10  # this much liquid puts a flame out: a litre in a cubic metre
 _DOUSES_BELOW = 500 * KELVIN  # so that lava does not
+_ANY_MIX = 1200 * KELVIN  # hotter than a mix that is too lean gets: above it, any mix catches
 _COOLING = ALIGHT // 64  # what a fuel that has not caught loses in a tick with no flame beside it
 
 
@@ -204,18 +205,16 @@ class Fire:
         for fuel, held in self._held.items():
             # Oil floats, so in a side view only what falls on it puts it out.
             floats = plan.upright and fuel.channel in plan.properties.liquids
-            own = [] if floats or self._is_gas(fuel) else [wet]
-            dry = total([*own, *(ops.shift(wet, *way) for way in self._ways(fuel))], zero) < 1
-            lit = lit | (dry & (held >= fuel.least) & (self._temperature > fuel.ignition))
+            beyond = [ops.shift(wet, *way) for way in self._ways(fuel)]
+            apt = total(beyond if floats else [wet, *beyond], zero) < 1
+            if self._is_gas(fuel):
+                rich = ops.wide(held) * ONE >= ops.wide(self._gas) * fuel.lean
+                apt = rich | self._alight | (self._temperature > _ANY_MIX)
+            lit = lit | (apt & (held >= fuel.least) & (self._temperature > fuel.ignition))
             for index in fuel.moves:
                 flame = _burn(plan.moves[index]).flame
-                fed = dry & (self._supplies[index].best > 0)
+                fed = apt & (self._supplies[index].best > 0)
                 lit = lit | (fed & self._alight)
-                if self._is_gas(fuel):
-                    rich = ops.wide(held) * ONE >= ops.wide(self._gas) * units.rate(
-                        flame.least_fuel
-                    )
-                    fed = fed & rich
                 creep = self._catching(flame.spread)
                 climb = self._catching(flame.spread * (flame.climb if plan.upright else 1))
                 heating = ops.maximum(ops.where(beside, creep, 0), ops.where(below, climb, 0))

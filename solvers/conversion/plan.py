@@ -10,6 +10,7 @@ from solvers.conversion.table import HEAT_SCALE, HOTTEST, Conversion, reachable
 from solvers.material import Material, capacity_of
 from solvers.materials import Materials
 from solvers.properties import Properties, channel_order, properties_of
+from solvers.units import rate
 
 SOLID = -1  # in place of a channel
 
@@ -48,6 +49,7 @@ class Fuel(NamedTuple):
     number: int  # a solid's
     least: int  # quanta
     ignition: int  # in 2^-16 K
+    lean: int  # a gas's least share of all the gas, in 2^-16
     oxidisers: int  # how many the table has for it
     exposure: float  # its cell's m2 of one face over its m3; for a gas, 1
     moves: tuple[int, ...]  # the oxidiser's move of each of its fires; the fuel's comes next
@@ -107,7 +109,7 @@ def _fuel(
     fuel: Material, materials: Materials, channels: Sequence[Material], own: Sequence[Conversion]
 ) -> Fuel:
     used = [c for c in materials.conversions if c.lot[0][0] == fuel.name and not c.given]
-    burns = [(-c.lot[0][1], c.burn.ignition) for c in used if c.burn]
+    burns = [(-c.lot[0][1], c.burn) for c in used if c.burn]
     solid = fuel.phase == "solid"
     # A pool that is seen from above shows its top.
     thickness = materials.cell_size if solid else materials.headroom or materials.cell_size
@@ -115,7 +117,8 @@ def _fuel(
         SOLID if solid else channels.index(fuel),
         materials.number(fuel.name) if solid else 0,
         min(least for least, _ in burns),
-        min(ignition for _, ignition in burns),
+        min(burn.ignition for _, burn in burns),
+        rate(min(burn.flame.least_fuel for _, burn in burns)),
         len(burns),
         1.0 if fuel.phase == "gas" else 1 / thickness,
         tuple(i for i, c in enumerate(own) if c.burn and c.given and c.needs == fuel.name),
