@@ -20,7 +20,12 @@ VACUUM_SYMBOL = "_"
 
 def scenes() -> list[str]:
     """The names of the shipped scenes."""
-    return sorted(path.stem for path in (ASSETS / "scenes").glob("*.txt"))
+    return sorted(_scene_files())
+
+
+def _scene_files() -> dict[str, Path]:
+    """An image serves where a material has no character."""
+    return {x.stem: x for x in (ASSETS / "scenes").iterdir() if x.suffix in (".txt", ".png")}
 
 
 def find_map(path: PathLike) -> PathLike:
@@ -28,7 +33,7 @@ def find_map(path: PathLike) -> PathLike:
     if isinstance(path, str | os.PathLike) and (not os.path.exists(path) or os.path.isdir(path)):
         name = canonical(os.fspath(path))
         if name in scenes():
-            return ASSETS / "scenes" / f"{name}.txt"
+            return _scene_files()[name]
         if not os.path.exists(path) and not Path(path).suffix:
             raise Error(f"{path} is neither a file nor a shipped scene ({', '.join(scenes())})")
     return path

@@ -1,9 +1,12 @@
 """The pixels of some cells. Most cells are one colour, so only the others are drawn this finely."""
 
+from functools import cache
+
 import numpy as np
 from einops import rearrange
 
 _NOISE = np.random.default_rng(1).random((251, 251), np.float32)
+_BILLOW = 16  # steps of the smooth noise from one billow to the next
 
 
 def mixed(under: np.ndarray, over: np.ndarray, cover: np.ndarray) -> np.ndarray:
@@ -25,6 +28,16 @@ def _by_cell(image: np.ndarray, rows: int) -> np.ndarray:
     """A view of it."""
     scale = len(image) // rows
     return rearrange(image, "(h s) (w t) c -> h w s t c", s=scale, t=scale)
+
+
+@cache
+def _smooth_noise() -> np.ndarray:
+    """It tiles, and each value from 0 to 1 is as common as any other."""
+    from scipy.ndimage import gaussian_filter
+
+    blurred = gaussian_filter(_NOISE, _BILLOW / 4, mode="wrap")
+    ranks = blurred.argsort(axis=None).argsort().reshape(blurred.shape)
+    return (ranks / ranks.size).astype(np.float32)
 
 
 class Pixels:
@@ -65,6 +78,15 @@ class Pixels:
         columns = self.columns // size % len(_NOISE)
         shift = (fallen * self.scale * (0.75 + _NOISE[0, columns] / 2)).astype(np.int64)
         return _NOISE[(self.rows - shift) // (size * length) % len(_NOISE), columns]
+
+    def billows(self, risen: float, size: float, height: float = 1) -> np.ndarray:
+        """From 0 to 1 and smooth, in billows `size` cells wide that have risen so many cells.
+
+        `height` is against their width.
+        """
+        noise, steps = _smooth_noise(), _BILLOW / (2 * size * self.scale)
+        rows = ((self.rows + risen * self.scale) * (steps / height)).astype(np.int64)
+        return noise[rows % len(noise), (self.columns * steps).astype(np.int64) % len(noise)]
 
     def lay(self, colour: np.ndarray, cover: np.ndarray) -> None:
         """A colour over what is there."""

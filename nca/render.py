@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 from einops import repeat
 
+from nca.flames import SMOKE, Fire, blaze_of, draw_fire, draw_smoke
 from nca.pixels import Pixels, as_bytes, fill_cells, mixed
 from nca.spray import FOAM, Layer, Loose, draw_loose, froths, shades
 from solvers import readings, units
+from solvers.conversion.planes import watts
 from solvers.errors import whole_number
 from solvers.kinds import kind_in
 from solvers.materials import PHASES, Material
@@ -21,7 +23,8 @@ PICTURE_SIDE = 960  # pixels: what a picture's longer side is fitted to
 _MAX_SCALE = 16
 _PERIOD = 1 << 16  # ticks after which patterns start again, long before floats lose them
 _VACUUM = np.array([10, 10, 18], np.float32)
-_EMBER = np.array([255, 96, 24], np.float32)
+_EMBER, _CHAR = np.array([[255, 96, 24], [28, 22, 20]], np.float32)
+_CHARRED = 5e-4  # of a solid fuel: with so much gone, its surface is char
 _LOWLAND, _HIGHLAND = np.array([[74, 112, 62], [176, 160, 116]], np.float32)
 # In an array with a margin: those below, above, to the right and to the left.
 _NEIGHBOURS = np.s_[2:, 1:-1], np.s_[:-2, 1:-1], np.s_[1:-1, 2:], np.s_[1:-1, :-2]
@@ -44,15 +47,20 @@ def picture(
     channels = tuple(state.channels[index] for index in held)
     state = replace(state, channels=channels, amounts=state.amounts[:, held])
     draw = _from_above if state.materials.headroom else _from_the_side
-    return draw(state, scale, origin, tick % _PERIOD)
+    kelvin, tick = readings.temperature(state)[0], tick % _PERIOD
+    image = draw(state, kelvin, scale, origin, tick)
+    draw_fire(image, _fire(state, kelvin), origin, tick, upright=not state.materials.headroom)
+    return image
 
 
-def _from_above(state: State, scale: int, origin: tuple[int, int], tick: int) -> np.ndarray:
+def _from_above(
+    state: State, kelvin: np.ndarray, scale: int, origin: tuple[int, int], tick: int
+) -> np.ndarray:
     """The ground is lit from the top left. Liquid hides more of it the deeper it is."""
     floor, ground = Floor(*state.materials.cell), state.fields().hidden[GROUND.name][0]
     (gas, air), (liquid, water), (powder, sand) = (_blend(state, x) for x in PHASES[:0:-1])
     ground, heap, depth = ground * floor.metres, powder * floor.headroom, liquid * floor.headroom
-    solid, kelvin = state.solid[0] > 0, readings.temperature(state)[0]
+    solid = state.solid[0] > 0
 
     def light(heights: np.ndarray, strength: float) -> np.ndarray:
         """From each cell's slope to its open neighbours."""
@@ -78,19 +86,24 @@ def _from_above(state: State, scale: int, origin: tuple[int, int], tick: int) ->
     image = mixed(image, _VACUUM, 0.75 * (1 - atmospheres) ** 2 * (liquid + powder < 0.99))
     image = _blurred(image, ~solid, scale)
     fill_cells(image, solid, _rock(state, kelvin, origin))
+    pixels = Pixels(image, solid, origin)  # a dark rim tells a wall from smoke
+    pixels.lay(_VACUUM, 1.3 * pixels.smooth(~solid).clip(0, 0.5))
+    pixels.write()
     pixels = Pixels(image, (heap > 0.02) & (depth < 0.02) & ~solid, origin)
     pixels.colours *= shades(pixels.specks())
     pixels.write()
     pixels = Pixels(image, froth > 0, origin)
     pixels.lay(FOAM, 0.7 * (pixels.specks(tick / 8) < 0.3 * pixels.smooth(froth)))
     pixels.write()
+    _smoke(image, state, gas, origin, tick)
     return image
 
 
-def _from_the_side(state: State, scale: int, origin: tuple[int, int], tick: int) -> np.ndarray:
+def _from_the_side(
+    state: State, kelvin: np.ndarray, scale: int, origin: tuple[int, int], tick: int
+) -> np.ndarray:
     (gas, air), liquid, powder = (_blend(state, x) for x in PHASES[:0:-1])
     fill, kind, solid = liquid.amount + powder.amount, kind_in(state), state.solid[0] > 0
-    kelvin = readings.temperature(state)[0]
     atmospheres = _thickness(gas, fill, kelvin)
     background = mixed(_VACUUM, air, np.minimum(atmospheres / _THIN_GAS, 1) ** 0.35)
     depth = 400 * np.maximum(fill - 1, 0)  # metres: in the classic rule, overfill
@@ -107,6 +120,7 @@ def _from_the_side(state: State, scale: int, origin: tuple[int, int], tick: int)
     background = background.reshape(-1, 3).take(above * fill.shape[1] + np.arange(fill.shape[1]), 0)
     image = as_bytes(np.where(solid[..., None], _rock(state, kelvin, origin), background))
     image = image.repeat(scale, 1).repeat(scale, 0)
+    _smoke(image, state, gas, origin, tick)
     speed = np.hypot(*kind.velocity(state)[0])
     draw_loose(image, Loose(liquid, powder, solid, speed), origin, tick)
     return image
@@ -166,6 +180,23 @@ def _blend(state: State, phase: str) -> Layer:
     return Layer(amount, np.tensordot(parts / np.maximum(amount, 1e-9), colours, (0, 0)))
 
 
+def _smoke(
+    image: np.ndarray, state: State, gas: np.ndarray, origin: tuple[int, int], tick: int
+) -> None:
+    for smoke in (x for x in state.channels if (x.name, x.phase) == (SMOKE, "gas")):
+        share = readings.quanta(state, smoke)[0] / units.GAS_FULL / np.maximum(gas, _THIN_GAS)
+        solid = state.solid[0] > 0
+        draw_smoke(Pixels(image, ~solid & (share > 1e-3), origin), share, rgb(smoke), solid, tick)
+
+
+def _fire(state: State, kelvin: np.ndarray) -> Fire:
+    solid, liquid = state.solid[0] > 0, readings.phase_total(state, "liquid")[0] / units.FULL
+    depth = np.minimum(liquid * (10 * state.materials.headroom or 1), 1)  # from above, a film shows
+    molten = (depth * (kelvin / _GLOW[0] - 1).clip(0, 1)).astype(np.float32)
+    blaze = blaze_of(watts(state)[0], state.materials.volume)
+    return Fire(blaze, molten * (molten > 0.05), solid)
+
+
 def _thickness(gas: np.ndarray, fill: np.ndarray, kelvin: np.ndarray) -> np.ndarray:
     """Of gas, in atmospheres: by its density or, where heat has thinned it, by its pressure."""
     warmth = np.maximum(kelvin / units.ROOM_TEMPERATURE, 1).astype(np.float32)
@@ -175,6 +206,10 @@ def _thickness(gas: np.ndarray, fill: np.ndarray, kelvin: np.ndarray) -> np.ndar
 def _rock(state: State, kelvin: np.ndarray, origin: tuple[int, int]) -> np.ndarray:
     table = np.array([_VACUUM, *map(rgb, state.materials.values())])
     colour = table.take(state.solid[0], 0) * _grain(state.shape[1:], origin, 0.06)
+    for name in {x.needs for x in state.materials.conversions if x.burn}:  # what has burnt is black
+        if (own := state.solid[0] == state.materials.number(name)).any():
+            lost = 1 - state.solid_mass[0][own] / state.materials[name].full
+            colour[own] = mixed(colour[own], _CHAR, 0.85 * (lost / _CHARRED).clip(0, 1))
     glow = (kelvin - _GLOW[0]) / (_GLOW[1] - _GLOW[0])
     hot = glow > 0
     colour[hot] = mixed(colour[hot], _EMBER, 0.8 * np.minimum(glow[hot], 1))

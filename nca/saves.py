@@ -145,7 +145,7 @@ def read_save(
         world = world._replace(state=replace(state, heat_speed=speed))
     wanted = state.materials if materials is None else state.materials.under(materials)
     if (wanted := wanted.featuring(setup.fire, setup.evaporation)) != state.materials:
-        return _with_materials(world, wanted)
+        return with_materials(world, wanted)
     memory = _named(arrays, _MEMORY)
     same_far_field = memory and engine == header.engine and setup.model == model
     return world._replace(memory=memory) if same_far_field else world
@@ -204,7 +204,7 @@ def _model_in(arrays: dict[str, np.ndarray], engine: str) -> Any:
     return FarModel.load(file)
 
 
-def _with_materials(world: Snapshot, table: Materials) -> Snapshot:
+def with_materials(world: Snapshot, table: Materials) -> Snapshot:
     """The same kilograms and temperatures in another table's quanta, noted in the ledger."""
     records, old = world.books, world.state.materials
     state = converted(world.state, table)

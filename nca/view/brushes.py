@@ -27,7 +27,7 @@ _FULL_ENOUGH = 0.9  # of a cell; one that holds this much of the paint is left a
 
 def tools_for(materials: Materials) -> tuple[str, ...]:
     """Those that a world with this table has a use for."""
-    return tuple(x for x in (TOOLS if materials.headroom else TOOLS[:-2]) if x != MATCH)
+    return TOOLS if materials.headroom else TOOLS[:-2]
 
 
 def palette(materials: Materials) -> list[str]:
@@ -78,6 +78,8 @@ class Stroke:
             size = self.radius + 1
             reach = replace(self, radius=throwing.blast_reach(size, self.age)).cells(world.shape)
             return throwing.blast(world, *reach, self.path[0], size, self.age)
+        if self.brush == MATCH:
+            return world.ignite(xs, ys)
         if self.brush == FAN:
             return throwing.fan(world, xs, ys, self.heading)
         if self.brush in (RAISE, LOWER):

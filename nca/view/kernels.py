@@ -9,16 +9,21 @@ from typing import Any
 
 from nca.engines import Setup
 from nca.game.draft import MOBILE
+from nca.saves import with_materials
 from nca.world import World
 from solvers.errors import Error
 
 _SMALL_MAP, _SPARE_CHANNELS = 1 << 16, 5  # cells, and channels of each phase
+_OF_FIRE = ("methane", "smoke")  # more spare channels
 
 
 def changed(world: World, **options: Any) -> World:
     """A copy that goes on with other options."""
     now = world.snapshot()
-    return World.from_snapshot(now._replace(setup=Setup.checked(**vars(now.setup) | options)))
+    setup = Setup.checked(**vars(now.setup) | options)
+    if setup.fire != world.fire:
+        now = with_materials(now, world.materials.featuring(setup.fire, setup.evaporation))
+    return World.from_snapshot(now._replace(setup=setup))
 
 
 def make_room(world: World) -> None:
@@ -31,10 +36,11 @@ def make_room(world: World) -> None:
         phases = ([x for x in world.materials.values() if x.phase == phase] for phase in MOBILE)
         with suppress(Error):  # it has nearly as many as a world may hold already
             world.reserve([x.name for own in phases for x in own[:_SPARE_CHANNELS]])
+            world.reserve([x for x in _OF_FIRE if world.fire and x in world.materials])
 
 
 def compile_ahead(worlds: list[World]) -> BaseProcess:
-    """Start a process that fills the cache with what paint, heat and collapse will need.
+    """Start a process that fills the cache with what paint, heat, fire and collapse will need.
 
     A thread would slow the worlds down, and could not be stopped when the window closes.
     """
@@ -47,10 +53,12 @@ def compile_ahead(worlds: list[World]) -> BaseProcess:
 
 def _prepare(worlds: list[World]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the window, whose end is its own
-    changes: list[dict[str, Any]] = [{}, {"collapse": True}, {"physics": "inertial", "model": None}]
+    changes: list[dict[str, Any]] = [{}, {"fire": True}, {"collapse": True}]
+    changes.append({"physics": "inertial", "model": None, "fire": True})
     for options, world in product(changes, worlds):
         with suppress(Error):  # it cannot run so, or has too many materials for all their products
-            changed(world, **options).prepare()
+            make_room(ahead := changed(world, **options))
+            ahead.prepare()
 
 
 def _has_room(world: World) -> bool:

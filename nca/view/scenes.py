@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from solvers.files import PathLike, canonical
+from solvers.files import ASSETS, PathLike, canonical
 
 SCENES: dict[str, dict[str, Any]] = {
     "valley": {},
+    "cabin": {"physics": "inertial", "open_air": True, "materials": ASSETS / "scenes/cabin.toml"},
     "harbour": {"physics": "inertial"},
     "river": {"physics": "top_down"},
     "volcano": {},

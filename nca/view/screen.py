@@ -9,7 +9,7 @@ import pygame
 from pygame import Rect
 
 from nca import overlays
-from nca.view.brushes import BLAST, FAN
+from nca.view.brushes import BLAST, FAN, MATCH
 from nca.view.camera import Area
 from nca.view.controls import HELP, Controls
 from nca.view.layout import LINE
@@ -23,10 +23,14 @@ _HINT = (
 )
 _IDEAS = {
     "classic": "lava on water  ·  a match to oil  ·  G, and undermine a hill  ·  K, for splashes",
-    "inertial": "a blast under water  ·  a fan under falling sand  ·  methane, and a match",
+    "inertial": (
+        "a blast under water  ·  a fan under sand  ·  a match to oil  ·  J, for other scenes"
+    ),
     "top_down": "raise a dam  ·  lower a ditch  ·  blast a wall  ·  a match to wood",
 }
 _FLASH_SECONDS, _FLASH = 0.35, (255, 214, 110)
+_MATCHWOOD, _MATCH_FLAME = "#c8a064", (("#ff680a", 5), ("#ffe070", 2.5))  # and their sizes
+_TEARDROP = ((0, -3.4), (1, -0.8), (0.7, 0.5), (-0.7, 0.5), (-1, -0.8))
 _BAR_WIDTH = 640  # pixels
 
 
@@ -143,6 +147,11 @@ class Screen:
             radius = max(cells * controls.camera.zoom, 3)
             pygame.draw.circle(view, STAGE, middle, radius + 1, 1)
             pygame.draw.circle(view, INK, middle, radius, 1)
+            if controls.brush == MATCH:
+                pygame.draw.line(view, _MATCHWOOD, middle, middle + pygame.Vector2(14, 16), 3)
+                for colour, size in _MATCH_FLAME:
+                    outline = [middle + size * pygame.Vector2(x) for x in _TEARDROP]
+                    pygame.draw.polygon(view, colour, outline)
             if controls.brush == FAN:
                 way = pygame.Vector2(controls.heading)
                 tip = middle + way * (radius + 16)

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nca import render, saves
+from nca.engines import COARSE
 from nca.game.core import Snapshot
 from nca.view import sight
-from nca.view.brushes import Stroke
+from nca.view.brushes import MATCH, Stroke
 from nca.view.camera import Area
 from nca.view.kernels import changed, make_room
-from nca.view.scenes import SCENES, scene_after
+from nca.view.scenes import SCENES, scene_after, scene_named
 from nca.world import World
-from solvers.errors import Error
+from solvers.errors import Error, within
 from solvers.files import PathLike
 from solvers.kinds import KINDS
 from solvers.materials import Materials
@@ -95,10 +96,11 @@ class Session:
         focus_radius: float = FOCUS_RADIUS,
         **options: Any,
     ) -> None:
-        """`options` are those of `World.load`, and `open_air`."""
+        """`options` are those of `World.load`, and `open_air`. A scene brings its own defaults."""
         self.source, self._save = source, save
         self._engine, self._compare, self._radius = engine, compare, focus_radius
-        self._options = options
+        self._given = options
+        self._options = options = self._suited(source) | options
         self.worlds: list[World] = []
         self._look_seconds = 0.0
         self._seen: object = None  # what the panes show
@@ -152,23 +154,22 @@ class Session:
     def next_scene(self) -> str:
         """Open each shipped scene in turn, in the physics that it was made for."""
         name = scene_after(self.source)
-        own = {"physics": "classic", "collapse": False, "open_air": False} | SCENES[name]
-        if self.worlds[0].setup.coarse or self.worlds[-1].setup.coarse:
-            own["physics"] = "classic"
-        return self._go_to(name, self._options_in(str(own["physics"])) | own)
+        suited = self._suited(name)
+        physics = suited.get("physics", self._own[0] if "model" in self._given else "classic")
+        return self._go_to(name, suited | self._options_in(physics, self._given))
 
     def change_physics(self, physics: str) -> str:
         """The matter stays where it is if the cells keep their size. Else the map starts again."""
         if physics == self.worlds[0].physics:
             return ""
-        options = self._options_in(physics)
+        options = self._options_in(physics, self._options)
         keeps = physics != "top_down" and self.worlds[0].setup.cell == (1, 0)
         if keeps := keeps and options.get("cell_size", 1) == 1:
             models = [options.get("model"), None]
             both = zip(self.worlds, models, strict=False)
-            self._replace(
-                [changed(x, physics=physics, model=own, constants=None) for x, own in both]
-            )
+            new: dict[str, Any] = {"physics": physics, "constants": None}
+            new["fire"] = self.worlds[0].fire or options.get("fire")  # once on, it stays on
+            self._replace([changed(x, model=own, **new) for x, own in both])
         else:
             self._open(self.source, options)
         self._options = options
@@ -187,7 +188,8 @@ class Session:
     def load(self, path: PathLike | None = None) -> str:
         """Go back to the save, or open another file. If that fails, nothing has changed."""
         if path is not None:
-            return self._go_to(path, self._options)
+            own = {"materials": self._given.get("materials")}  # and not a scene's
+            return self._go_to(path, self._options | own)
         if not saves.is_save(self.save_path):
             raise Error(f"there is no save in {self.save_path} yet: press S to make one")
         self._open(self.save_path, _without(self._options, _OF_A_SAVE))
@@ -225,6 +227,8 @@ class Session:
             self._changes += 1
             try:
                 if isinstance(order, Stroke):
+                    if order.brush == MATCH and not self.worlds[0].fire:
+                        news.append(self._allow_fire())
                     for world in self.worlds:
                         order.apply(world)
                 elif said := order(self):
@@ -265,8 +269,20 @@ class Session:
             news,
         )
 
-    def _options_in(self, physics: str) -> dict[str, Any]:
-        options = _without(self._options, _OF_THE_PHYSICS) | {"physics": physics}
+    def _allow_fire(self) -> str:
+        with within("the match cannot work here"):
+            self._adopt([changed(world, fire=True) for world in self.worlds])
+        self._options["fire"] = True
+        return "Fire is now on: wood, oil and fuel gases burn in air"
+
+    def _suited(self, source: PathLike) -> dict[str, Any]:
+        """The user's own model, or an engine with a far field, has but one physics."""
+        engines = {str(self._engine).lower(), str(self._compare).lower()}
+        is_bound = "model" in self._given or engines & {*COARSE}
+        return _without(SCENES.get(scene_named(source) or "", {}), ["physics"] if is_bound else [])
+
+    def _options_in(self, physics: str, options: dict[str, Any]) -> dict[str, Any]:
+        options = _without(options, _OF_THE_PHYSICS) | {"physics": physics}
         options |= self._own[1] if physics == self._own[0] else {}
         return options | ({"collapse": False} if physics == "top_down" else {})
 

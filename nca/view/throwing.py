@@ -10,6 +10,7 @@ BLAST_REACH, BLAST_FRAMES = 2.5, 5  # times its radius at first, and how long it
 _BLAST_SPEED, _FAN_SPEED = 28.0, 20.0  # m/s
 _SHALLOW = 0.3  # of those, seen from above, where waves are slow and would all be bores
 _BLAST_KELVIN, _BLAST_GASES = 1500.0, ("smoke", "carbon_dioxide")  # the first that the table has
+_FIREBALL = 1.5  # times its radius: where it lights what can burn
 _LOFT = 0.8  # in a side view a blast throws upward too, by so much of its outward speed
 _CRATER = 0.3  # m deep in the middle, for each cell of a blast's radius
 _FAN_CARRY = 4  # cells in each frame
@@ -48,6 +49,8 @@ def blast(
     for name in [x for x in _BLAST_GASES if x in world.materials][:1]:
         gas = world.materials[name]
         world.add(*inside, name, gas.full * gas.quantum / 4, _BLAST_KELVIN)
+    if world.fire:
+        world.ignite(xs[far < _FIREBALL], ys[far < _FIREBALL])
 
 
 def fan(world: World, xs: np.ndarray, ys: np.ndarray, heading: tuple[float, float]) -> None:

@@ -75,6 +75,40 @@ def test_air_that_heat_has_thinned_does_not_look_like_a_vacuum(physics):
     assert (picture(293.15, 0.1) < picture(293.15, 1) - 20).all()
 
 
+def is_flame(image):
+    red, _, blue = np.moveaxis(image.astype(int), 2, 0)
+    return (red > 200) & (red - blue > 140)
+
+
+@pytest.mark.parametrize("physics", ["classic", "top_down"])
+def test_flames_flicker_and_rise_only_in_a_side_view_and_light_the_rock(physics):
+    grid = canvas(21, 21)
+    grid[:, 12] = "#"
+    world = world_of(grid, "reference", physics=physics, fire=True)
+    world.build(10, 10, "wood")
+    cold = world.picture(SCALE)
+    world.ignite(10, 10)
+    world.step(2)
+    frames = [render.picture(world.state(), SCALE, tick=tick) for tick in range(0, 60, 5)]
+    flames = np.array([is_flame(x) for x in frames])
+    _, ys, xs = np.nonzero(flames) + np.array(0.5)
+    assert not is_flame(cold).any() and (flames[0] != flames[1]).any()
+    assert xs.mean() / SCALE == pytest.approx(10.5, abs=0.3)
+    assert (10.5 - ys.mean() / SCALE > 0.8) == (physics == "classic")
+    warmer = (frames[0].astype(int) - cold)[:, 12 * SCALE + 2, 0]
+    assert warmer[9 * SCALE] > 3 and warmer[-1] == 0
+
+
+@pytest.mark.parametrize("physics", ["classic", "top_down"])
+def test_smoke_dims_the_more_the_thicker_it_is(physics):
+    world = world_of(canvas(4, 4), "reference", physics=physics, fire=True)
+    seen = [world.picture(SCALE).mean()]
+    for _ in range(2):
+        world.add(~world.solid(), "smoke", 0.1 * world.materials.volume)
+        seen.append(world.picture(SCALE).mean())
+    assert seen[0] > 1.1 * seen[1] and seen[1] > 1.03 * seen[2]
+
+
 def test_the_velocity_overlays_arrows_point_the_way_of_the_flow():
     flow = np.zeros((2, 8, 8))
     flow[0, :4], flow[1, 4:, :4] = 3, -3

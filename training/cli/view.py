@@ -46,9 +46,7 @@ def command(
     Example: nca view valley --compare reference
     """
     from nca import overlays
-    from nca.engines import COARSE
     from nca.view.kernels import compile_ahead
-    from nca.view.scenes import SCENES, scene_named
     from nca.view.session import Session
     from solvers.errors import Error, real_number, whole_number
     from solvers.files import canonical
@@ -68,10 +66,7 @@ def command(
         if not file.parent.is_dir():
             raise Error(f"cannot write {file}: there is no such folder")
     radius, pixels = real_number("--focus-radius", focus_radius, 0, 256, "cells"), _pixels(size)
-    suited = dict(SCENES.get(scene_named(source) or "", {}))
-    if "model" in flags or {str(engine).lower(), str(compare).lower()} & {*COARSE}:
-        suited.pop("physics", None)  # those have their own
-    settings = suited | options.with_network(flags) | options.given(collapse=collapse)
+    settings = options.with_network(flags) | options.given(collapse=collapse)
     session = Session(source, engine, compare, save, radius, **settings)
     with Window(session, pixels, hidden=frames is not None) as window:
         window.controls.paused, window.controls.overlay = paused, overlay and canonical(overlay)

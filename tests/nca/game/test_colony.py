@@ -1,4 +1,4 @@
-"""The documented colony never settles, so it is also a test of accuracy."""
+"""The documented games. The colony never settles, so it is also a test of accuracy."""
 
 import runpy
 from functools import cache
@@ -9,6 +9,7 @@ import nca
 from tests.support.layouts import ROOT, assert_balanced
 
 COLONY = runpy.run_path(str(ROOT / "docs" / "colony.py"))
+OUTPOST = runpy.run_path(str(ROOT / "docs" / "outpost.py"))
 played = cache(COLONY["play"])
 
 
@@ -36,3 +37,24 @@ def test_after_ten_thousand_ticks_the_rooms_match_the_references(name):
         assert found.temperature == pytest.approx(right.temperature, abs=1)
         for gas in right.gases:
             assert found.masses[gas] == pytest.approx(right.masses[gas], rel=0.05)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", [pytest.param("reference", marks=pytest.mark.ci), "nca"])
+def test_each_part_of_the_outpost_does_its_work(engine):
+    outpost, start = OUTPOST["play"](engine), OUTPOST["founded"](engine)
+    world, diary = outpost.world, outpost.diary
+    rooms = dict(zip(["outdoors", *OUTPOST["ROOMS"]], world.rooms(), strict=True))
+    assert diary["dam raised"] < diary["still lit"] and outpost.raft[0] > 12
+    assert world.depth()[1, 15] > 0.4 and not world.depth()[:, 18:].any()
+    # A tenth of what the still boils is dirt, and it is fed half a kilogram a second.
+    fed = 0.5 * (30 - diary["still lit"])
+    assert rooms["still"].masses["dirt"] == pytest.approx(fed / 10, rel=0.1)
+    assert world.ledger("edge")["steam"] < 0  # it was pumped outdoors, and blew away
+    # The machine's 5 MW end up in 3 t of water.
+    assert world.cell(*OUTPOST["MACHINE"]).temperature < OUTPOST["SAFE"] + 1
+    assert rooms["tank"].temperature - 293.15 == pytest.approx(5e6 * 30 / (3000 * 4184), rel=0.15)
+    assert rooms["hall"].masses["water"] < 0.1 < rooms["hall"].masses["steam"]
+    assert diary["alarm"] < diary["fire out"] and rooms["store"].pressure < 50e3
+    assert (world.mass("wood") < start.mass("wood"))[OUTPOST["CRATES"][::-1]].all()
+    assert_balanced(world, {name: n - start.ledger()[name] for name, n in start.totals().items()})

@@ -170,13 +170,14 @@ def test_undo_goes_back_stroke_by_stroke_and_through_a_restart_and_a_clear(play)
 
 
 def test_the_physics_changes_with_the_matter_kept_and_top_down_starts_again(play):
-    player = play()
+    player = play(fire=False)
     player.drag(player.at(20, 5))
     painted = player.world.totals()
     player.press("k", "n", "s")
     assert player.world.physics == "inertial" and player.world.totals() == painted
     player.click("top_down")
-    assert player.world.checksum() == nca.World.load("map.txt", physics="top_down").checksum()
+    fresh = nca.World.load("map.txt", physics="top_down", fire=False)
+    assert player.world.checksum() == fresh.checksum()
     player.click("Raise")
     player.drag(player.at(20, 5))
     assert player.world.ground()[5, 20] > 0.2
@@ -191,7 +192,7 @@ def test_a_save_goes_round_the_two_physics_that_its_cells_fit(play):
     player = play("game.save")
     for physics in ("inertial", "classic"):
         player.press("k")
-        assert player.world.physics == physics
+        assert player.world.physics == physics and player.world.fire  # which inertial brings
 
 
 def test_each_shipped_scene_comes_up_in_turn_in_its_own_physics(play):
@@ -232,6 +233,33 @@ def test_an_engine_that_has_one_physics_says_so_and_goes_on(play):
     player = play(engine="far")
     player.press("k")
     assert "classic" in player.controls.news and player.world.physics == "classic"
+    player.press("m")
+    player.drag(player.at(20, 5))
+    assert "the match cannot work here: the far engine has no fire" in player.controls.news
+
+
+@pytest.mark.parametrize("physics", KINDS)
+def test_a_match_lights_wood_and_turns_fire_on_if_it_is_off(play, physics):
+    player = play(physics=physics, fire=False)
+    player.click("wood")
+    player.drag(player.at(20, 10))
+    water, cold = player.world.mass("water").sum(), player.world.checksum()
+    player.press("m")
+    player.drag(player.at(20, 8))
+    assert "Fire is now on" in player.controls.news
+    player.press("n", "n")
+    assert player.world.burning()[8, 20] > 0 and player.window.frame.totals["smoke"] > 0
+    assert player.window.frame.totals["water"] == pytest.approx(water, rel=1e-4)
+    player.press("z")
+    assert player.world.checksum() == cold and not player.world.fire
+
+
+@pytest.mark.ci
+def test_lava_lights_the_oil_beside_the_cabin(play):
+    world = play("cabin").world
+    assert (world.physics, world.open_edges) == ("inertial", ("top",))
+    world.step(45)
+    assert world.burning()[world.mass("oil") > 0].sum() > 1e5
 
 
 @pytest.mark.parametrize("physics", KINDS)
@@ -345,12 +373,12 @@ def test_once_it_has_compiled_ahead_no_paint_compiles_a_kernel(play):
     process = compile_ahead(player.window.session.worlds)
     process.join()
     with listening((compiled := []).append):
-        for index, key in enumerate("12456789g"):
-            player.press(key)
+        for index, key in enumerate([*"12456789gm", "methane", "m"]):
+            player.press(key) if len(key) == 1 else player.click(key)
             player.drag(player.at(10 + index, 18))
             player.press("n", "n")
     assert process.exitcode == 0 and player.world.ledger("phase_change")["steam"]
-    assert compiled == []
+    assert player.world.fire and compiled == []
 
 
 def test_two_engines_get_the_same_edits_and_their_difference_is_drawn(play):
@@ -424,7 +452,7 @@ def test_the_far_field_is_drawn_without_laying_out_the_whole_map(play, monkeypat
 
 def test_any_input_in_any_order_keeps_the_books(play):
     player, random = play(compare="reference"), np.random.default_rng(0)
-    keys = [*"1234567890dec[]]tpfnslrh-=bbwwzkvo", "delete", "tab", "left", "left shift"]
+    keys = [*"1234567890dec[]]tpfnslrh-=bbwwzkvomm", "delete", "tab", "left", "left shift"]
     for _ in range(60):
         pixel = tuple(random.integers(-20, 700, 2).tolist())
         player.post(pygame.KEYDOWN, key=pygame.key.key_code(random.choice(keys)))
