@@ -48,6 +48,14 @@ def test_a_released_one_opens_as_the_world_that_it_was_made_from():
     assert [x.total for x in found.sources()] == [x.total for x in world.sources()] != []
 
 
+def test_those_of_formats_2_and_3_still_open():
+    second = nca.World.load(FIXTURES / "c_save_v2.bin", physics="inertial", cell_size=0.7)
+    assert (second.tick, second.checksum()) == (3, "6a11c56f1fb75ce9")
+    third = nca.World.load(FIXTURES / "c_save_v3.bin")
+    assert (third.engine, third.checksum()) == ("compiled", "973dc24c7ae9c526")
+    assert [(event.tick, event.quantity) for event in third.events()] == [(1, "water")]
+
+
 def test_what_it_does_not_hold_is_asked_for(opened):
     with pytest.raises(nca.Error, match=r"unknown material: pass the materials="):
         opened(c_save(furnished("classic")))

@@ -146,6 +146,7 @@ class Play:
             ("add", (name, kg, kelvin), (m, kg, kelvin, amounts)),
             ("remove", (name, kg), (m, kg, amounts)),
             ("add_heat", (joules,), (joules, amounts)),
+            ("ignite", (), ()),
             ("push", (px, py), (px, py)),
             ("raise_ground", (metres,), (metres,)),
         ]
@@ -216,6 +217,8 @@ class Play:
                 if m.phase in ("powder", "liquid")
             ),
         }
+        if world.fire:
+            fields[BURNING] = world.burning()
         if world.physics == "top_down":
             fields |= {DEPTH: world.depth(), GROUND: world.ground()}
         for quantity, right in fields.items():

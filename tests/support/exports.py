@@ -67,12 +67,16 @@ def few_materials():
     """A table that every physics can run, and that compiles quickly."""
     rows = shipped_materials().rows
     wall = {**rows["copper"], "symbol": "#"}
-    return nca.Materials({"wall": wall, **{x: rows[x] for x in ("ice", "water", "steam", "air")}})
+    return nca.Materials(
+        {"wall": wall, **{x: rows[x] for x in ("ice", "water", "steam", "air", "wood")}}
+    )
 
 
 def furnished(physics, **options):
     """A small world that has something in each part of a save."""
     world = nca.World.from_text(SMALL_MAP, physics=physics, materials=few_materials(), **options)
+    world.dig(0, 0)
+    world.build(0, 0, "wood", 600)  # which burns, where there is fire
     world.add_door(0, 1)
     world.add_door(1, 2, "ice").open()
     world.add_source(2, 0, "steam", 0.3, 500)

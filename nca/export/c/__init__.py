@@ -16,9 +16,9 @@ from solvers.units import TILE_HEIGHT, TILE_WIDTH
 
 _HERE = Path(__file__).parent
 _RUNTIME = (
-    *("numbers", "memory", "world", "parcels", "sample", "inertial", "displace", "edits", "many"),
-    *("motion", "fixtures", "reads", "paint", "rooms", "watches", "threads", "step", "checksum"),
-    *("changes", "text", "save", "load"),
+    *("numbers", "memory", "world", "parcels", "sample", "inertial", "displace", "edits", "fire"),
+    *("motion", "many", "fixtures", "reads", "paint", "rooms", "watches", "threads", "step"),
+    *("checksum", "changes", "text", "save", "load"),
 )
 
 

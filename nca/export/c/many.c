@@ -39,6 +39,10 @@ nca_status nca_add_heat_cells(nca_world *w, const int32_t *cells, int count, dou
     IN_TURN(nca_add_heat(w, AT, joules, OWN(added)));
 }
 
+nca_status nca_ignite_cells(nca_world *w, const int32_t *cells, int count) {
+    IN_TURN(nca_ignite(w, AT));
+}
+
 nca_status nca_push_cells(nca_world *w, const int32_t *cells, int count, double px, double py) {
     IN_TURN(nca_push(w, AT, px, py));
 }

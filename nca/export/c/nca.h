@@ -66,7 +66,7 @@ enum {
     NCA_FILL = -14,           /* the share of the cell that liquid and powder take */
     NCA_DEPTH = -15,          /* m of liquid, seen from above */
     NCA_GROUND = -16,         /* its height in m, seen from above */
-    NCA_BURNING = -17,        /* W given off by reactions in the last tick */
+    NCA_BURNING = -17,        /* W given off by reactions in the last tick; classic needs fire */
     NCA_MAIN_MATERIAL = -18,  /* as nca_material_at gives */
     NCA_SOLID_MATERIAL = -19  /* as nca_solid gives */
 };
@@ -173,6 +173,9 @@ NCA_API nca_status nca_remove(nca_world *world, int x, int y, int material, doub
 NCA_API nca_status nca_pump(nca_world *world, int x, int y, int to_x, int to_y, int material,
                             double kg, double *moved);
 NCA_API nca_status nca_add_heat(nca_world *world, int x, int y, double joules, double *added);
+/* A match, which lights any fuel that can burn in the cell or beside it. Its kilojoule is in the
+   ledger under NCA_BY_ADD_HEAT. It needs an export with fire. */
+NCA_API nca_status nca_ignite(nca_world *world, int x, int y);
 /* An impulse in N s on the cell's mobile matter, rightward and downward. Not in the classic physics. */
 NCA_API nca_status nca_push(nca_world *world, int x, int y, double px, double py);
 /* Seen from above. A negative height digs. */
@@ -191,6 +194,7 @@ NCA_API nca_status nca_remove_cells(nca_world *world, const int32_t *cells, int 
                                     double kg, double *moved);
 NCA_API nca_status nca_add_heat_cells(nca_world *world, const int32_t *cells, int count,
                                       double joules, double *added);
+NCA_API nca_status nca_ignite_cells(nca_world *world, const int32_t *cells, int count);
 NCA_API nca_status nca_push_cells(nca_world *world, const int32_t *cells, int count, double px,
                                   double py);
 NCA_API nca_status nca_raise_ground_cells(nca_world *world, const int32_t *cells, int count,

@@ -2,6 +2,7 @@
 
 #define LOWLAND 0x4A703E
 #define HIGHLAND 0xB0A074
+#define FLAME 0xFF8C1A
 
 typedef struct { double part[3]; } colour;
 
@@ -54,6 +55,7 @@ nca_status nca_paint_rectangle(const nca_world *w, int left, int top, int width,
             if (cell.solid != NCA_NONE) tint(&found, 0, materials[cell.solid].colour, 1);
             else if (TOP_DOWN) found = from_above(&cell, nca_value(w, x, y, NCA_GROUND));
             else found = from_the_side(&cell);
+            if (holds_flame(w, x, y)) tint(&found, 0.25, FLAME, 0.75);
             for (int i = 0; i < 3; i++) pixel[i] = (uint8_t)(found.part[i] + 0.25);
             pixel[3] = 255;
         }

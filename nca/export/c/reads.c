@@ -43,7 +43,7 @@ static double mean_temperature(const nca_world *w) {
 
 static nca_status check_quantity(int quantity) {
     if (quantity == NCA_DEPTH || quantity == NCA_GROUND) return TOP_DOWN ? NCA_OK : NCA_OTHER_PHYSICS;
-    if (quantity == NCA_BURNING) return NCA_OTHER_PHYSICS;
+    if (quantity == NCA_BURNING && POWER_PLANE == NCA_NONE) return NCA_OTHER_PHYSICS;
     const int is_field = quantity <= NCA_TEMPERATURE && quantity >= NCA_SOLID_MATERIAL;
     return is_field || is_material(quantity) || is_selector(quantity) ? NCA_OK : NCA_BAD_MATERIAL;
 }
@@ -54,6 +54,7 @@ static double value_at(const nca_world *w, int x, int y, int quantity, double *v
     case NCA_VELOCITY_X: return velocity_of(w, x, y, 0);
     case NCA_VELOCITY_Y: return velocity_of(w, x, y, 1);
     case NCA_GROUND: return *plane_at(w, x, y, GROUND_PLANE) * QUANTUM_HEIGHT;
+    case NCA_BURNING: return watts_at(w, x, y);
     case NCA_SOLID_MATERIAL: return nca_solid(w, x, y);
     }
     const sample cell = sample_at(w, x, y);

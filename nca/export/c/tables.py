@@ -9,12 +9,13 @@ from nca.c_saves import format as c_format
 from nca.export.c import save
 from nca.export.c.kernels import Weights
 from nca.game import cell_loops, displace
+from nca.game.fire import MATCH
 from nca.game.ledger import CAUSES, MAX_EVENTS
 from nca.game.parcel import HEAT_SHIFT, MOST
 from nca.maps import state_from_grid
 from nca.printers.simulation import Simulation
 from solvers import stored, units
-from solvers.conversion.planes import FLAME, POWER
+from solvers.conversion.planes import ALIGHT, FLAME, POWER, POWER_BITS
 from solvers.in_place import WEIGHT_BITS, weight_of
 from solvers.inertial import openings, pressure, reservoir, start
 from solvers.inertial.grid import Grid
@@ -71,6 +72,7 @@ def constants(simulation: Simulation, common: int) -> str:
         "STAGES": len(simulation.physics.stages),
         **_of_inertial(simulation),
         **_of_top_down(simulation),
+        **_of_fire(simulation),
     }
     return "\n".join(f"#define {name} {value!r}" for name, value in values.items())
 
@@ -97,6 +99,18 @@ def _plane(simulation: Simulation, name: str) -> int:
     """Its index, or NCA_NONE."""
     names = list(simulation.physics.defaults)
     return names.index(name) if name in names else -1
+
+
+def _of_fire(simulation: Simulation) -> dict[str, float]:
+    materials = simulation.materials
+    return {
+        "FIRE": int(materials.fire),
+        "FLAME_PLANE": _plane(simulation, FLAME.name),
+        "POWER_PLANE": _plane(simulation, POWER.name),
+        "POWER_QUANTUM": materials.joules * 2**POWER_BITS * units.TICKS_PER_SECOND,
+        "ALIGHT": ALIGHT,
+        "MATCH": MATCH,
+    }
 
 
 def _of_top_down(simulation: Simulation) -> dict[str, float]:

@@ -302,8 +302,10 @@ const char *nca_explain(nca_status status) {
     case NCA_BAD_MAP: return "the map is empty, is ragged, or has an unknown character";
     case NCA_BAD_SAVE: return "that is no save, or a damaged one";
     case NCA_NEWER_SAVE: return "the save has a newer format: export again";
-    case NCA_OTHER_TABLE: return "the save holds a material or a plane that is missing here, or differs";
-    case NCA_OTHER_PHYSICS: return "the exported physics has no momentum, no ground or no fire: see --physics";
+    case NCA_OTHER_TABLE:
+        return "the save holds a material or a plane that is missing here, or differs: export with its "
+               "materials, physics, fire and evaporation";
+    case NCA_OTHER_PHYSICS: return "the exported physics has no momentum, no ground or no fire: see --physics and --fire";
     }
     return "unknown status";
 }

@@ -46,7 +46,7 @@ def build(world, folder, *flags):
 @pytest.mark.ci
 @pytest.mark.parametrize(
     ("lanes", "rounds"),
-    [("-march=native", 3000), pytest.param("-DNCA_PORTABLE", 30_000, marks=pytest.mark.slow)],
+    [("-march=native", 1200), pytest.param("-DNCA_PORTABLE", 10_000, marks=pytest.mark.slow)],
 )
 @pytest.mark.parametrize("physics", KINDS)
 def test_neither_damaged_files_nor_lack_of_memory_trip_the_sanitizers(

@@ -24,6 +24,7 @@ from tests.support.c_play import (
     BAD_MAP,
     BAD_MATERIAL,
     BAD_NUMBER,
+    BURNING,
     DEPTH,
     EVENT,
     HEIGHT,
@@ -37,6 +38,7 @@ from tests.support.c_play import (
     Play,
     assert_same,
     changed_tiles,
+    read,
     saved,
 )
 from tests.support.exports import (
@@ -209,10 +211,19 @@ def test_random_play_gives_the_same_cells_books_and_reads(library, tmp_path, see
 
 
 @pytest.mark.ci
-@pytest.mark.parametrize("lanes", ["-march=native", "-DNCA_PORTABLE"], ids=["vector", "plain"])
-@pytest.mark.parametrize("physics", ["inertial", "top_down"])
-def test_a_physics_with_momentum_starts_and_plays_as_in_python(tmp_path, lanes, physics):
-    options = {"physics": physics, "cell_size": 0.7}
+@pytest.mark.parametrize(
+    ("physics", "evaporation", "lanes"),
+    [
+        ("inertial", False, "-march=native"),
+        ("top_down", True, "-march=native"),
+        ("classic", True, "-DNCA_PORTABLE"),
+        pytest.param("inertial", True, "-DNCA_PORTABLE", marks=pytest.mark.slow),
+        pytest.param("top_down", False, "-DNCA_PORTABLE", marks=pytest.mark.slow),
+    ],
+)
+def test_each_physics_starts_burns_and_plays_as_in_python(tmp_path, physics, evaporation, lanes):
+    size = 1 if physics == "classic" else 0.7
+    options = {"physics": physics, "cell_size": size, "fire": True, "evaporation": evaporation}
     world = nca.World.from_text("~.", **options)
     library = library_for(world, tmp_path, ("-O0", lanes, *STRICT), [*MOBILE, "oxygen", "hydrogen"])
     for seed in range(3):
@@ -222,9 +233,26 @@ def test_a_physics_with_momentum_starts_and_plays_as_in_python(tmp_path, lanes, 
         assert library.nca_from_text(text.encode(), len(text), byref(native.handle)) == OK
         assert_same(native, world, 0)
         assert_same(native, world, 2)
+    assert_a_fire_wakes_the_tiles_that_it_reaches(library, options)
     game = play(library, tmp_path, 1 if "native" in lanes else 3, 300, **options)
-    assert {"push", "push_cells"} <= game.succeeded and game.raised
+    assert {"ignite", "ignite_cells"} <= game.succeeded and game.raised
+    assert ("push_cells" in game.succeeded) == (physics != "classic")
     assert ("raise_ground_cells" in game.succeeded) == (physics == "top_down")
+
+
+def assert_a_fire_wakes_the_tiles_that_it_reaches(library, options):
+    grid = canvas(3, 100, "#")
+    grid[0, 61:67], grid[1, 61:67], grid[:2, 98] = ".", "o", [".", "~"]
+    world = world_of(grid, "nca", **options)
+    native, pixels = NativeWorld(library, c_save(world)), np.zeros((3, 100, 4), np.uint8)
+    assert_same(native, world, 3)
+    world.ignite(62, 1)
+    assert native.ignite(62, 1) == OK
+    assert_same(native, world, 12)
+    assert np.array_equal(read(native, BURNING), world.burning()) and world.burning()[1, 64] > 0
+    assert world.mass("steam")[:, 98].any() == world.evaporation
+    native.paint(pixels.ctypes)
+    assert pixels[1, 64, 0] > 190 > pixels[1, 66, 0]
 
 
 def test_jobs_in_any_order_give_the_bits_of_one_thread(library):
@@ -300,6 +328,7 @@ def test_bad_calls_are_refused_and_change_nothing(library):
     assert native.add(0, 0, granite, 1, 300, None) == native.build(0, 0, 999, 300) == BAD_MATERIAL
     assert native.add_source(0, 0, methane, 1, 300, byref(c_int())) == NOT_CARRIED
     assert native.add_source(0, 0, ANY_GAS, 1, 300, None) == BAD_MATERIAL
+    assert native.ignite(0, 0) == OTHER_PHYSICS
     assert native.push(0, 0, 1, 1) == native.raise_ground(0, 0, 1) == OTHER_PHYSICS
     cells, values = np.array([0, 0, 2, 0], np.int32).ctypes, np.zeros(4).ctypes
     assert native.dig_cells(cells, 2, None) == native.read(1, 0, 2, 1, water, values, 2) == OUTSIDE
@@ -385,9 +414,21 @@ def test_every_call_under_the_sanitizers(lanes):
     subprocess.run(command, env=os.environ | settings, check=True)
 
 
-def test_a_save_of_format_1_still_loads(library):
+def test_saves_of_formats_1_and_3_still_load(library):
+    native = NativeWorld(library, (FIXTURES / "c_save_v3.bin").read_bytes())
+    assert (native.checksum(), native.events(np.zeros(2, EVENT).ctypes, 2)) == (
+        "973dc24c7ae9c526",
+        1,
+    )
     native = NativeWorld(library, (FIXTURES / "c_save_v1.bin").read_bytes())
     assert (native.tick(), native.door(1, 1), native.checksum()) == (3, 1, "a09b2ad3e31479d2")
+
+
+@pytest.mark.slow
+def test_a_save_of_format_2_still_loads(tmp_path):
+    world = nca.World.from_text("~.", physics="inertial", cell_size=0.7, fire=False)
+    native = NativeWorld(library_for(world, tmp_path), (FIXTURES / "c_save_v2.bin").read_bytes())
+    assert native.checksum() == "6a11c56f1fb75ce9"
 
 
 def test_names_stay_text_and_cells_are_painted_in_their_colours(tmp_path):

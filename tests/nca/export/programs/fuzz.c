@@ -40,6 +40,7 @@ static void play(nca_world *world, const nca_allocator *allocator) {
     nca_step(world, 2);
     for (int i = 0, count = nca_doors(world, doors, 4); i < count && i < 4; i++)
         nca_set_door(world, doors[2 * i], doors[2 * i + 1], !nca_door(world, doors[2 * i], doors[2 * i + 1]));
+    nca_ignite(world, x, 0);
     nca_push(world, x, y, 1e4, -1e4);
     nca_pump(world, x, y, 0, 0, NCA_ANY_GAS, 1, NULL);
     nca_dig(world, x, y, &parcel);
