@@ -53,8 +53,12 @@ class Schedule:
         return max(max(stage.above, stage.below, stage.beside) for stage in self.stages)
 
 
-def schedule(outputs: Sequence[Node]) -> Schedule:
-    """Compute each value as late as possible, so that little has to be stored."""
+def schedule(outputs: Sequence[Node], head_start: int = 0) -> Schedule:
+    """Compute each value as late as possible, so that little has to be stored.
+
+    A stage's halo is the widest that any of its values needs. Planes that are read from a neighbour
+    may be given a `head_start` of some stages, so that they widen no stage that has real work.
+    """
     nodes = outputs[0].tracer.nodes
     # For each node: (stages before the last, dy, dx) of every use.
     uses: dict[int, set[tuple[int, int, int]]] = defaultdict(set)
@@ -66,6 +70,8 @@ def schedule(outputs: Sequence[Node]) -> Schedule:
         if not wanted:
             continue
         early[node.number] = max(s + bool(dy or dx) for s, dy, dx in wanted)
+        if node.op == "plane" and any(dy or dx for _, dy, dx in wanted):
+            early[node.number] += head_start
         if node.op == "shift":
             readers = {s for s, dy, dx in wanted if not (dy or dx)}
             if any(dy or dx for _, dy, dx in wanted):

@@ -81,6 +81,7 @@ def check_processes(processes: Sequence[Process], physics: Physics) -> None:
 def scheduled(outputs: Sequence[Node]) -> Schedule:
     """The stages of a kernel, if they fit within its margins."""
     plan = schedule(outputs)
+    plan = plan if plan.reach <= MAX_REACH else schedule(outputs, head_start=1)
     if plan.reach > MAX_REACH:
         raise Error(f"these processes need a halo of {plan.reach} cells, and may have {MAX_REACH}")
     return plan
