@@ -1,6 +1,6 @@
 """States that come from files: checking one, and moving one to another material table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from solvers import readings, units
 from solvers.build import check_size
 from solvers.errors import Error, real_number
-from solvers.materials import ADMITS, Materials
+from solvers.materials import ADMITS, Material, Materials
 from solvers.process import Physics
 from solvers.properties import channel_order
 from solvers.state import State, solid_table
@@ -59,15 +59,21 @@ def checked_state(state: State) -> State:
         "the energy": (state.energy < 0) | (state.energy > hottest + units.MAX_CRUMBS),
         "a plane": (state.hidden.clip(-units.MAX_PLANE, units.MAX_PLANE) != state.hidden).any(1),
     }
+    for material, amount, shut in _shut_out(state):
+        faults[f"the {material.name}"] = (amount < 0) | ((amount > 0) & shut)
+    _refuse(faults)
+    return state
+
+
+def _shut_out(state: State) -> Iterator[tuple[Material, np.ndarray, np.ndarray]]:
+    """Each channel, its amounts, and the cells in which none of it can ever be."""
+    admits = solid_table(state.materials)[-1][state.solid]
     named = {name for conversion in state.materials.conversions for name, _ in conversion.lot}
     converts = np.array([False, *(name in named for name in state.materials)])
     for amount, material in zip(state.amounts.swapaxes(0, 1), state.channels, strict=True):
         # A solid may hold what it froze round, or what formed in it.
         shut = (admits < ADMITS[material.phase]) & ~converts[state.solid]
-        shut &= (admits == 0) | (material.name not in named)
-        faults[f"the {material.name}"] = (amount < 0) | ((amount > 0) & shut)
-    _refuse(faults)
-    return state
+        yield material, amount, shut & ((admits == 0) | (material.name not in named))
 
 
 def fitted(state: State, physics: Physics) -> State:
@@ -87,7 +93,8 @@ def _refuse(faults: Mapping[str, np.ndarray]) -> None:
 def converted(state: State, table: Materials) -> State:
     """The same kilograms, to the nearest quantum, at the same temperatures.
 
-    `table` must hold the state's materials first, and in their order.
+    `table` must hold the state's materials first, and in their order. The fumes within a solid
+    that can no longer burn are dropped.
     """
     for old in readings.present(state):
         if table[old.name].phase != old.phase:
@@ -104,6 +111,9 @@ def converted(state: State, table: Materials) -> State:
         amounts[:, place] = rescaled(state.amounts[:, index], ratios[old.name])
     masses = rescaled(state.solid_mass, np.array([0, *ratios.values()])[state.solid])
     new = replace(state, materials=table, channels=channels, solid_mass=masses, amounts=amounts)
+    for material, amount, shut in _shut_out(new):
+        if material.phase == "gas":
+            amount[shut] = 0
     before, after = readings.heat_capacity(state), readings.heat_capacity(new)
     growth = np.divide(after, before, out=np.ones_like(after), where=before > 0)
     try:

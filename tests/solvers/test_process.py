@@ -3,14 +3,18 @@
 import ctypes
 import pickle
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 
 import nca
+from nca.engines import Setup
 from nca.export import c_save, export
 from nca.export.c.native import NativeWorld, built
 from solvers.fused.engine import FusedEngine
+from solvers.properties import properties_of
+from solvers.trace.step import MAX_REACH, scheduled, trace
 from tests.support.exports import needs_compiler, require_adapter
 from tests.support.launching import on_ranks
 from tests.support.layouts import FIXTURES, random_map, text_of
@@ -227,3 +231,16 @@ def test_a_narrow_value_may_be_scaled_by_any_number_of_bits(bits):
     world.set_plane([0, 1, 2, 3], 0, "x", given)
     world.step()
     assert world.plane("x")[0].tolist() == [int(x * ((1 << 24) + 5) / 2**bits) for x in given]
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("physics", ["inertial", "top_down"])
+@pytest.mark.parametrize("engine", ["compiled", "nca"])
+def test_every_mix_of_phases_fits_in_a_kernels_margins(physics, engine):
+    setup = Setup.checked(engine=engine, physics=physics, evaporation=True)
+    table = setup.table(None)
+    for mix in product(["", "sand"], ["", "water"], ["", "air"]):
+        properties = properties_of([table[name] for name in mix if name], 1.0)
+        for stage in setup.automaton().stages:
+            planes, candidates = trace(stage, properties)
+            assert scheduled([*planes.values(), candidates]).reach <= MAX_REACH

@@ -85,7 +85,8 @@ class _Run(Run):
         if calm:
             rule = self.rule.start(stack([engine.state()]))
             states, lead = list(rollout(rule, range(config.unroll + 1))), 0
-        terrain, start = tensors_of(engine.state(), self.device, torch.float32)
+        own = engine.state().with_planes(self.network.physics(*self.rule.cell).defaults)
+        terrain, start = tensors_of(own, self.device, torch.float32)
         properties, errors = states[0].properties(), []
         ticks = range(lead + 1, lead + 1 + config.unroll)
         for tick, fields in zip(ticks, self._unrolled(terrain, start, properties), strict=False):

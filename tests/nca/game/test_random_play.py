@@ -41,7 +41,7 @@ CLIMATES = {
 
 
 class Game(RuleBasedStateMachine):
-    """In a `wild` one, materials melt, boil and burn, and solids break."""
+    """In a `wild` one, materials melt, boil, evaporate and burn, and solids break."""
 
     def __init__(self, engine, wild, physics):
         super().__init__()
@@ -56,7 +56,10 @@ class Game(RuleBasedStateMachine):
         plain = world_of(grid, "reference", temperature=kelvin, materials=table, heat_speed=speed)
         state = stack([plain.state()], [table[name] for name in MOBILE])
         falls = self.wild and self.physics.get("physics") != "top_down"
-        self.world = nca.World.from_state(state, self.engine, collapse=falls, **self.physics)
+        options = {"collapse": falls, **self.physics}
+        if self.wild and self.engine != "hybrid":
+            options |= {"fire": True, "evaporation": seed % 2 == 0}
+        self.world = nca.World.from_state(state, self.engine, **options)
         self.start, self.pocket, self.warmed = self.world.totals(), nca.Parcel(), 0
         self.twin, self.log = self.world.copy(), self.world.record()
 
@@ -142,6 +145,16 @@ class Game(RuleBasedStateMachine):
         self.world.build(x, y + 1, "steel", 200)
         self.world.add(x, y, "water", 990, temperature=100)
         self.world.step(3)
+
+    @precondition(lambda self: self.world.fire)
+    @rule(x=xs, y=ys, gas=st.sampled_from(["air", "oxygen", "methane", "hydrogen"]), kg=kilograms)
+    def light_a_fire(self, x, y, gas, kg):
+        with suppress(nca.Error):
+            self.world.build(x, y, "wood")
+        self.world.add(np.arange(WIDTH), y - (y > 0), gas, kg)
+        self.world.ignite(np.arange(0, WIDTH, 3), y)
+        self.world.step(2)
+        assert (self.world.burning() >= 0).all()
 
     @rule(x=xs, y=ys, watts=st.sampled_from([-1e9, 1e3, 1e9]))
     def add_heater(self, x, y, watts):
