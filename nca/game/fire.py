@@ -22,7 +22,7 @@ MATCH = 1000.0  # J
 def ignite(core: Core, x: Any, y: Any) -> None:
     places, (height, width) = places_in(core.shape, x, y), core.shape
     if not core.setup.fire:
-        raise Error("ignite needs a world with fire=True, which classic has only if it is asked")
+        raise Error("this world has no fire: make it, or load its save, with fire=True")
     editing.add_heat(core, places.xs, places.ys, MATCH)
     around = {(x + dx, y + dy) for x, y in places.each() for dy, dx in ((0, 0), *WAYS)}
     if lit := sorted((x, y) for x, y in around if 0 <= x < width and 0 <= y < height):
