@@ -15,6 +15,8 @@ namespace Nca
 
         public static PhysicsKind Physics => (PhysicsKind)nca_physics();
 
+        public static bool HasFire => World.FindPlane("fire.flame") != None;
+
         /// <summary>A cell's side, in metres.</summary>
         public static double CellSize => nca_cell_size();
 

@@ -106,6 +106,14 @@ namespace Nca
                 Check(nca_add_heat_cells(handle, (int*)at, cells.Length, joules, to));
         }
 
+        /// <summary>A match held to the cell. It needs <see cref="Exported.HasFire"/>.</summary>
+        public void Ignite(int x, int y) => Check(nca_ignite(handle, x, y));
+
+        public void Ignite(ReadOnlySpan<Place> cells)
+        {
+            fixed (Place* at = &GetReference(cells)) Check(nca_ignite_cells(handle, (int*)at, cells.Length));
+        }
+
         /// <summary>An impulse in N s, rightward and downward. Not in the classic physics.</summary>
         public void Push(int x, int y, double px, double py) => Check(nca_push(handle, x, y, px, py));
 

@@ -26,6 +26,9 @@ namespace Nca
 
         public double Pressure(int x, int y) => nca_pressure(handle, x, y);
 
+        /// <summary>The watts that its fuel gave off in the last tick.</summary>
+        public double Burning(int x, int y) => Value(x, y, Quantity.Burning);
+
         public MaterialId SolidAt(int x, int y) => new MaterialId(nca_solid(handle, x, y));
 
         /// <summary>The solid, else what fills most of the cell, else none.</summary>
@@ -124,9 +127,11 @@ namespace Nca
         void Paint(Region region, byte* topLeft, int stride) =>
             Check(nca_paint_rectangle(handle, region.X, region.Y, region.Width, region.Height, topLeft, stride));
 
+        internal static int FindPlane(string name) => Utf8.Find(name, planes);
+
         static int Plane(string name)
         {
-            int plane = Utf8.Find(name, planes);
+            int plane = FindPlane(name);
             return plane != None ? plane : throw new NcaException(Status.NotFound, $"there is no plane \"{name}\"");
         }
 

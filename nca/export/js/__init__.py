@@ -17,7 +17,7 @@ from solvers import units
 _HERE = Path(__file__).parent
 _AS_THEY_ARE = (
     *("package.json", "index.js", "native.js", "parcel.js", "world.js"),
-    *("index.html", "sandbox.js", "brushes.js", "selftest.js", "selftest.sh"),
+    *("index.html", "sandbox.js", "brushes.js", "overlays.js", "selftest.js", "selftest.sh"),
 )
 
 

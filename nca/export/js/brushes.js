@@ -43,12 +43,13 @@ function pour(world, cells, { name, phase, fullMass, startTemperature }) {
 }
 
 /** Each has a name, a colour, and what it does. */
-export function brushesFor({ materials, physics }) {
+export function brushesFor({ materials, physics, fire }) {
   const tools = [
     ["Dig", "#000", dig],
     ["Heat", "#f63", (world, cells) => warm(world, cells, 1)],
     ["Cool", "#6cf", (world, cells) => warm(world, cells, -1)],
   ];
+  if (fire) tools.push(["Match", "#fc3", (world, cells) => world.igniteCells(cells)]);
   if (physics === "top_down") {
     tools.push(["Raise", "#cb8", (world, cells) => world.raiseGroundCells(cells, LIFT)]);
     tools.push(["Lower", "#653", (world, cells) => world.raiseGroundCells(cells, -LIFT)]);

@@ -86,6 +86,8 @@ export class World {
   readonly width: number;
   readonly height: number;
   readonly physics: $physics_kind;
+  /** Whether it was exported with fire. */
+  readonly fire: boolean;
   readonly cellSize: number;
   /** A cell's height, seen from above; else 0. */
   readonly headroom: number;
@@ -119,7 +121,7 @@ export class World {
   push(x: number, y: number, px: number, py: number): void;
   /** Seen from above. A negative height digs. */
   raiseGround(x: number, y: number, metres: number): void;
-  /** A match held to the cell. */
+  /** A match held to the cell. It needs `fire`. */
   ignite(x: number, y: number): void;
 
   /** The same edits in many cells. If any is refused, none is made. */
@@ -159,10 +161,12 @@ export class World {
 
   /** A copy of all that is in a cell. */
   cell(x: number, y: number): Parcel;
-  /** This and the next five give 0 or null off the map. */
+  /** This and the next six give 0 or null off the map. */
   mass(x: number, y: number, material: Selection): number;
   temperature(x: number, y: number): number;
   pressure(x: number, y: number): number;
+  /** The watts that its fuel gave off in the last tick. */
+  burning(x: number, y: number): number;
   solid(x: number, y: number): Material | null;
   /** The solid, else what fills most of the cell. */
   materialAt(x: number, y: number): Material | null;

@@ -1,12 +1,11 @@
 // The page. Materials' names are the user's own text, so they only ever go into textContent.
 import { brushesFor, cellsUnder } from "./brushes.js";
 import { World } from "./index.js";
+import { OVERLAYS, drawFlames, tint } from "./overlays.js";
 
 const element = (id) => document.getElementById(id);
 const canvas = document.querySelector("canvas");
 const FRAME_BUDGET = 20; // ms of ticks: a slow machine slows the world down, and not the brush
-// An overlay is blue under its usual value, red over it, and at its strongest this ratio away.
-const OVERLAYS = { temperature: { usual: 293.15, ratio: 3 }, pressure: { usual: 101_325, ratio: 4 } };
 const strokes = new Map(); // for each finger or button that is down, its cells since the last frame
 let world;
 let brush;
@@ -31,21 +30,11 @@ function applyStrokes() {
   }
 }
 
-function tint(pixels, values, { usual, ratio }) {
-  for (let cell = 0; cell < values.length; cell++) {
-    const level = Math.log(values[cell] / usual) / Math.log(ratio);
-    const strength = 0.85 * Math.sqrt(Math.min(Math.abs(level), 1));
-    const grey = (1 - strength) * (pixels[4 * cell] + pixels[4 * cell + 1] + pixels[4 * cell + 2]) / 3;
-    pixels[4 * cell] = grey + strength * (level > 0 ? 255 : 20);
-    pixels[4 * cell + 1] = grey + strength * 70;
-    pixels[4 * cell + 2] = grey + strength * (level > 0 ? 20 : 255);
-  }
-}
-
 function draw() {
   const view = element("view").value;
   const pixels = world.paint();
   if (view in OVERLAYS) tint(pixels, world.read(view), OVERLAYS[view]);
+  else if (world.fire) drawFlames(pixels, world);
   canvas.getContext("2d").putImageData(new ImageData(pixels, world.width), 0, 0);
   stale = false;
 }

@@ -63,6 +63,7 @@ export class World {
     this.width = this.#call("nca_width");
     this.height = this.#call("nca_height");
     this.physics = nameOf(ENUMS.physics_kind, native.call("nca_physics"));
+    this.fire = this.#planeNumber("fire.flame") !== NONE;
     this.cellSize = native.call("nca_cell_size");
     this.headroom = native.call("nca_headroom");
     this.ticksPerSecond = NUMBERS.ticks_per_second;
@@ -167,6 +168,7 @@ export class World {
   mass(x, y, material) { return this.#call("nca_mass", x, y, this.#material(material)); }
   temperature(x, y) { return this.#call("nca_temperature", x, y); }
   pressure(x, y) { return this.#call("nca_pressure", x, y); }
+  burning(x, y) { return this.value(x, y, "burning"); }
   solid(x, y) { return this.materials[this.#call("nca_solid", x, y)]?.name ?? null; }
   materialAt(x, y) { return this.materials[this.#call("nca_material_at", x, y)]?.name ?? null; }
   value(x, y, quantity) { return this.#call("nca_value", x, y, this.#quantity(quantity)); }
@@ -243,8 +245,12 @@ export class World {
     return BY_NAME.get(name);
   }
 
+  #planeNumber(name) {
+    return this.#native.call("nca_plane", this.#native.given("name", Uint8Array, new TextEncoder().encode(`${name}\0`)));
+  }
+
   #plane(name) {
-    const number = this.#native.call("nca_plane", this.#native.given("name", Uint8Array, new TextEncoder().encode(`${name}\0`)));
+    const number = this.#planeNumber(name);
     if (number === NONE) throw new NcaError("not_found", `there is no plane ${JSON.stringify(name)}`);
     return number;
   }

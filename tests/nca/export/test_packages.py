@@ -8,15 +8,18 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import nca
 from nca.export import export, tools
 from nca.export.header import Header
 from solvers.files import canonical
+from solvers.materials import shipped_materials
 from tests.support import packages
 from tests.support.browser import page_of
 from tests.support.exports import AWKWARD, checksum_after, kettle, use_numpy
-from tests.support.layouts import ROOT
+from tests.support.layouts import ROOT, random_map, world_of
 from tests.support.machines import MACHINES, require
 from training.cli import main
 
@@ -26,6 +29,7 @@ MONO = tools.Tool(("mcs --version",), "Mono (apt install mono-mcs)")
 DOTNET = tools.Tool(("dotnet --version",), "the .NET SDK")
 NPM = tools.Tool(("npm --version",), "npm (apt install npm)")
 TYPESCRIPT = tools.Tool(("tsc --version",), "TypeScript (npm install --global typescript)")
+IS_FLAME = "i % 4 === 0 && x > 200 && all[i + 2] < 50"  # no material is so red
 WITH_AN_ALLOCATOR = {"nca_create_with", "nca_from_text_with", "nca_load_with"}
 UNBOUND = {
     # A world has a memory of its own and one thread, and a total is a BigInt.
@@ -45,11 +49,22 @@ def oracle(monkeypatch):
 
 
 def level(physics):
-    world = kettle(physics=physics)
+    """Wood burns, ice melts and water boils, among fixtures. Its few materials compile quickly."""
+    rows = shipped_materials().rows
+    table = {AWKWARD: {**rows["copper"], "symbol": "#"}, "wood": {**rows["wood"], "symbol": "w"}}
+    table |= {name: rows[name] for name in ("ice", "water", "steam", "air")}
+    random = np.random.default_rng(0)
+    grid = random_map(random, 19, 35, "#*~~_ww....")
+    grid[11:, 11:] = "#"
+    grid[12:, 12:], grid[18, 12:] = ".", "w"  # a room of air, with a wooden floor
+    options = {"physics": physics, "fire": True, "evaporation": physics == "top_down"}
+    kelvin = random.choice([250, 300, 420], grid.shape)
+    world = world_of(grid, "nca", temperature=kelvin, materials=nca.Materials(table), **options)
     world.dig([3, 4, 5], 3)
     world.add_door(3, 3, "ice").open()
     world.add_source(4, 3, "water", 77.7, 350)
-    world.set_edge("top", "steam", 400)
+    world.set_edge("top", "air")
+    world.ignite([30, 31, 32], 18)
     return world
 
 
@@ -204,7 +219,7 @@ def test_where_a_tool_is_missing_the_command_and_the_script_say_what_to_install(
 def test_the_page_is_played_by_mouse_and_by_touch(tmp_path):
     built("js", "inertial", tmp_path / "site")
     world, status = level("inertial"), "document.getElementById('status')?.textContent"
-    height, width = world.shape
+    (height, width), canvas = world.shape, "document.querySelector('canvas').getContext('2d')"
 
     def press(name):
         buttons = "[...document.querySelectorAll('button')]"
@@ -217,7 +232,7 @@ def test_the_page_is_played_by_mouse_and_by_touch(tmp_path):
         return {"x": box["x"] + box["width"] / 2 + across, "y": box["y"] + box["height"] / 2 + down}
 
     def shows(x, y, colour):
-        pixel = f"document.querySelector('canvas').getContext('2d').getImageData({x}, {y}, 1, 1)"
+        pixel = f"{canvas}.getImageData({x}, {y}, 1, 1)"
         page.wait_for(
             f"String({pixel}.data) === '{','.join(map(str, bytes.fromhex(colour[1:])))},255'"
         )
@@ -239,6 +254,14 @@ def test_the_page_is_played_by_mouse_and_by_touch(tmp_path):
             shows(14, 9, colour)
         press("Restart")
         page.wait_for(f"{status}.startsWith('Tick 0.')")
+        press("Match")
+        for kind in ("mousePressed", "mouseReleased"):
+            page.send("Input.dispatchMouseEvent", type=kind, button="left", **point(14, 17))
+        flames = f"{canvas}.getImageData(12, 14, 5, 5).data.some((x, i, all) => {IS_FLAME})"
+        assert page.value(flames) is False
+        press("Play")
+        page.wait_for(flames)
+        assert int(page.value(status).split()[1][:-1]) < 150  # long before the level's fire comes
         assert page.value("document.images.length") == 0
         opened = "import('./index.js').then(x => x.World.level())"
         script = f"{opened}.then(world => (world.step({TICKS}), world.checksum()))"

@@ -13,6 +13,7 @@ from tests.support.inertial import CHANNELS, INERT, noisy_world
 
 DOORS, FLOWS, DOOR_WORDS, FLOW_WORDS = 0, 1, 7, 13  # as the export's README gives them
 WANTED, NOW, MOVED = 1, 2, 10
+ALIGHT = 65_536
 slow, ci = pytest.mark.slow, pytest.mark.ci
 
 
@@ -131,6 +132,24 @@ def test_a_door_that_melts_is_gone(tmp_path):
     for _ in range(25):
         game.step()
     assert len(world.doors()) == 1 and game.words(game.record(DOORS, 0) + NOW) == [2]
+
+
+@slow
+@pytest.mark.parametrize("language", ["wgsl", "glsl"])
+def test_a_match_that_the_host_writes_starts_a_fire_and_a_puddle_evaporates(tmp_path, language):
+    options = {"physics": "inertial", "fire": True, "evaporation": True}
+    world = nca.World.from_text("........\n" * 4 + ".....#~#\n########", temperature=340, **options)
+    world.build([1, 2, 3], 4, "wood")
+    world.set_edge("top", "air")
+    game = Game(world, tmp_path, language)
+    game.step(2)
+    assert not world.burning().any()
+    flame = game.host.layout["planes"].index("hidden:fire.flame")
+    game.host.write("state", np.array([ALIGHT], "<u4"), 4 * ((flame * 6 + 4) * 8 + 1))
+    world.set_plane(1, 4, "fire.flame", ALIGHT)
+    for _ in range(12):
+        game.step(10)
+    assert world.burning()[4, 2] > 0 and world.totals()["smoke"] > 0 and world.totals()["steam"] > 0
 
 
 def test_only_a_world_with_fixtures_spends_dispatches_on_them(tmp_path):

@@ -67,6 +67,7 @@ static class Play
             case "add_heater": return world.AddHeater(Int, Int, Real);
             case "many": return Many(Word, Word.Split(',').Select(int.Parse).ToArray());
             case "build": world.Build(Int, Int, Material, Real); break;
+            case "ignite": world.Ignite(Int, Int); break;
             case "push": world.Push(Int, Int, Real, Real); break;
             case "raise_ground": world.RaiseGround(Int, Int, Real); break;
             case "add_door": world.AddDoor(Int, Int, Material); break;
@@ -124,6 +125,7 @@ static class Play
             case "remove": world.Remove(cells, Material, Real, amounts); return amounts;
             case "add_heat": world.AddHeat(cells, Real, amounts); return amounts;
             case "build": world.Build(cells, Material, Real); return null;
+            case "ignite": world.Ignite(cells); return null;
             case "push": world.Push(cells, Real, Real); return null;
             case "raise_ground": world.RaiseGround(cells, Real); return null;
         }
@@ -149,7 +151,7 @@ static class Play
                 return Int != 0 ? world.WatchAbove(x, y, quantity, Real) : world.WatchBelow(x, y, quantity, Real);
             case "cell":
                 return All(world.Cell(x, y).Mass(), world.Mass(x, y, "water"), world.Temperature(x, y), world.Pressure(x, y),
-                    world.MaterialAt(x, y).Number, world.SolidAt(x, y).Number);
+                    world.Burning(x, y), world.MaterialAt(x, y).Number, world.SolidAt(x, y).Number);
             case "plane":
                 string name = Word;
                 world.SetPlane(x, y, name, Int);

@@ -38,6 +38,7 @@ static class Promises
             PicturesAgree(world);
             AFrameMakesNoGarbage(world);
         }
+        Holds(Exported.HasFire, "the export knows of its fire");
         JobsGiveTheSameBits();
         MemoryIsGivenBack();
     }

@@ -90,7 +90,8 @@ class Referee:
         number = self.names.index(cell.material) if cell.material in self.names else -1
         masses = [cell.mass(name) for name in self.names]
         kinds = number, number if cell.solid else -1
-        return sum(masses), cell.mass("water"), cell.temperature, cell.pressure, kinds
+        watts = self.world.burning()[y, x]
+        return sum(masses), cell.mass("water"), cell.temperature, cell.pressure, watts, kinds
 
     def read(self, quantity, x, y, width, height):
         """As doubles, as floats, and its first cell alone."""
@@ -123,7 +124,7 @@ class Referee:
 
 
 def played(world, seed, count):
-    """Random moves on a world of ice, water and steam, as text, and the answers to them."""
+    """Random moves on a world of ice, water, steam, wood and air, as text, and their answers."""
     random, referee, lines, answers = np.random.default_rng(seed), Referee(world), [], []
 
     def pick(*choices):
@@ -132,15 +133,16 @@ def played(world, seed, count):
     for _ in range(count):
         x, y, u, v = random.integers(0, [8, 6, 8, 6]).tolist()
         cells = random.integers(0, 8, 2 * pick(1, 2, 5)).tolist()
-        name, anything = pick("water", "steam", "water", "ice"), pick("water", "gas", "liquid")
+        name, anything = pick("water", "steam", "air", "ice"), pick("water", "gas", "liquid")
         kg, kelvin = pick(0, 1e-3, 0.7, 300.3, 1e9, -1), pick(1, 250.5, 400)
         joules, side = pick(-1e20, -50.1, 1e7), pick(*SIDES)
         door = pick((x, y), *((d.x, d.y) for d in world.doors()))
         flow = pick(99, *(source.number for source in world.sources()))
         edits = (
-            *(("dig",), ("build", "ice", kelvin), ("take", kg, pick(None, anything))),
+            *(("dig",), ("build", pick("ice", "wood"), kelvin)),
+            ("take", kg, pick(None, anything)),
             *(("add", name, kg, kelvin), ("remove", anything, kg), ("add_heat", joules)),
-            *(("push", kg, -joules / 1e9), ("raise_ground", pick(-0.2, 0.3))),
+            *(("push", kg, -joules / 1e9), ("raise_ground", pick(-0.2, 0.3)), ("ignite",)),
         )
         edit = pick(*edits)
         move = pick(
@@ -150,18 +152,21 @@ def played(world, seed, count):
             *(("add_source", x, y, name, kg, kelvin), ("add_drain", x, y, anything, kg)),
             *(("add_pump", x, y, u, v, anything, kg), ("add_heater", x, y, joules)),
             *(("set_rate", flow, kg), ("remove_source", flow), ("fixtures",)),
-            ("open_edge", side, "steam", 5e4, 400, pick(0, 7) * (world.physics == "inertial")),
+            ("open_edge", side, "air", 9e4, 400, pick(0, 7) * (world.physics == "inertial")),
             *(("close_edge", side), ("unwatch", pick(1, 2, 99)), ("events",)),
             ("watch", x, y, "temperature", pick(0, 1), world.cell(x, y).temperature),
             ("watch", x, y, "water", 1, 100),
             *(("cell", x, y), ("room", x, y), ("rooms",), ("books", pick(*CAUSES))),
             ("read", pick(*QUANTITIES), x, y, 1 + u, 1 + v),
+            ("read", "burning", 0, 0, *world.shape[::-1]),
             ("plane", x, y, pick("nothing", *world.state().plane_names[:1]), pick(0, 5)),
             *(("reload",), ("step", 1), ("step", 2)),
         )
         lines.append(" ".join(str(word).replace(" ", "").strip("[]") for word in move))
         answers.append(referee.answer(*move))
     assert 0 < sum(answer[0] == "refused" for answer in answers) < count / 2
+    burning = [x for line, x in zip(lines, answers, strict=True) if line.startswith("read burning")]
+    assert any(max(answer[:-1]) > 0 for answer in burning)
     return lines, answers
 
 

@@ -28,7 +28,7 @@ const moves = {
   ],
   cell: (x, y) => [
     ...[world.cell(x, y).mass(), world.mass(x, y, "water"), world.temperature(x, y), world.pressure(x, y)],
-    ...[names.indexOf(world.materialAt(x, y)), names.indexOf(world.solid(x, y))],
+    ...[world.burning(x, y), names.indexOf(world.materialAt(x, y)), names.indexOf(world.solid(x, y))],
   ],
   read(quantity, x, y, width, height) {
     const region = { x, y, width, height };
