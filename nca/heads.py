@@ -5,10 +5,13 @@ Seen from above no direction is special, so one head serves both.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any, ClassVar
+from dataclasses import asdict, dataclass, field, replace
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from nca.layers import MAX_WIDTH, OPERAND_TOP, Layer
+from nca.rules.moves import Move, check_moves
+from nca.rules.readings import Layout
+from nca.rules.sparse import Net, check_net
 from solvers.errors import Error, shown, unknown, within
 from solvers.faces import DIRECTIONS
 from solvers.files import canonical
@@ -28,9 +31,11 @@ from solvers.units import ONE, RATE_BITS
 MAX_LAYERS = 4  # hidden ones
 MAX_KINDS = 15
 MAX_HIDDEN = 32
+MAX_FIELDS = 32
 MAX_SUBSTEPS = 32
 _ACTIVATION_BITS = 9
 _OF_CORRECTORS = ("own", "drives", "widths", "hidden")  # the fields that one has a use for
+_OF_RULES = ("layout", "nets", "moves")
 _NAMES = ("views", "differences", "own", "around", "drives", "trades")  # the fields that list names
 
 
@@ -115,6 +120,16 @@ class Head:
         drives = len(self.drives)
         return drives + self.displaces + self.hidden * (drives + 1) + len(self.trades)
 
+    @property
+    def ports(self) -> Sequence[Any]:
+        """What needs a torch module: each has a `name`, `inputs` and `outputs`."""
+        return [self]
+
+    @property
+    def made(self) -> tuple[str, ...]:
+        """The materials whose totals it may change, and "energy" if it may change that."""
+        return ()
+
     def layers(self) -> Iterator[Layer]:
         """Each rounds its sums down, and clamps them from 0 to its top."""
         inputs, bits, top = self.inputs, INPUT_BITS, INPUT_TOP
@@ -175,6 +190,44 @@ class FaceHead(Corrector):
         return len(self.drives) + self.hidden
 
 
+class Port(NamedTuple):
+    """Where a user's own module stands in a `RuleHead`."""
+
+    name: str
+    inputs: int
+    outputs: int
+
+
+@dataclass(frozen=True)
+class RuleHead(Head):
+    """The one head of a sparse model of a user's rule. It holds its own weights."""
+
+    layout: Layout = field(default_factory=Layout)
+    nets: tuple[Net, ...] = ()
+    moves: tuple[Move, ...] = ()
+
+    @property
+    def per_channel(self) -> bool:
+        return True
+
+    @property
+    def ports(self) -> Sequence[Any]:
+        return [self.port(net) for net in self.nets if net.gated]
+
+    @property
+    def made(self) -> tuple[str, ...]:
+        changed = {net.field for net in self.nets if net.place == "cell"}
+        names = [x.name for i, x in enumerate(self.layout.masses) if f"mass{i}" in changed]
+        return (*names, *["energy"] * bool(names or self.layout.temperature == "free"))
+
+    def port(self, net: Net) -> Any:
+        """A gated net's module sees each of its sums, and has a gate for and a gate against it."""
+        return Port(f"{net.field}_{net.place}", len(net.units), 2 * len(net.units))
+
+    def layers(self) -> Iterator[Layer]:
+        return iter(())
+
+
 _CORRECTORS: dict[str, type[Corrector]] = {"transport_cell": CellHead, "liquid_face": FaceHead}
 Heads = tuple[Head, ...]
 # (ops, head, features) -> gates from 0 to ONE
@@ -190,6 +243,9 @@ def heads_from(table: object) -> Heads:
     if len(table) == 1 and (name := next(iter(table))) in _CORRECTORS:
         with within(f"head {name}"):
             return (_corrector(name, table[name]),)
+    if list(table) == ["rule_cell"]:
+        with within("head rule_cell"):
+            return (_rule_head(table["rule_cell"]),)
     for name in table.keys() - places.keys():
         raise unknown("head", name, places)
     heads, processes = [], {places[name][0] for name in table}
@@ -205,8 +261,36 @@ def heads_table(heads: Heads) -> dict[str, dict[str, Any]]:
     rows = {head.name: asdict(head) for head in heads}
     for name, row in rows.items():
         del row["process"], row["direction"]
-        rows[name] = {x: row[x] for x in _OF_CORRECTORS} if name in _CORRECTORS else row
+        keys = _OF_CORRECTORS if name in _CORRECTORS else _OF_RULES if "nets" in row else row
+        rows[name] = {x: row[x] for x in keys}
     return rows
+
+
+def _rule_head(row: object) -> RuleHead:
+    table = checked(row, dict[str, Any], "its table")
+    for key in table.keys() - set(_OF_RULES):
+        raise unknown("key", key, _OF_RULES)
+    head = checked({**table, "process": "rule", "direction": "cell", "drives": ()}, RuleHead)
+    layout = head.layout
+    if max(len(layout.masses), len(layout.solids) + 1, len(layout.kept)) > MAX_FIELDS:
+        raise Error(f"it may have {MAX_FIELDS} each of masses, solids and other arrays")
+    masses, conducts = layout.fields[: len(layout.masses)], layout.temperature == "conserved"
+    free = {(x, "cell") for x in layout.fields if x != "kelvin" or not conducts}
+    free |= {(x, "face") for x in (*masses, *["kelvin"] * conducts)}
+    for net in head.nets:
+        if (net.field, net.place) not in free:
+            raise Error(f"{shown(net.field)} cannot have this net in each {net.place}")
+        free.remove((net.field, net.place))
+        known = layout.inputs(net.place, net.field)
+        for name in set(net.inputs) - known.keys():
+            raise unknown("input", name, known)
+        check_net(net, [known[name] for name in net.inputs])
+    if len({x.name for x in layout.masses}) + len(set(layout.planes)) < len(
+        [*masses, *layout.planes]
+    ):
+        raise Error("it names a material or a plane twice")
+    check_moves(head.moves)
+    return head
 
 
 def _corrector(name: str, row: object) -> Corrector:

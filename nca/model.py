@@ -43,6 +43,8 @@ class Model(ModelFile):
         self.__dict__["substeps"] = whole_number("substeps", self.substeps, 1, MAX_SUBSTEPS)
         for layer in self.layers():
             check_exact(layer, self.arrays)
+        if any(head.ports and not any(head.layers()) for head in self.heads):
+            raise Error("its nets are gated by a module, which it does not have")
 
     def header(self) -> dict[str, Any]:
         described = {"description": self.description.table} if self.description else {}
@@ -89,7 +91,7 @@ class Model(ModelFile):
         """The learned physics for the tracer, and the weights that its kernel reads."""
         blocks = [packed(*self.parts(layer)) for layer in self.layers()]
         traced = learned(self.heads, _TracedGates(self.heads), self.substeps, cell_size, headroom)
-        return traced, np.concatenate(blocks)
+        return traced, np.concatenate(blocks or [np.zeros(1, np.int32)])
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,8 @@ def _upgraded(name: str, row: dict[str, Any]) -> dict[str, Any]:
 
 def table_for(model: object, materials: Materials | PathLike | None) -> Materials:
     """The table that a `materials=` option stands for, given that a model may bring its own."""
-    own = model.materials if isinstance(model, Model) else None
+    described = getattr(model, "description", None)  # a user's own module may have one too
+    own: Materials | None = described.materials if described else None
     if own is None or isinstance(materials, Materials):
         return as_materials(materials)
     return own if materials is None else own.under(materials)

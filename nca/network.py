@@ -85,8 +85,9 @@ class Network(nn.Module):
         super().__init__()
         self.heads = heads
         self.custom, self.substeps, self.description = factory is not None, substeps, description
+        ports = [port for head in heads for port in head.ports]
         self.nets = nn.ModuleDict(
-            {h.name: factory(h.inputs, h.outputs) if factory else _perceptron(h) for h in heads}
+            {x.name: factory(x.inputs, x.outputs) if factory else _perceptron(x) for x in ports}
         )
 
     def forward(self, terrain: Terrain, fields: Fields, properties: Properties) -> Tick:
@@ -164,6 +165,7 @@ class Network(nn.Module):
         if not self.custom:
             return self.to_model(about).save(path)
         layout = {"heads": heads_table(self.heads), "substeps": self.substeps}
+        layout |= {"description": self.description.table} if self.description else {}
         header = {**layout, "network": "custom", "about": about or {}}
         arrays = {name: x.cpu().numpy() for name, x in self.state_dict().items()}
         return write_archive(path, Model.FORMAT, Model.FORMAT_VERSION, header, arrays)

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from nca.heads import CellHead, FaceHead, Gates, Head, Heads
+from nca.heads import CellHead, FaceHead, Gates, Head, Heads, RuleHead
 from nca.perceive import Percept, features, percept, sights
+from nca.rules.tick import physics_of
 from nca.steering import FaceSteer, Steer
 from solvers.faces import Face, added, stream
 from solvers.inertial import inertial
@@ -39,6 +40,8 @@ def learned(
     if isinstance(first := heads[0], CellHead):
         grid = Grid(cell_size)
         return _steered(inertial(grid), first, Transport(grid, Steer(first, gates)))
+    if isinstance(first, RuleHead):
+        return physics_of(first, gates, substeps)
     if isinstance(first, FaceHead):
         floor = Floor(cell_size, headroom or HEADROOM)
         return _steered(top_down(floor), first, Flow(floor, FaceSteer(first, gates)))

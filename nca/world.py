@@ -660,7 +660,9 @@ class World:
 
         `totals()` is always exactly the totals at the start plus `ledger()`.
         """
-        return self._core.records.ledger(None if cause is None else one_of("cause", cause, CAUSES))
+        return self._core.settled().ledger(
+            None if cause is None else one_of("cause", cause, CAUSES)
+        )
 
     def quantum(self, material: str) -> float:
         """The kilograms in one quantum, or the joules for "energy"."""

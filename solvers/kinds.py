@@ -238,6 +238,8 @@ def cells_of(size: float, headroom: float) -> str:
 def _at_centres(state: State, stem: str, behind: Behind | None) -> np.ndarray:
     """The mean of each cell's left and right face, and of its upper and lower one."""
     names = [f"{stem}.{face}" for face in DIRECTIONS]
+    if names[0] not in state.plane_names:  # a sparse model of a user's rule remembers no flow
+        return state.solid[:, None][:, [0, 0]] * 0
     sums = state.hidden[:, [state.plane_names.index(name) for name in names[::-1]]]
     for axis, (name, (dy, dx)) in enumerate(zip(names, DIRECTIONS.values(), strict=True)):
         own = sums[:, 1 - axis]

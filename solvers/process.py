@@ -76,6 +76,8 @@ class Process:
     # In place of `update` and `flows`, where a cell's faces depend on each other. It is always run.
     joint: JointRule | None = None
     stage: int = 0  # processes of a lower stage run, and are applied, before it
+    # For a learned rule, in place of all the rest: the whole of its stage, as `tick.run_stage`.
+    advance: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
         _check_name("process", self.name)
@@ -116,6 +118,9 @@ class Physics:
                 x for process in self.processes if process.stage == stage for x in process.planes
             ]
             groups.append(("planes", tuple(own)))
+            sharing = [process for process in self.processes if process.stage == stage]
+            if len(sharing) > 1 and any(process.advance for process in sharing):
+                raise Error(f"stage {stage} is the model's own: give your process one from 0 up")
         for kind, things in groups:
             names = [thing.name for thing in things]
             for name in names:

@@ -1,6 +1,7 @@
 """The integer properties of a world's mobile materials, as the physics reads them."""
 
 import math
+import zlib
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ class Channel(NamedTuple):
     density: Array  # relative to water
     viscosity: Array  # 0 runs like water, 1 does not run at all
     repose: Array  # the tangent of the angle of repose
+    key: Array  # see `key_of`
     cold: Array  # these three are `material.Stable`
     hot: Array
     least: Array
@@ -69,6 +71,11 @@ def conductivity_of(material: Material) -> int:
     """The conductivity in fixed point. Only a true zero rounds to zero."""
     fixed = round(material.conductivity * 2**units.CONDUCTIVITY_BITS)
     return max(fixed, int(material.conductivity > 0))
+
+
+def key_of(name: str) -> int:
+    """A number by which a tick can know a material. float32 holds it exactly."""
+    return zlib.crc32(name.encode()) >> 8
 
 
 def properties_of(materials: Sequence[Material], heat_speed: float) -> Properties:
@@ -124,6 +131,7 @@ def _channel(material: Material) -> Channel:
         units.rate(material.density / WATER_DENSITY),
         units.rate(material.viscosity / (material.viscosity + HALF_MOBILE_VISCOSITY)),
         units.rate(_tangent(material.angle_of_repose * math.pi / 180)),
+        key_of(material.name),
         *material.stable,
     )
 

@@ -22,11 +22,17 @@ _STEPS = tuple(DIRECTIONS.values())
 FaceFlows = Sequence[Sequence[Array]]  # [face][channel]
 
 
-def limit(ops: Ops, cells: Cells, proposed: FaceFlows, properties: Properties) -> FaceFlows:
-    """The legal part of the proposed flows."""
+def limit(
+    ops: Ops, cells: Cells, proposed: FaceFlows, properties: Properties, hold: bool = True
+) -> FaceFlows:
+    """The legal part of the proposed flows.
+
+    Without `hold`, no flow is first held to what its donor has, so a cell that runs dry keeps the
+    proportions of its flows. Those through one face must then add up to `MAX_GAS` at most.
+    """
     zero, count = cells.fill * 0, len(cells.amounts)
     flows = [
-        _shut(ops, cells, wanted, properties, step)
+        _shut(ops, cells, wanted, properties, step, hold)
         for wanted, step in zip(proposed, _STEPS, strict=True)
     ]
     worst, dense, airy, *overdrawn = ops.shortcut(
@@ -61,7 +67,7 @@ def apply(
     ]
     energy = energy - divergence(ops, conducted)
     carried = [
-        _carry(ops, cells, energy, face, properties, step)
+        carry(ops, cells, energy, face, properties, step)
         for face, step in zip(flows, _STEPS, strict=True)
     ]
     amounts = [x - divergence(ops, [f[i] for f in flows]) for i, x in enumerate(cells.amounts)]
@@ -75,7 +81,12 @@ def divergence(ops: Ops, flows: Sequence[Array]) -> Array:
 
 
 def _shut(
-    ops: Ops, cells: Cells, wanted: Sequence[Array], properties: Properties, step: tuple[int, int]
+    ops: Ops,
+    cells: Cells,
+    wanted: Sequence[Array],
+    properties: Properties,
+    step: tuple[int, int],
+    hold: bool,
 ) -> list[Array]:
     """Close each face to what may not cross it, and hold each flow to what its donor has."""
     admits = ops.minimum(cells.admits, ops.shift(cells.admits, *step))
@@ -84,7 +95,9 @@ def _shut(
         return [
             ops.where(
                 admits >= ADMITS[name],
-                clip(ops, wanted[i], -ops.shift(cells.amounts[i], *step), cells.amounts[i]),
+                clip(ops, wanted[i], -ops.shift(cells.amounts[i], *step), cells.amounts[i])
+                if hold
+                else wanted[i],
                 0,
             )
             for name, phase in properties.phases().items()
@@ -158,7 +171,7 @@ def _conduct(ops: Ops, cells: Cells, conductance: Array, step: tuple[int, int]) 
     return ops.shortcut(conductance > 0, heat, [conductance * 0])[0]
 
 
-def _carry(
+def carry(
     ops: Ops,
     cells: Cells,
     energy: Array,

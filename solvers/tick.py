@@ -42,6 +42,11 @@ def run_stage(
     ops: Ops, physics: Physics, terrain: Terrain, fields: Fields, properties: Properties
 ) -> Tick:
     """Run each process of one stage once."""
+    if physics.processes and (advance := physics.processes[0].advance):
+        zero, own = terrain.mass * 0, fields.hidden
+        planes = {x: own[x] if x in own else zero + y for x, y in physics.defaults.items()}
+        result: Tick = advance(ops, terrain, fields._replace(hidden=planes), properties)
+        return result
     cells = describe(ops, terrain, fields, properties)
     proposal = propose(ops, physics, cells, fields.hidden, properties)
     if not any(process.moves for process in physics.processes):

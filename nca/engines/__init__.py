@@ -19,7 +19,7 @@ from solvers.ops import NumpyOps
 from solvers.process import Physics, Process
 from solvers.rule import Constants
 from solvers.rule.constants import DEFAULT
-from solvers.state import State
+from solvers.state import State, stack
 from solvers.stored import converted
 from solvers.tick import tick
 from solvers.trace.step import check_processes
@@ -216,6 +216,12 @@ class Setup:
         setup._check_features()
         return setup
 
+    @property
+    def made(self) -> tuple[str, ...]:
+        """The totals that a model of a user's rule does not conserve."""
+        model: Any = self.model
+        return model.heads[0].made if model and self.engine == "nca" else ()
+
     def rule(self) -> Physics:
         """The hand-written physics, with these constants and processes."""
         return self.kind.rule().including(self.added)
@@ -230,6 +236,9 @@ class Setup:
 
     def started(self, state: State, relay: Relay = alone) -> State:
         """A state at this size of cell, with just the planes of these processes."""
+        made = [state.materials.named(name) for name in self.made if name != "energy"]
+        if any(material not in state.channels for material in made):
+            state = stack([state], made)
         return self.kind.started(state, self.automaton(), relay)
 
     def start(self, state: State) -> Engine:

@@ -111,6 +111,17 @@ class Core:
                 self._is_tallied = False
         return self.last_records
 
+    def settled(self) -> Records:
+        """The records, with what a rule that does not conserve a total has done to it.
+
+        No kernel counts that. It is the total less all that the other causes explain.
+        """
+        records = self.records
+        if made := self.setup.made:
+            now, due = self.totals(), records.expected()
+            records.enter("rule", {name: now.get(name, 0) - due.get(name, 0) for name in made})
+        return records
+
     def tally(self) -> np.ndarray:
         """For a compiled loop that is about to run."""
         self._is_tallied = True
@@ -220,7 +231,7 @@ class Core:
 
     def mean_temperature(self) -> float:
         """What vacuum reads as. It comes from the ledger, so it costs the same on any map."""
-        return Parcel.of(self.records.expected(), self.materials).temperature
+        return Parcel.of(self.settled().expected(), self.materials).temperature
 
     def words(self) -> list[Words]:
         """For the checksum: the fixtures, and what the engine keeps besides the cells."""
@@ -241,7 +252,7 @@ class Core:
     def snapshot(self) -> Snapshot:
         """A copy that later changes do not reach."""
         state, inspector = stack([self.state()]), self.inspector and self.inspector.copy()
-        records = self.records.copy()
+        records = self.settled().copy()
         return Snapshot(self.setup, state, records, self.circles, self._memory(), inspector)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -23,6 +23,7 @@ CAUSES = (
     *("phase_change", "reaction"),
     "collapse",  # solids that broke, and their rubble
     "materials",  # a save that was opened with another table, and counted again in its quanta
+    "rule",  # what a model of a user's rule made or destroyed
 )
 SIDES = ("top", "bottom", "left", "right")
 CARRY_BITS = 32  # a flow counts in 2^-32 of a quantum

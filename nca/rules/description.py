@@ -1,6 +1,7 @@
 """Which of a game's arrays is a material's mass, a temperature or the terrain."""
 
 import copy
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
 
@@ -11,11 +12,12 @@ from solvers import units
 from solvers.errors import Error, real_number, unknown, whole_number
 from solvers.files import canonical
 from solvers.materials import PHASES, VACUUM, Materials, shipped_materials
-from solvers.settings import checked
+from solvers.settings import between, checked
 
 ANY = "*"  # the terrain value that stands for every other
 # unit: (kelvin in one degree, kelvin at zero)
 UNITS = {"kelvin": (1.0, 0.0), "celsius": (1.0, 273.15), "fahrenheit": (5 / 9, 459.67 * 5 / 9)}
+_QUANTUM = 2.0**-20  # of a `given` array that has not been measured
 _USUAL_KELVIN = (250.0, 400.0)
 _TYPES: tuple[str, ...] = ("float", "float32", "float64", "int", "bool")
 _TYPES += tuple(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64))
@@ -36,10 +38,12 @@ class _Terrain(Struct):
 
 
 class _Mass(Struct):
-    array: str
+    array: str = ""
     type: Any = "float"
     full: Any = None
     phase: str | None = None
+    conserved: bool | None = None  # here and below, None is what the user has not said
+    whole: bool | None = None
 
 
 class _Temperature(Struct):
@@ -47,13 +51,16 @@ class _Temperature(Struct):
     type: Any = "float"
     unit: str = "kelvin"
     range: Annotated[list[Any], Meta(min_length=2, max_length=2)] | None = None
+    conserved: bool | None = None
 
 
 class _File(Struct):
     terrain: _Terrain | None = None
     mass: dict[str, _Mass] = {}
     temperature: _Temperature | None = None
+    given: list[str] = []
     other: list[str] = []
+    quantum: dict[str, Annotated[float, between(1e-30, 1e30)]] = {}
     order: str = "yx"
     y_axis: str = "down"
     materials: dict[str, dict[str, Any]] = {}
@@ -92,9 +99,22 @@ class Description:
         self.materials = _materials(file.materials, masses, self.values)
         self.terrain = _plane("terrain", terrain) if terrain else None
         self.kilograms = Plane(terrain.mass, np.dtype(float)) if terrain and terrain.mass else None
-        self.masses = {self.materials[name]: self._mass(name, row) for name, row in masses.items()}
+        rows = {self.materials[name]: row for name, row in masses.items()}
+        # These move in whole cells, and these are made or destroyed.
+        self.whole = tuple(material for material, row in rows.items() if row.whole)
+        self.unconserved = tuple(m for m, row in rows.items() if row.conserved is False)
+        self.heat_conserved = not file.temperature or file.temperature.conserved is not False
+        self.masses = {
+            m: self._mass(m.name, row) for m, row in rows.items() if not self._is_id(m.name, row)
+        }
         self.temperature, self.kelvin_range = _temperature(file.temperature)
-        self.other = tuple(file.other)
+        self.given, self.other = tuple(file.given), tuple(file.other)
+        for name in file.quantum.keys() - {*self.given, *self.other}:
+            raise unknown("array in quantum,", name, [*self.given, *self.other] or ["none"])
+        # The arrays that a world keeps as planes, with the value of one step of each.
+        self.kept = {name: file.quantum.get(name, _QUANTUM) for name in self.given}
+        self.kept |= {name: file.quantum[name] for name in self.other if name in file.quantum}
+        self.planes = _plane_names(list(self.kept))
         self.transposed = _choice("order", file.order, ("yx", "xy")) == "xy"
         self.upward = _choice("y_axis", file.y_axis, ("down", "up")) == "up"
         # What fills the cells that have its terrain value. Other values only mark a cell as open.
@@ -112,17 +132,34 @@ class Description:
     def arrays(self) -> list[str]:
         """The names of the arrays that a world is made from."""
         planes = (self.terrain, self.kilograms, *self.masses.values(), self.temperature)
-        return [plane.array for plane in planes if plane]
+        return [*(plane.array for plane in planes if plane), *self.given]
+
+    def said(self, *keys: str) -> bool:
+        """Whether the user gave a key, such as ("mass", "water", "whole")."""
+        part: Any = self.table
+        for key in keys:
+            part = {canonical(name): x for name, x in (part or {}).items()}.get(key)
+        return part is not None
 
     def with_materials(self, rows: Mapping[str, Mapping[str, Any]]) -> "Description":
         """The same description, with these rows in the place of its own."""
         return Description(self.table | {"materials": {**self.table.get("materials", {}), **rows}})
 
+    def _is_id(self, name: str, row: _Mass) -> bool:
+        """Whether a mass is only a value of the terrain, as in a falling-sand game."""
+        if row.whole and row.conserved is False:
+            raise Error(f"mass.{name}: whole cells only move, so they must be conserved")
+        if not (row.whole and self.terrain and row.array in ("", self.terrain.array)):
+            return False
+        if name not in self.values or self.materials[name].phase == "solid":
+            raise Error(f"mass.{name} needs its own array, or to be mobile and in terrain.values")
+        return True
+
     def _fills(self, name: str) -> bool:
         if name == VACUUM or self.materials[name] in self.masses:
             return False
         phase = self.materials[name].phase
-        if phase == "solid" or self.kilograms:
+        if phase == "solid" or self.kilograms or self.materials[name] in self.whole:
             return True
         return not self.masses and (phase != "gas" or self.temperature is not None)
 
@@ -133,6 +170,17 @@ class Description:
         full = material.density if row.full is None else row.full
         scale = material.density / real_number(f"mass.{name}.full", full, 1e-30, 1e30)
         return _plane(f"mass.{name}", row)._replace(scale=scale)
+
+
+def _plane_names(arrays: list[str]) -> dict[str, str]:
+    """Such as `rule.bed`. An array whose name no plane can have goes by its place in the list."""
+    taken = ("temperature", "moved", "dice")
+    return {
+        x: f"rule.{x}"
+        if re.fullmatch(r"[a-z][a-z0-9_]{0,40}", x) and x not in taken
+        else f"rule.{i}"
+        for i, x in enumerate(arrays)
+    }
 
 
 def _temperature(row: _Temperature | None) -> tuple[Plane | None, tuple[float, float]]:

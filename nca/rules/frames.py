@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nca.rules.description import ANY, Description, Plane
+from nca.rules.readings import KELVIN, KELVIN_BITS, KEPT_TOP
 from solvers import readings, units
 from solvers.build import assemble, check_size
 from solvers.errors import Error, unknown
@@ -26,12 +27,14 @@ class Contents(NamedTuple):
     solid: np.ndarray  # uint8: `materials.number`, or 0 where open
     kilograms: dict[Material, np.ndarray]  # of each material that the description names
     kelvin: Array  # None, if the description has no temperature
+    kept: Mapping[str, np.ndarray] = {}  # the `given` and `other` arrays, in the game's own units
 
     def cropped(self, rows: slice, columns: slice) -> "Contents":
         """A view of a rectangle."""
         kilograms = {material: x[rows, columns] for material, x in self.kilograms.items()}
         kelvin = None if self.kelvin is None else self.kelvin[rows, columns]
-        return Contents(self.solid[rows, columns], kilograms, kelvin)
+        kept = {name: x[rows, columns] for name, x in self.kept.items()}
+        return Contents(self.solid[rows, columns], kilograms, kelvin, kept)
 
 
 def read_frame(description: Description, frame: Mapping[str, Any]) -> Contents:
@@ -52,7 +55,8 @@ def read_frame(description: Description, frame: Mapping[str, Any]) -> Contents:
             if material.phase == "solid":
                 solid[here] = description.materials.number(material.name)
     kelvin = converted(description.temperature) if description.temperature else None
-    return Contents(solid, kilograms, kelvin)
+    kept = {name: arrays.get(name, solid * 0).astype(np.float64) for name in description.kept}
+    return Contents(solid, kilograms, kelvin, kept)
 
 
 def write_frame(description: Description, contents: Contents) -> Frame:
@@ -65,7 +69,7 @@ def write_frame(description: Description, contents: Contents) -> Frame:
         planes[description.terrain], held = _terrain(description, contents)
         if description.kilograms:
             planes[description.kilograms] = held
-    frame = {}
+    frame = {name: contents.kept.get(name, contents.solid * 0.0) for name in description.kept}
     for plane, values in planes.items():
         values = (values - plane.offset) / plane.scale
         if plane.type.kind in "iu":
@@ -117,7 +121,16 @@ def state_of(description: Description, contents: Contents, strict: bool = True) 
         kelvin = np.where(sum(contents.kilograms.values()) > 0, contents.kelvin, kelvin)
     kelvin = limited("the temperature", kelvin, units.MIN_TEMPERATURE, units.MAX_TEMPERATURE, "K")
     state = assemble(contents.solid, amounts, kelvin, table, units.DEFAULT_HEAT_SPEED, solid_mass)
-    return stack([state], description.mobile)
+    planes = {}
+    for name, quantum in description.kept.items():
+        x, most = contents.kept.get(name, np.zeros(shape)), KEPT_TOP * quantum
+        planes[description.planes[name]] = limited(name, x, -most, most, "units") / quantum
+    if not description.heat_conserved:
+        kelvin = limited("the temperature", contents.kelvin, 1, units.MAX_TEMPERATURE, "K")
+        planes[KELVIN.name] = kelvin * 2**KELVIN_BITS
+    fields = state.fields()
+    hidden = fields.hidden | {name: np.rint(x[None]).astype(np.int32) for name, x in planes.items()}
+    return stack([state.with_fields(fields._replace(hidden=hidden))], description.mobile)
 
 
 def contents_of(description: Description, state: State) -> Contents:
@@ -137,14 +150,24 @@ def contents_of(description: Description, state: State) -> Contents:
         solid[unnamed] = description.materials.number(material.name)
         kilograms[material][unnamed] = material.density
     kelvin = readings.temperature(state)[0] if description.temperature else None
-    return Contents(solid, kilograms, kelvin)
+    planes = state.fields().hidden
+    if kelvin is not None and KELVIN.name in planes:
+        empty = readings.heat_capacity(state)[0] == 0
+        kelvin = np.where(empty, planes[KELVIN.name][0] / 2**KELVIN_BITS, kelvin)
+    kept = {
+        name: planes[plane][0] * description.kept[name] if plane in planes else solid * 0.0
+        for name, plane in description.planes.items()
+    }
+    return Contents(solid, kilograms, kelvin, kept)
 
 
 def _upright(description: Description, frame: Mapping[str, Any]) -> Frame:
     if not isinstance(frame, Mapping):
         raise Error(f"expected a dict of arrays, not {type(frame).__name__}")
     arrays: Frame = {}
-    for name in description.arrays():
+    for name in dict.fromkeys(
+        [*description.arrays(), *(x for x in description.kept if x in frame)]
+    ):
         if name not in frame:
             raise unknown("array", name, map(str, frame or ["none"]))
         try:

@@ -1,17 +1,20 @@
 """A `World` in the place of a game's own rule: from its arrays, and back to them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nca.engines import Setup
-from nca.model import Model
+from nca.heads import RuleHead
 from nca.rules.description import Description
 from nca.rules.frames import Contents, Frame, contents_of, read_frame, state_of, write_frame
+from nca.rules.heat import room_heat
 from nca.rules.rounding import rounded
 from nca.world import World
 from solvers.errors import Error
+from solvers.ops import NumpyOps
 
 
 def world_from(frame: Mapping[str, Any], model: Any, **options: Any) -> World:
@@ -24,7 +27,13 @@ def world_from(frame: Mapping[str, Any], model: Any, **options: Any) -> World:
             # Rounding each cell alone to quanta could add up to whole units on a large map.
             quanta = rounded(contents.kilograms[material] / material.quantum, contents.solid == 0)
             contents.kilograms[material] = quanta * material.quantum
-    return World(state_of(description, contents), setup)
+    state, model = state_of(description, contents), setup.model
+    if isinstance(model.heads[0], RuleHead) and not description.temperature:
+        usual = room_heat(
+            NumpyOps(), state.fields().amounts, state.properties(), state.solid_mass * 0
+        )
+        state = replace(state, energy=np.where(state.solid > 0, state.energy, usual))
+    return World(state, setup)
 
 
 def frame_of(world: World) -> Frame:
@@ -55,6 +64,7 @@ def _in_whole_units(description: Description, contents: Contents) -> Contents:
 
 
 def _description(setup: Setup) -> Description:
-    if not isinstance(setup.model, Model) or setup.model.description is None:
+    description: Description | None = getattr(setup.model, "description", None)
+    if description is None:
         raise Error("that needs a model from `nca train --rule` or `nca train --recording`")
-    return setup.model.description
+    return description

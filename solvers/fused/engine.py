@@ -74,7 +74,11 @@ class FusedEngine(FlowEngine):
         self._flag_words = np.zeros(-(-vectors // 8), np.uint64)  # quicker to scan than bytes
         self._flags = self._flag_words.view(np.uint8)[:vectors].reshape(batch, -1)
         self._windows = np.zeros((self._changed.size, 6), np.int64)
-        self._occupancy = Occupancy(self._states) if len(state.channels) > FEW_CHANNELS else None
+        # A learned rule may fill an empty channel, and its worlds seldom have anything to convert.
+        learned = any(process.advance for process in physics.processes)
+        many = len(state.channels) > FEW_CHANNELS and not learned
+        self._occupancy = Occupancy(self._states) if many else None
+        self._flagging = not learned or bool(state.materials.conversions)
         self._cells = [cells_of(x, terrain, self._changed, self._stirred) for x in self._states]
         if self._occupancy:
             both = zip(self._cells, self._occupancy.present, strict=True)
@@ -185,7 +189,8 @@ class FusedEngine(FlowEngine):
             first, second = self._states
             used = [i for i in range(len(first.channels)) if mask >> i & 1]
             properties = properties_of([first.channels[i] for i in used], first.heat_speed)
-            kernel = build(self._stages[stage], properties, stage == len(self._stages) - 1)
+            last = stage == len(self._stages) - 1
+            kernel = build(self._stages[stage], properties, last and self._flagging)
             each = -(-(kernel.scratch_bytes + 1) // PAGE) * PAGE
             if len(self._scratch) < each * self._threads:
                 self._scratch = aligned(each * self._threads)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from nca import World
 from nca.engines import Setup
-from nca.model import Model, table_for
+from nca.model import table_for
 from solvers.circles import checked_circles
 from solvers.errors import Error
 from solvers.kinds import checked_kind
@@ -73,7 +73,7 @@ def compare_engine(
     setup = Setup.checked(
         engine=engine, constants=constants_of(parse_assignments(changes)), **flags
     )
-    own = isinstance(setup.model, Model) and setup.model.description is not None
+    own = getattr(setup.model, "description", None) is not None
     if own or functions or recordings or scenes:
         if changes or options.among(asked.flags, *options.OF_MATTER):
             raise Error("your own rule has its own constants, materials and speed of heat")
@@ -115,14 +115,14 @@ def _against_own_rule(
     film: Film | None,
 ) -> tuple[str, dict[str, Comparison]]:
     model, size = setup.model, asked.side(SIZE)
-    if not isinstance(model, Model) or model.description is None:
+    if (description := getattr(model, "description", None)) is None:
         raise Error(
             "--rule takes KEY=VALUE, such as retention=0.95; to compare with your own rule or "
             "recording, give the --model that was trained on it"
         )
     if len(functions) + bool(recordings) != 1:
         raise Error("this model learned your own rule: give one --rule, or a --recording")
-    description, (maps, _) = model.description, asked.worlds(model)
+    maps, _ = asked.worlds(model)
     if recordings and maps:
         raise Error("a recording has its own maps: leave MAP out")
     if recordings:
@@ -130,7 +130,7 @@ def _against_own_rule(
         subject = f"{len(trials)} of its runs"
     else:
         if scenes is None and not maps:
-            scenes = scenes_to_score_on(functions[0], model.about)
+            scenes = scenes_to_score_on(functions[0], getattr(model, "about", {}))
         rule = Function(functions[0], scenes or "")
         trials = scoring.function_trials(description, rule, maps, asked.ticks, size, asked.seeds)
         kind = f"scenes from {scenes}" if scenes else "busy worlds"

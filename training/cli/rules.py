@@ -71,8 +71,11 @@ def train(
         findings = findings.resuming(out / MODEL)
     report = "\n  ".join([f"checked {teacher.name}", *findings.lines()])
     if out is None:
-        print_json(findings.summary()) if as_json else print(report)
+        print_json(findings.summary()) if as_json else print(report, flush=True)
+        findings.insist(advised=True)
         return None
+    if not done:
+        findings.insist()
     print(report, file=sys.stderr, flush=True)
 
     from training.rules import trainer

@@ -9,14 +9,14 @@ from typing import Annotated, Any
 import numpy as np
 
 from nca.heads import MAX_SUBSTEPS
-from nca.model import Model
+from nca.model import Model, layout_in
 from nca.rules.description import Description
 from nca.rules.frames import Contents, Frame, read_frame, state_of
 from solvers.errors import Error, within
 from solvers.perception.drives import MAX_VIEW
 from solvers.rule import classic
 from solvers.settings import between, checked
-from training.rules import calibrate, reach
+from training.rules import calibrate, needs, reach
 from training.rules.config import MAX_HORIZON, RuleConfig
 from training.rules.function import Function, fresh_frame
 from training.rules.recording import Recording
@@ -26,6 +26,7 @@ Teacher = Function | Recording
 _LEAK = 5e-7  # of a total in one tick: more than rounding in float32 explains
 _HEAT_LEAK = 1e-3
 _HORIZON = 6
+_SPARSE_REACH = 3
 _STEP_RATE = 0.22  # of a difference: what one step evens out, a little under the stable quarter
 
 
@@ -53,6 +54,14 @@ class Findings(Advice):
     probed: bool  # whether that was measured, or is only a lower bound
     steps_needed: int
     warnings: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)  # keys without which no model can follow it
+    advised: list[str] = field(default_factory=list)  # and those without which one does, poorly
+    memory: list[str] = field(default_factory=list)  # the `other` arrays that the model keeps
+    sparse: bool = False  # whether only a sparse network can express it
+    either: bool = False  # whether a sparse one is tried before a dense one
+    certain: bool = False  # whether it is known not to be random
+    sweeps: int = 0  # if all that it does is even things out
+    sweep_rate: float = 0.0  # the share of a difference that crosses a face in each
 
     @property
     def sees(self) -> int:
@@ -63,13 +72,18 @@ class Findings(Advice):
         """With the advice that a run began with, if it has a model yet. Today's may differ."""
         if not model_path.exists():
             return self
-        model = Model.load(model_path)
+        header, _ = Model.read(model_path)
         with within(f"cannot resume from {model_path}"):
-            then = checked(model.about, dict[str, Any]).get("check")
-            if model.description is None or not isinstance(then, dict):
+            then = checked(header.get("about", {}), dict[str, Any]).get("check")
+            if (description := layout_in(header)[2]) is None or not isinstance(then, dict):
                 raise Error("it is not a model of a rule of your own")
             advice = checked({x.name: then.get(x.name) for x in fields(Advice)}, Advice)
-        return replace(self, description=model.description, **vars(advice))
+        return replace(self, description=description, **vars(advice))
+
+    def insist(self, advised: bool = False) -> None:
+        """Refuse a description that lacks a key, or also one that would do better with one."""
+        if lacking := self.missing + self.advised * advised:
+            raise Error("; ".join(lacking))
 
     def summary(self) -> dict[str, Any]:
         """As plain values."""
@@ -92,12 +106,26 @@ class Findings(Advice):
             )
         if len(lines) == 1:
             lines.append("leaks: none")
-        return [*lines, *self._reach_lines(), *(f"WARNING: {text}" for text in self.warnings)]
+        description = self.description
+        made = [m.name for m in description.unconserved] + ["heat"] * (
+            not description.heat_conserved
+        )
+        for label, names in (
+            ("makes or destroys", made),
+            ("in whole cells", [m.name for m in description.whole]),
+            ("sees", description.given),
+            ("remembers", self.memory),
+        ):
+            lines += [f"{label}: {', '.join(names)}"] if names else []
+        warnings = [f"WARNING: {text}" for text in self.warnings + self.advised]
+        return [*lines, *self._reach_lines(), *warnings]
 
     def _reach_lines(self) -> list[str]:
         bound = "" if self.probed else "at least "
         steps = "one step" if self.substeps == 1 else f"{self.substeps} steps"
         lines = [f"reach: {bound}{self.reach} cell{'s' * (self.reach > 1)} a tick"]
+        if self.sparse:
+            return [*lines, "network: sparse"]
         if self.reach > self.view + 1:
             offers = [f"--view {view} --substeps {steps}" for view, steps in self._offers()]
             lines[0] += f", farther than one step with this view can see ({self.view + 1}). " + (
@@ -108,7 +136,7 @@ class Findings(Advice):
             lines[-1] += f". It will match blurred frames {self.horizon} ticks apart"
         if self.substeps < self.steps_needed:
             lines[-1] += f". It may lag behind the rule: try --substeps {self.steps_needed}"
-        return lines
+        return lines + ["but first a sparse network, which is kept if it is accurate"] * self.either
 
     def _offers(self) -> list[tuple[int, int]]:
         """The narrowest view for each number of steps."""
@@ -124,10 +152,15 @@ def check(teacher: Teacher, config: RuleConfig) -> Findings:
     def read() -> list[reach.Pair]:
         return [(read_frame(description, x), read_frame(description, y)) for x, y in frames]
 
+    missing, memory = needs.miscast(description, frames), _memory(description, teacher, frames)
+    if isinstance(teacher, Function):
+        missing += needs.undescribed(description, teacher, frames)
     pairs = read()
     warms = description.temperature is not None and any(_warms(*pair) for pair in pairs)
     leak, warnings = 0.0, []
-    if warms:
+    if not description.heat_conserved:
+        warms = any((before.kelvin != after.kelvin).any() for before, after in pairs)
+    elif warms:
         heats = calibrate.specific_heats(pairs)
         leak = calibrate.heat_leak(pairs, heats)
         description = calibrate.with_specific_heats(description, pairs, heats)
@@ -147,11 +180,24 @@ def check(teacher: Teacher, config: RuleConfig) -> Findings:
     if not processes:
         raise Error(f"{teacher.name} changes none of the masses or temperatures that are described")
 
-    warnings += _limits(description, pairs)
-    mirrored = probed = False
+    leaks = _leaks(description, pairs)
+    missing += needs.made(description, pairs, leaks) + needs.heated(description, leak)
+    grains = [m for m in needs.in_whole_cells(description, pairs) if m in moving]
+    grains = [
+        m for m in grains if m.name not in leaks and not description.said("mass", m.name, "whole")
+    ]
+    # Where terrain values alone say what is where, there is nothing but whole cells.
+    ids = [] if description.masses or description.kilograms or config.shaped else grains
+    advised = [
+        f"the rule moves {m.name} in whole cells: add whole = true to [mass.{m.name}]"
+        for m in grains
+        if m in description.masses
+    ]
+    warnings += _limits(description, pairs) + _counters(frames, memory)
+    mirrored = probed = certain = False
     steady = all(material in description.masses for material in moving)
     if isinstance(teacher, Function):
-        probed, certain, mirrored, more = _behaviour(description, teacher, frames)
+        probed, certain, mirrored, more = _behaviour(description, teacher, frames, memory)
         steady &= certain
         warnings += more
     elif teacher.edits:
@@ -173,9 +219,31 @@ def check(teacher: Teacher, config: RuleConfig) -> Findings:
         view = max(view, int(any(material.phase != "gas" for material in moving)))
     # No network can match such a rule cell for cell, but it can follow where the matter goes.
     loose = bool(moving) and not even and (felt > (view + 1) * substeps or not steady)
-    names, leaks = [material.name for material in moving], _leaks(description, pairs)
-    if warms:
+    names = [material.name for material in moving]
+    if warms and description.heat_conserved:
         description = calibrate.with_conductivities(description, pairs, substeps)
+    if ids:
+        everything = {m.name: {"whole": True} for m in description.mobile}
+        description = needs.with_keys(description, {"mass": everything})
+    unusual = description.given + description.whole + description.unconserved
+    sparse = bool(unusual) or not description.heat_conserved
+    sparse |= config.network not in ("auto", "dense")
+    if sparse and config.shaped:
+        raise Error(
+            "given, whole and conserved = false need a sparse network, which finds its own shape: "
+            "leave out view, substeps, horizon, widths and network"
+        )
+    if memory and config.shaped:
+        warnings, memory = [*warnings, _blind(memory, "a dense network")], []
+    description = needs.with_distinct_solids(needs.with_planes(description, frames, memory))
+    if (
+        (sparse := sparse or bool(memory))
+        and felt > _SPARSE_REACH
+        and not (even or description.whole)
+    ):
+        warnings.append(
+            f"a sparse network sees {_SPARSE_REACH} cells, so it may lag behind the rule"
+        )
     return Findings(
         description=description,
         moving=names,
@@ -189,9 +257,42 @@ def check(teacher: Teacher, config: RuleConfig) -> Findings:
         mirrored=mirrored,
         view=view,
         substeps=substeps,
-        horizon=config.horizon or (_HORIZON if loose else 1),
+        horizon=config.horizon or (_HORIZON if loose and not sparse else 1),
         warnings=warnings,
+        missing=missing,
+        advised=advised,
+        memory=memory,
+        sparse=sparse,
+        either=config.network == "auto" and not (sparse or config.shaped or loose),
+        certain=certain,
+        sweeps=even.sweeps if even else 0,
+        sweep_rate=even.rate / even.sweeps if even else 0.0,
     )
+
+
+def _memory(description: Description, teacher: Teacher, frames: needs.Frames) -> list[str]:
+    """The `other` arrays that the rest depend on, and that a world can keep."""
+    like = description.arrays()[0]
+    names = [
+        name
+        for name in description.other
+        if all(needs.is_map(x.get(name), x[like]) for pair in frames for x in pair)
+    ]
+    if not isinstance(teacher, Function):
+        return names
+    return [name for name in names if needs.depends_on(description, teacher, frames, name)]
+
+
+def _counters(frames: needs.Frames, memory: list[str]) -> list[str]:
+    return [
+        f"the rule depends on {name}, which only ever grows, and will pass what a world can hold"
+        for name in memory
+        if all((after[name] > before[name]).all() for before, after in frames)
+    ]
+
+
+def _blind(names: Sequence[str], model: str) -> str:
+    return f"the rule depends on {', '.join(names)}, which {model} cannot see"
 
 
 def _overfilled(contents: Contents) -> bool:
@@ -207,7 +308,7 @@ def _warms(before: Contents, after: Contents) -> bool:
 
 def _leaks(description: Description, pairs: Sequence[reach.Pair]) -> dict[str, float]:
     leaks = {}
-    for material in pairs[0][0].kilograms:
+    for material in (m for m in pairs[0][0].kilograms if m not in description.unconserved):
         totals = np.array([[x.kilograms[material].sum() for x in pair] for pair in pairs])
         totals = totals[totals.max(axis=1) > 0]
         shares = (totals[:, 1] - totals[:, 0]) / totals.max(axis=1)
@@ -229,7 +330,7 @@ def _limits(description: Description, pairs: Sequence[reach.Pair]) -> list[str]:
 
 
 def _behaviour(
-    description: Description, rule: Function, frames: Sequence[tuple[Frame, Frame]]
+    description: Description, rule: Function, frames: needs.Frames, memory: list[str]
 ) -> tuple[bool, bool, bool, list[str]]:
     """Whether a function repeats for one seed, and for any; if it is symmetric; and warnings."""
 
@@ -257,9 +358,8 @@ def _behaviour(
         mirrored &= same(blank, after(turned, 0, flip))
     warnings = []
     if not (steady and repeats):
-        warnings.append("the rule is random, or keeps state of its own: the model learns its mean")
-    elif not forgets:
-        warnings.append(
-            f"the rule depends on {', '.join(description.other)}, which the model cannot see"
-        )
+        learns = "its chances" if description.whole else "its mean"
+        warnings.append(f"the rule is random, or keeps state of its own: the model learns {learns}")
+    elif not (forgets or memory):
+        warnings.append(_blind(description.other, "the model"))
     return repeats, steady and repeats, mirrored, warnings

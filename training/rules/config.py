@@ -9,12 +9,13 @@ from msgspec import Meta
 from nca.heads import MAX_LAYERS, MAX_SUBSTEPS
 from nca.layers import MAX_WIDTH
 from nca.rules.description import KEYS, Description
-from solvers.errors import unknown
+from solvers.errors import Error, unknown
 from solvers.perception.drives import MAX_VIEW
 from solvers.settings import between, checked
 from training.settings import HeldOutSide, Noise, Settings, Share, Steps, Ticks, merged
 
 MAX_HORIZON = 64
+NETWORKS = ("auto", "sparse", "dense")
 _ADVISED = ("view", "substeps", "horizon", "widths")
 Widths = Annotated[list[Annotated[int, between(1, MAX_WIDTH)]], Meta(max_length=MAX_LAYERS)]
 
@@ -33,6 +34,7 @@ class RuleConfig(Settings):
     substeps: Annotated[int, between(1, MAX_SUBSTEPS)] | None
     horizon: Annotated[int, between(1, MAX_HORIZON)] | None
     widths: Widths | None
+    network: str
     scenes: str
     size: Annotated[int, between(16, 256)]
     pool: Annotated[int, between(1, 256)]
@@ -47,6 +49,17 @@ class RuleConfig(Settings):
 
     def __post_init__(self) -> None:
         Description(self.description)
+        if self.network not in NETWORKS and ":" not in self.network:
+            raise unknown("network", self.network, [*NETWORKS, "FILE.py:CLASS"])
+        if self.shaped and self.network not in ("auto", "dense"):
+            raise Error(
+                f"{', '.join(_ADVISED)} shape a dense network, so leave them or network out"
+            )
+
+    @property
+    def shaped(self) -> bool:
+        """Whether these settings ask for a dense network, by name or by giving it a shape."""
+        return self.network == "dense" or any(getattr(self, x) is not None for x in _ADVISED)
 
     @classmethod
     def normalised(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -30,12 +30,38 @@ class Example(NamedTuple):
     ticks: int = 1
 
 
+def new_scene(rule: Function, findings: Findings, size: int, random: np.random.Generator) -> Frame:
+    """One to learn from."""
+    description = findings.description
+    frame = rule.start(description, random, size)
+    if findings.compresses and random.random() < 0.25:
+        # Large maps hold lakes far deeper than a training scene.
+        contents, squeeze = read_frame(description, frame), random.uniform(1, 1.8)
+        for material in (m for m in description.masses if m not in description.whole):
+            contents.kilograms[material] *= squeeze
+        written = write_frame(description, contents)
+        frame |= {name: x for name, x in written.items() if name not in description.kept}
+    return frame
+
+
+def add_noise(
+    contents: Contents, findings: Findings, noise: float, random: np.random.Generator
+) -> None:
+    """To the masses, in place."""
+    description, noise = findings.description, noise * random.choice([0, 0.1, 1, 5])
+    for material in (m for m in description.masses if m not in description.whole):
+        kilograms = contents.kilograms[material]
+        kilograms *= np.exp(random.normal(0, noise, kilograms.shape))
+        if material.phase != "gas" and not findings.compresses:  # it may not cope with more
+            kilograms.clip(max=material.density, out=kilograms)
+
+
 class ScenePool:
     """Scenes of all ages. The model runs them on, so the rule is asked about the model's states."""
 
     def __init__(self, rule: Function, findings: Findings, config: RuleConfig) -> None:
         self._rule, self._description, self._config = rule, findings.description, config
-        self._compresses = findings.compresses
+        self._findings = findings
         self._states: dict[int, State] = {}
         self._starts: dict[int, Frame] = {}  # these keep the arrays that a state does not
         self._ages = np.zeros((config.pool, 3), np.int64)  # each one's age, lifetime and seed
@@ -80,24 +106,14 @@ class ScenePool:
         self._states[index] = advance(self._states[index], ticks)
         self._ages[index, 0] += ticks
         contents = contents_of(self._description, self._states[index])
-        noise = self._config.noise * random.choice([0, 0.1, 1, 5])
-        for material in self._description.masses:
-            kilograms = contents.kilograms[material]
-            kilograms *= np.exp(random.normal(0, noise, kilograms.shape))
-            if material.phase != "gas" and not self._compresses:  # it may not cope with more
-                kilograms.clip(max=material.density, out=kilograms)
+        add_noise(contents, self._findings, self._config.noise, random)
         return self._starts[index] | write_frame(self._description, contents)
 
     def _begin(self, index: int) -> None:
         description, random = self._description, generator("train", int(self._ages[index, 2]))
-        frame = self._rule.start(description, random, self._config.size)
-        if self._compresses and random.random() < 0.25:
-            # Large maps hold lakes far deeper than a training scene.
-            contents, squeeze = read_frame(description, frame), random.uniform(1, 1.8)
-            for material in description.masses:
-                contents.kilograms[material] *= squeeze
-            frame |= write_frame(description, contents)
-        self._starts[index] = frame
+        self._starts[index] = frame = new_scene(
+            self._rule, self._findings, self._config.size, random
+        )
         self._states[index] = state_of(description, read_frame(description, frame), strict=False)
 
 

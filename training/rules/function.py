@@ -34,7 +34,9 @@ class Function:
         if self._scenes is None:
             return fresh_frame(description, scene(description, random, size, varied))
         frame = _call(*self._scenes, size, random)
-        return _checked(description, self._scenes[1], frame)
+        frame = _checked(description, self._scenes[1], frame)
+        shape = frame[description.arrays()[0]].shape
+        return {name: np.zeros(shape) for name in description.other} | frame
 
     def step(self, description: Description, frame: Frame, seed: int | None = None) -> Frame:
         """The next frame. A `seed` makes a rule that draws on the global generators repeat."""
@@ -73,10 +75,10 @@ class Function:
 
 
 def fresh_frame(description: Description, contents: Contents) -> Frame:
-    """A frame whose `other` arrays are zeros."""
+    """A frame whose `other` arrays are zeros, unless the contents have them."""
     frame = write_frame(description, contents)
     shape = next(iter(frame.values())).shape
-    return frame | {name: np.zeros(shape) for name in description.other}
+    return {name: np.zeros(shape) for name in description.other} | frame
 
 
 def _function(given: Callable[..., Any] | str) -> tuple[Callable[..., Any], str]:
@@ -90,7 +92,14 @@ def _call(function: Callable[..., Any], name: str, *arguments: Any) -> Any:
     try:
         return function(*arguments)
     except (Exception, SystemExit) as error:
-        raise failure(name, error, name.rpartition(":")[0]) from None
+        fault = failure(name, error, name.rpartition(":")[0])
+        key = error.args[0] if isinstance(error, KeyError) and error.args else None
+        if isinstance(key, str) and isinstance(arguments[0], dict) and key not in arguments[0]:
+            fault = Error(
+                f'{fault}. If that is an array, add given = ["{key}"] to the description, '
+                f'or other = ["{key}"] if the rule changes it'
+            )
+        raise fault from None
 
 
 def _checked(description: Description, name: str, frame: Any) -> Frame:

@@ -96,7 +96,7 @@ def _arrays(path: Path, description: Description) -> dict[str, np.ndarray]:
         for name in wanted:
             if name not in names:
                 raise unknown("array", name, names or ["none"])
-        return [*wanted, *([TICK] if TICK in names else [])]
+        return [*wanted, *(x for x in dict.fromkeys([*description.other, TICK]) if x in names)]
 
     try:
         if path.is_dir():
@@ -143,12 +143,12 @@ def _runs(name: str, arrays: Mapping[str, np.ndarray]) -> Iterator[Stretch]:
 
 def _cuts(description: Description, run: Stretch) -> list[int]:
     """The frames that follow an edit. Reading each one also checks it."""
-    walls, totals, last = [], [], None
+    walls, totals, last, made = [], [], None, description.unconserved
     for index, frame in enumerate(run.frames):
         with within(f"frame {index} of a run"):
             contents = read_frame(description, frame)
         walls.append(last is not None and not np.array_equal(last, contents.solid))
-        totals.append([x.sum() for x in contents.kilograms.values()])
+        totals.append([x.sum() for m, x in contents.kilograms.items() if m not in made] or [0])
         last = contents.solid
     if len(totals) < 2:
         return []

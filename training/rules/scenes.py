@@ -41,7 +41,14 @@ def scene(
         for material, here in filled.items()
     }
     kelvin = _kelvin(description, random, size, varied) if description.temperature else None
-    return Contents(solid, kilograms, kelvin)
+    given = {name: _given(random, size) for name in description.given}
+    return Contents(solid, kilograms, kelvin, given)
+
+
+def _given(random: np.random.Generator, size: int) -> np.ndarray:
+    """Hills and steps from 0 to 1, for an array of which nothing is known."""
+    hills = 0.5 + smooth_noise(random, size, 6.0).clip(-2.5, 2.5) / 5
+    return np.asarray(0.75 * hills + 0.25 * _terraces(random, size, 4.0))
 
 
 def _mobile(
@@ -52,12 +59,12 @@ def _mobile(
     varied: bool,
 ) -> dict[Material, np.ndarray]:
     filled, cells = {}, free.sum()
-    dense = [material for material in description.mobile if material.phase != "gas"]
+    dense = [m for m in description.mobile if m.phase != "gas" or m in description.whole]
     for material in dense:
         share = random.choice([0.05, 0.2, 0.33, 0.6]) if varied else 1 / 3
         filled[material] = _blobs(random, free, share * cells / len(dense) ** 0.7, scale)
         free = free & ~filled[material]
-    gases = [material for material in description.mobile if material.phase == "gas"]
+    gases = [material for material in description.mobile if material not in dense]
     apart = _patches(random, free, len(gases), scale)
     for material, patch in zip(gases, apart, strict=True):
         filled[material] = free if material in description.masses else patch
@@ -73,7 +80,9 @@ def _kilograms(
     varied: bool,
 ) -> np.ndarray | float:
     """What a cell of a material holds."""
-    if material in description.masses and material.phase == "gas":
+    if material in description.whole:
+        share = np.array(1.0)
+    elif material in description.masses and material.phase == "gas":
         most = random.choice([0.2, 1.0, 2.0, 8.0]) if varied else 2.0
         share = np.maximum(_terraces(random, size, 2 * scale) * 1.25 - 0.25, 0) * most
     elif material in description.masses:

@@ -8,7 +8,9 @@ import numpy as np
 from nca.engines import Setup
 from nca.rules.description import Description
 from nca.rules.frames import Contents, Frame, contents_of, read_frame, state_of
+from solvers import readings
 from solvers.build import check_size
+from solvers.conversion.report import Report
 from solvers.errors import whole_number
 from solvers.files import PathLike
 from solvers.state import State
@@ -85,10 +87,15 @@ def score(description: Description, found: Contents, right: Contents, start: Con
     scores = {}
     for material in description.mobile:
         wanted = right.kilograms[material]
-        pair = (misplaced(x.kilograms[material], wanted) for x in (found, start))
+        pair = [misplaced(x.kilograms[material], wanted) for x in (found, start)]
+        if material in description.unconserved:  # there may be none of it left, or none at first
+            most = max(wanted.sum(), start.kilograms[material].sum()) or np.nan
+            pair = [
+                float(np.abs(x.kilograms[material] - wanted).sum() / most) for x in (found, start)
+            ]
         scores[material.name] = Score(*pair)
     if right.kelvin is not None:
-        where = right.solid > 0
+        where = (right.solid > 0) | (not description.heat_conserved)
         for material in description.mobile:
             least = np.minimum(found.kilograms[material], right.kilograms[material])
             where |= least > _HOLDS * material.density
@@ -122,4 +129,9 @@ def compare(
             film.add(
                 panels(pictures, (f"your rule, tick {tick:,}", "nca", "red: more, blue: less"))
             )
-    return Comparison(scores, evaluate.drift(found, start), evaluate.leaked(found, start))
+    # What the rule is declared not to conserve is neither drift nor a leak.
+    first, end = readings.totals(start), readings.totals(found)
+    made = Report({"rule": {x: end.get(x, 0) - first.get(x, 0) for x in setup.made}}, set())
+    return Comparison(
+        scores, evaluate.drift(found, start, made), evaluate.leaked(found, start, made)
+    )

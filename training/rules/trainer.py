@@ -1,42 +1,19 @@
-"""The training loop for a user's own rule."""
+"""Training on a user's own rule: which kind of network it gets."""
 
-from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import torch
-
-from nca.engines import Setup
-from nca.network import Network
-from nca.update import NEUTRAL_GATE
-from solvers.engine import Stepping
-from solvers.errors import Error
+from nca.network import Factory
 from solvers.files import PathLike
-from solvers.state import State, stack
-from training import evaluate
-from training.animation import panels
-from training.board import Board
-from training.checkpoint import Arrays
-from training.optimiser import Whitened
-from training.rules import scoring
-from training.rules.cells import Replay
+from training import checkpoint
+from training.plugins import load_object
 from training.rules.check import Findings, Teacher, check
-from training.rules.config import RuleConfig
-from training.rules.dataset import RecordedPairs, ScenePool
-from training.rules.design import heads_for
-from training.rules.function import Function
-from training.rules.scoring import Trial
-from training.rules.unrolled import tick_loss
-from training.run import MODEL, Report, Run
-from training.scenes import generator
-
-_SOURCE = "lessons"  # the name in a checkpoint of where the examples come from
-_RELIEF = 0.2  # the share of a difference in overfill that flows, at first
-_WARM_START = 0.2  # the share of a run with substeps that is fitted on single cells
-_EXACT_FROM = 0.9  # the share of a run after which those fits round as the integer model does
-_UNROLLED_RATE = 0.3  # of it: a whole tick is one scene, and a noisier guide than many cells
+from training.rules.config import NETWORKS, RuleConfig
+from training.rules.dense import DenseRun
+from training.rules.run import held_out_trial
+from training.rules.sparse.module import ModuleRun
+from training.rules.sparse.run import PART, SparseRun, tried
+from training.rules.sparse.search import Search
+from training.run import MODEL, Report
 
 
 def train(
@@ -47,115 +24,28 @@ def train(
     findings: Findings | None = None,
     report: Report = lambda step, figures: None,
     command: str = "",
+    factory: Factory | None = None,
 ) -> dict[str, float]:
-    """Check the rule unless that was done, train into `out`, and return the held-out figures."""
+    """Check the rule unless that was done, train into `out`, and return the held-out figures.
+
+    `factory` builds your own module, as `config.network` does.
+    """
     findings = findings or check(teacher, config)
+    begun = (Path(out) / checkpoint.NAME).exists()
+    if not begun:
+        findings.insist()
     findings = findings.resuming(Path(out) / MODEL) if resume else findings
-    return _Run.train(config, out, resume, report, command, teacher=teacher, findings=findings)
-
-
-class _Run(Run):
-    engine_name = "nca"
-
-    def __init__(
-        self, config: RuleConfig, folder: Path, command: str, teacher: Teacher, findings: Findings
-    ) -> None:
-        super().__init__(config, folder, command)
-        self.findings, description = findings, findings.description
-        self.network = Network(
-            heads_for(findings, config.widths), None, findings.substeps, description
-        )
-        groups = []
-        for head in self.network.heads:
-            net: Any = self.network.nets[head.name]
-            heat = head.process == "heat"
-            net[-1].bias.data.fill_(NEUTRAL_GATE if heat else 0.02)
-            net[-1].weight.data.mul_(0.2)
-            if "excess_share" in head.drives:  # an incompressible rule has nothing to teach it
-                net[-1].bias.data[head.drives.index("excess_share")] = _RELIEF
-            groups += [{"params": [dense.weight, dense.bias], "joined": True} for dense in net]
-        self.optimiser = Whitened(groups)
-        self.replay = Replay(self.network)
-
-        self.source: ScenePool | RecordedPairs
-        if isinstance(teacher, Function):
-            self.source = ScenePool(teacher, findings, config)
-            start = teacher.start(
-                description, generator("validation", 0), config.evaluate_size, False
-            )
-            trial = Trial.of_function("", description, teacher, start, config.evaluate_ticks)
-        else:
-            self.source = RecordedPairs(teacher, findings, config)
-            trial = Trial.of_stretch(description, teacher.split()[1], config.evaluate_ticks)
-        known = cache(lambda ticks: list(trial.answers(ticks)))
-        self.trial = trial._replace(answers=lambda ticks: iter(known(tuple(ticks))))
-
-    def learn(self, random: np.random.Generator) -> dict[str, float]:
-        config, findings = self.config, self.findings
-        # A cell's change is its flows' sum only within one substep, and only for conducted heat.
-        fitting = (
-            findings.substeps * findings.horizon == 1 or self.step < _WARM_START * config.steps
-        )
-        examples = self.source.draw(
-            self.step, random, self._advance, 1 if fitting else findings.horizon
-        )
-        carried = "heat" in findings.processes and bool(findings.moving)
-        unrolling = not fitting or (carried and findings.substeps == 1)
-        peak = config.learning_rate * (1.0 if fitting else _UNROLLED_RATE)
-        rate = self.optimiser.schedule(self.step, config.steps, peak)
-        losses: dict[str, torch.Tensor] = {}
-        if fitting:
-            for example in examples:
-                self.replay.add(example, random)
-            self.replay.exact = self.step >= _EXACT_FROM * config.steps
-            for _ in range(config.fits):
-                losses = self._descend(self.replay.loss(config.cells, random))
-        for index in range(config.unrolls if unrolling else 0):
-            whole = tick_loss(self.network, examples[(2 * index + self.step % 2) % len(examples)])
-            cells = self.replay.loss(config.cells, random) if fitting else {}
-            losses = self._descend(cells | {f"unrolled_{name}": x for name, x in whole.items()})
-        self.network.keep_exact()
-        figures = {f"loss/{name}": value.item() for name, value in losses.items()}
-        return {"loss/total": sum(figures.values()), **figures, "learning_rate": rate}
-
-    def start(self, state: State, reference: bool = False) -> Stepping:
-        return self._setup().start(state)
-
-    def parts(self) -> dict[str, Arrays]:
-        parts = super().parts()
-        return parts | {_SOURCE: self.source.arrays(), "replay": self.replay.arrays()}
-
-    def restore(self, parts: Mapping[str, Arrays]) -> None:
-        super().restore(parts)
-        try:
-            self.source.restore(parts.get(_SOURCE, {}))
-            self.replay.restore(parts["replay"])
-        except (KeyError, RuntimeError):
-            raise Error("cannot resume: the checkpoint is of another rule") from None
-
-    def write_model(self, path: Path, about: Mapping[str, Any]) -> None:
-        self.network.save(path, {**about, "check": self.findings.summary()})
-
-    def _setup(self) -> Setup:
-        return Setup.checked(model=self.network, threads=self.config.threads)
-
-    def _advance(self, state: State, ticks: int) -> State:
-        engine = self.start(state)
-        engine.step(ticks)
-        return stack([engine.state()])
-
-    def _descend(self, losses: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-        self.optimiser.descend(torch.stack(list(losses.values())).sum())
-        return losses
-
-    def _evaluate(self, board: Board) -> dict[str, float]:
-        def show(tick: int, right: State, found: State) -> None:
-            pictures = evaluate.side_by_side(right, found, max(384 // right.shape[1], 1))
-            image = panels(pictures, ("your rule", "nca", "red: more, blue: less"))
-            board.picture(self.step, f"rule_nca_difference/tick_{tick}", image)
-
-        result = scoring.compare(self._setup(), self.findings.description, self.trial, show=show)
-        figures = evaluate.flattened(result.scores)
-        figures |= {"conservation/leaked": result.leaked, "conservation/drift": result.drift}
-        board.scalars(self.step, figures, "held_out_")
-        return figures
+    search, trial = Search(teacher, findings, config), held_out_trial(teacher, findings, config)
+    arguments = config, out, resume, report, command
+    shared = {"findings": findings, "trial": trial}
+    if factory or config.network not in NETWORKS:
+        factory = factory or load_object(config.network)
+        return ModuleRun.train(*arguments, **shared, search=search, factory=factory)
+    known, sparse = [], findings.sparse
+    if begun:
+        sparse = PART in checkpoint.Checkpoint.load(Path(out)).parts
+    elif findings.either:
+        known = tried(search, findings, config, trial)
+    if sparse or known:
+        return SparseRun.train(*arguments, **shared, search=search, known=known)
+    return DenseRun.train(*arguments, **shared, teacher=teacher)

@@ -12,7 +12,7 @@ static double velocity_of(const nca_world *w, int x, int y, int axis) {
     const sample cell = sample_at(w, x, y);
     const double mobile = phase_mass(&cell, NCA_POWDER, NCA_GAS);
     double momentum = 0;
-    if (mobile == 0) return 0;
+    if (mobile == 0 || NO_FLOWS) return 0;
     if (INERTIAL) {
         const int64_t powder = cell.held[NCA_POWDER];
         const int64_t settled = least(*plane_at(w, x, y, BED_PLANE), powder);

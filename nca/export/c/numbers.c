@@ -9,6 +9,11 @@ static void add_total(nca_total *sum, nca_total more) {
     sum->low = low;
 }
 
+static void subtract_total(nca_total *sum, nca_total less) {
+    sum->high = (int64_t)((uint64_t)sum->high - (uint64_t)less.high - (sum->low < less.low));
+    sum->low -= less.low;
+}
+
 static nca_total product_of(int64_t a, int64_t b) {
     const uint64_t x = (uint64_t)a, y = (uint64_t)b, half = 0xFFFFFFFFu;
     const uint64_t first = (x >> 32) * (y & half) + ((x & half) * (y & half) >> 32);

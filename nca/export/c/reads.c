@@ -26,6 +26,16 @@ void nca_ledger(const nca_world *w, nca_cause cause, nca_total *net) {
     for (int own = 0; own < NCA_BY_ANYTHING; own++)
         for (int m = 0; (cause == NCA_BY_ANYTHING || own == (int)cause) && m <= NCA_ENERGY; m++)
             add_total(net + m, w->books[own][m]);
+    if (!MAKES || (cause != NCA_BY_RULE && cause != NCA_BY_ANYTHING)) return;
+    /* No kernel counts what a learned rule makes. It is the total less all that the books explain. */
+    nca_total now[NCA_MATERIALS + 1];
+    nca_totals(w, now);
+    for (int m = 0; m <= NCA_ENERGY; m++) {
+        if (!made[m]) continue;
+        add_total(net + m, now[m]);
+        subtract_total(net + m, w->books[START][m]);
+        for (int own = 0; own < NCA_BY_ANYTHING; own++) subtract_total(net + m, w->books[own][m]);
+    }
 }
 
 /* What vacuum reads as. It comes from the books, so it costs the same on any map. */

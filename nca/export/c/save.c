@@ -64,12 +64,15 @@ static void put_quantity(writer *out, int quantity) {
 }
 
 static void put_books(writer *out, const nca_world *w) {
+    nca_total by_rule[NCA_MATERIALS + 1];
+    nca_ledger(w, NCA_BY_RULE, by_rule);
     for (int cause = 0; cause <= START; cause++) {
+        const nca_total *account = cause == NCA_BY_RULE ? by_rule : w->books[cause];
         for (int m = 0; m <= NCA_ENERGY; m++) {
-            if (!w->books[cause][m].low && !w->books[cause][m].high) continue;
+            if (!account[m].low && !account[m].high) continue;
             put_word(out, cause_keys[cause]);
             put_word(out, m == NCA_ENERGY ? 0 : m + 1);
-            put_total(out, w->books[cause][m]);
+            put_total(out, account[m]);
         }
     }
     put_word(out, 0);

@@ -69,6 +69,8 @@ def constants(simulation: Simulation, common: int) -> str:
         "CONVERSION_PLANES": len(_written(simulation)),
         "MOVES": len(simulation.plan.moves),
         "SUBSTEPS": simulation.physics.substeps,
+        "MAKES": int(bool(_made(simulation))),
+        "NO_FLOWS": int(any(process.advance for process in simulation.physics.processes)),
         "STAGES": len(simulation.physics.stages),
         **_of_inertial(simulation),
         **_of_top_down(simulation),
@@ -111,6 +113,10 @@ def _of_fire(simulation: Simulation) -> dict[str, float]:
         "ALIGHT": ALIGHT,
         "MATCH": MATCH,
     }
+
+
+def _made(simulation: Simulation) -> tuple[str, ...]:
+    return simulation.model.heads[0].made if simulation.model else ()
 
 
 def _of_top_down(simulation: Simulation) -> dict[str, float]:
@@ -171,6 +177,7 @@ def arrays(simulation: Simulation, slots: Sequence[int]) -> str:
         [
             f"static const material_row materials[] = {{\n{rows}\n}};",
             f"static const int32_t solid_table[][NCA_MATERIALS + 1] = {{\n{solids}\n}};",
+            _array("char made", (int(name in _made(simulation)) for name in (*names, "energy"))),
             _array("int phase_levels", (ADMITS.get(phase, 0) for phase in PHASES)),
             _array("int channel_materials", (names.index(c.name) for c in simulation.channels)),
             _array("int channel_slots", slots),

@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from nca.engines import Setup
+from nca.export.onnx.sparse import nets_of, nodes_of
 from nca.export.text import Files
-from nca.heads import Head
+from nca.heads import Head, RuleHead
 from nca.layers import Layer
 from nca.model import Model
 from nca.printers.template import FORMAT_VERSION
+from nca.rules.sparse import Net, sums_of
 from solvers.errors import Error
 from solvers.ops import NumpyOps
 from solvers.perception.curves import INPUT_TOP
@@ -23,7 +25,8 @@ from solvers.units import ONE
 
 OPSET, _IR_VERSION = 15, 8
 _HERE = Path(__file__).parent
-_FLOAT, _INTS = 1, 7  # of TensorProto.DataType, and of AttributeProto.AttributeType
+_FLOAT, _INT64, _DOUBLE = 1, 7, 11  # of TensorProto.DataType
+_INTS = 7  # of AttributeProto.AttributeType
 _SAMPLES = (1, 4, 8)  # the batch, height and width of the test vectors
 
 Field = tuple[int, int | str | bytes]  # its number in the message, and its value
@@ -40,12 +43,23 @@ def files(setup: Setup) -> Files:
         "inputs": (inputs := {}),
         "outputs": (outputs := {}),
     }
-    for head in model.heads:
+    sparse = {name: (net, bounds) for name, net, bounds in _sparse_nets(model)}
+    for name, (net, bounds) in sparse.items():
+        maps = [random.integers(0, min(bound, 1 << 22) + 1, _SAMPLES) for bound in bounds]
+        read = dict(zip(net.inputs, maps, strict=True)).__getitem__
+        inputs[f"{name}_features"] = np.stack(maps, 1).tolist()
+        outputs[f"{name}_result"] = np.stack(
+            sums_of(NumpyOps(), net, read, maps[0] * 0), 1
+        ).tolist()
+    for head in (head for head in model.heads if head.ports):
         features = random.integers(-INPUT_TOP, INPUT_TOP + 1, (head.inputs, *_SAMPLES))
         gates = np.array(model.gates(NumpyOps(), head, list(features)))
         inputs[f"{head.name}_features"] = (features.swapaxes(0, 1) / INPUT_TOP).tolist()
         outputs[f"{head.name}_gates"] = (gates.swapaxes(0, 1) / ONE).tolist()
     layout = {"version": FORMAT_VERSION, "heads": {h.name: asdict(h) for h in model.heads}}
+    layout |= (
+        {"features": {name: net.inputs for name, (net, _) in sparse.items()}} if sparse else {}
+    )
     return {
         "nca.onnx": encoded(model),
         "layout.json": json.dumps(layout, indent=1) + "\n",
@@ -58,14 +72,39 @@ def files(setup: Setup) -> Files:
 def encoded(model: Model) -> bytes:
     """One graph, with an input and an output for each head."""
     graph: list[Field] = [(2, "nca")]
-    for head in model.heads:
+    for head in (head for head in model.heads if head.ports):
         graph += _head(model, head)
+    for name, net, _ in _sparse_nets(model):
+        graph += _sparse_net(name, net)
     return _message(
         (1, _IR_VERSION),
         (2, "nca-world"),
         (7, _message(*graph)),
         (8, _message((1, ""), (2, OPSET))),
     )
+
+
+def _sparse_nets(model: Model) -> list[tuple[str, Net, list[int]]]:
+    return [x for head in model.heads if isinstance(head, RuleHead) for x in nets_of(head)]
+
+
+def _sparse_net(name: str, net: Net) -> Iterator[Field]:
+    yield 11, _port(f"{name}_features", len(net.inputs), _DOUBLE)
+    for operator, given, output in nodes_of(name, net):
+        picks = operator == "Channel"
+        names = [x if isinstance(x, str) else f"{output}.number" for x in given]
+        for x in (x for x in given if not isinstance(x, str)):
+            data = np.array(x, "<i8" if picks else "<f8").tobytes()
+            yield (
+                5,
+                _message(
+                    (1, 1), (2, _INT64 if picks else _DOUBLE), (8, f"{output}.number"), (9, data)
+                ),
+            )
+        axis: list[Field] = [(5, _message((1, "axis"), (3, 1), (20, 2)))] * picks
+        kind = "Gather" if picks else operator
+        yield 1, _message(*((1, x) for x in names), (2, output), (3, output), (4, kind), *axis)
+    yield 12, _port(f"{name}_result", 1, _DOUBLE)
 
 
 def _head(model: Model, head: Head) -> Iterator[Field]:
@@ -110,10 +149,10 @@ def _ints(attributes: Mapping[str, tuple[int, ...]]) -> Iterator[Field]:
         yield 5, _message((1, name), *((8, x) for x in values), (20, _INTS))
 
 
-def _port(name: str, channels: int) -> bytes:
+def _port(name: str, channels: int, kind: int = _FLOAT) -> bytes:
     sides = ((2, "batch"), (1, channels), (2, "height"), (2, "width"))
     shape = _message(*((1, _message(side)) for side in sides))
-    return _message((1, name), (2, _message((1, _message((1, _FLOAT), (2, shape))))))
+    return _message((1, name), (2, _message((1, _message((1, kind), (2, shape))))))
 
 
 def _message(*fields: Field) -> bytes:

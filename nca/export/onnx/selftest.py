@@ -11,8 +11,9 @@ import onnxruntime
 def self_test(folder: Path) -> int:
     """Every output must be exactly what Python gave."""
     vectors = json.loads((folder / "vectors.json").read_text(encoding="utf-8"))
-    inputs = {name: np.array(x, np.float32) for name, x in vectors["inputs"].items()}
     session = onnxruntime.InferenceSession(folder / "nca.onnx", providers=["CPUExecutionProvider"])
+    kinds = {x.name: "f8" if "double" in x.type else "f4" for x in session.get_inputs()}
+    inputs = {name: np.array(x, kinds[name]) for name, x in vectors["inputs"].items()}
     outputs = zip(
         vectors["outputs"].items(), session.run([*vectors["outputs"]], inputs), strict=True
     )

@@ -62,6 +62,7 @@ from tests.support.layouts import (
     text_of,
     world_of,
 )
+from tests.support.rule_models import random_sparse_model, sparse_world
 from training.cli import main
 
 pytestmark = needs_compiler
@@ -463,6 +464,20 @@ def test_a_model_of_a_users_own_rule(tmp_path):
     assert_same(
         NativeWorld(library_for(world, tmp_path, [*FASTEST, *STRICT]), c_save(world)), world, 6
     )
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param("sources", marks=pytest.mark.ci),
+        *(pytest.param(x, marks=pytest.mark.slow) for x in ("heat", "grains")),
+    ],
+)
+def test_a_sparse_model_with_its_ledger(tmp_path, kind):
+    world = sparse_world(random_sparse_model(1, kind))
+    native = NativeWorld(library_for(world, tmp_path, ["-O0", *STRICT]), c_save(world))
+    for _ in range(2):
+        assert_same(native, world, 3)
 
 
 @pytest.mark.slow

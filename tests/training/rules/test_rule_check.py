@@ -77,7 +77,7 @@ def test_sweeps_are_counted_from_a_recording_alone(tmp_path, sweeps):
     assert (findings.reach, findings.substeps, findings.leaks) == (sweeps, sweeps, {})
 
 
-def test_a_rule_that_is_random_or_remembers_gets_a_warning():
+def test_a_rule_that_is_random_or_counts_for_ever_gets_a_warning():
     def remembering(cells):
         return {
             **diffuse(cells, rates=[0.1 + 0.1 * cells["age"].any()] * 2),

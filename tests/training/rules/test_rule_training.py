@@ -7,10 +7,10 @@ import shlex
 import shutil
 import sys
 
-import numpy as np
 import pytest
 
 import nca
+from nca.rules.description import Description
 from tests.support.layouts import ROOT
 from training.cli import main
 from training.rules.config import RuleConfig
@@ -107,12 +107,13 @@ def test_a_run_that_is_killed_resumes_to_the_very_same_model(folder, capsys):
 
 @pytest.mark.slow
 def test_the_numba_baselines_are_the_same_rules(folder):
-    speed, random = runpy.run_path("speed.py"), np.random.default_rng(0)
+    speed = runpy.run_path("speed.py")
     for name, (written, jitted) in speed["rules"]().items():
-        cells = speed["station"].new_station(32, random)
-        if name != "station":
-            description = nca.rules.description.Description(read_settings(f"{name}.toml"))
-            cells = Function(written).start(description, random, 32)
+        cells = speed["start"](
+            name, Description(RuleConfig.of(read_settings(f"{name}.toml")).description), 32
+        )
+        for _ in range(5):
+            cells |= jitted({k: x.copy() for k, x in cells.items()})
         wanted, found = (
             step({k: x.copy() for k, x in cells.items()}) for step in (written, jitted)
         )
