@@ -82,8 +82,8 @@ def sums_of(ops: Ops, net: Net, read: Callable[[str], Array], zero: Array) -> li
         if unit.kind == "sum":
             sums.append(ops.wide(zero) + first if isinstance(first, int) else ops.wide(first))
         elif unit.kind == "product":
-            factors = [_held(ops, x, -UNIT_TOP, UNIT_TOP) for x in (first, *others)]
-            values.append(_product(ops, *factors, UNIT_BITS))
+            x, y = [_held(ops, x, -UNIT_TOP, UNIT_TOP) for x in (first, *others)]
+            values.append(_product(ops, x, y, UNIT_BITS))
         else:
             values.append(_held(ops, first, 0, BOUNDS[unit.kind]))
     return sums

@@ -30,7 +30,9 @@ def is_map(x: Any, like: np.ndarray) -> bool:
 
 def changes(frames: Frames, name: str) -> bool:
     """Whether the rule ever changes an array."""
-    return any(not np.array_equal(before.get(name), after.get(name)) for before, after in frames)
+    return any(
+        not np.array_equal(before.get(name, 0), after.get(name, 0)) for before, after in frames
+    )
 
 
 def depends_on(description: Description, rule: Function, frames: Frames, name: str) -> bool:
@@ -48,7 +50,7 @@ def depends_on(description: Description, rule: Function, frames: Frames, name: s
             ]
         except Error:
             return True
-        if any(not np.array_equal(plain.get(k), y.get(k)) for y in tried for k in others):
+        if any(not np.array_equal(plain.get(k, 0), y.get(k, 0)) for y in tried for k in others):
             return True
     return False
 

@@ -1,6 +1,7 @@
 """Training on a user's own rule: which kind of network it gets."""
 
 from pathlib import Path
+from typing import Any
 
 from nca.network import Factory
 from solvers.files import PathLike
@@ -37,7 +38,7 @@ def train(
     findings = findings.resuming(Path(out) / MODEL) if resume else findings
     search, trial = Search(teacher, findings, config), held_out_trial(teacher, findings, config)
     arguments = config, out, resume, report, command
-    shared = {"findings": findings, "trial": trial}
+    shared: dict[str, Any] = {"findings": findings, "trial": trial}
     if factory or config.network not in NETWORKS:
         factory = factory or load_object(config.network)
         return ModuleRun.train(*arguments, **shared, search=search, factory=factory)

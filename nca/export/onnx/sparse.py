@@ -1,6 +1,7 @@
 """A sparse model's nets as ONNX operators on doubles, which hold all of their integers exactly."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from nca.heads import RuleHead
@@ -43,7 +44,8 @@ def nodes_of(name: str, net: Net) -> list[Node]:
     return [*ops.nodes, Node("Identity", (result.name,), f"{name}_result")]
 
 
-class _Value(NamedTuple):
+@dataclass
+class _Value:
     ops: "_Writer"
     name: str
 
@@ -52,8 +54,6 @@ class _Value(NamedTuple):
 
     def __mul__(self, other: object) -> "_Value":
         return self.ops.node("Mul", self, other)
-
-    __rmul__ = __mul__
 
 
 class _Writer:

@@ -130,7 +130,8 @@ class ModuleRun(RuleRun):
         self, table: Table, drives: dict[Net, torch.Tensor], worlds: np.ndarray, some: np.ndarray
     ) -> float:
         """One update on the rows of some maps. The table knows the slopes past the module."""
-        (chosen,), results = np.nonzero(np.isin(worlds, some)), {}
+        (chosen,) = np.nonzero(np.isin(worlds, some))
+        results: dict[str, torch.Tensor] = {}
         for net, maps in drives.items():
             x = maps[some].flatten(0, 1)
             gates = self.network.run(self._head.port(net), (x.clamp(-1, 1) * INPUT_TOP).trunc())
