@@ -36,11 +36,13 @@ SIDES = {"nca": 192, "far": 512}
 
 @pytest.mark.ci
 @pytest.mark.parametrize("engine", PUBLISHED)
-def test_an_engine_is_as_accurate_as_published_on_three_unseen_worlds(engine, capsys):
-    assert main(["eval", "--engine", engine, "--size", str(SIDES[engine]), "--json"]) == 0
+@pytest.mark.parametrize("end", [TICKS[1], pytest.param(TICKS[2], marks=pytest.mark.slow)])
+def test_an_engine_is_as_accurate_as_published_on_three_unseen_worlds(engine, end, capsys):
+    flags = ["--engine", engine, "--size", str(SIDES[engine]), "--ticks", str(end)]
+    assert main(["eval", *flags, "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert len(result["maps"]) == 3 and result["drift"] == result["leaked"] == 0
-    for index, tick in enumerate(TICKS):
+    for index, tick in enumerate(TICKS[: TICKS.index(end) + 1]):
         scores = result["errors"][str(tick)]
         frozen = 100 * scores["water"]["frozen"]
         assert frozen == pytest.approx(FROZEN_WATER[engine][index], abs=1), tick
