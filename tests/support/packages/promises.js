@@ -54,7 +54,7 @@ assert.equal(copy.checksum(), start);
 
 const water = world.cell(1, 0);
 assert.deepEqual(new Parcel(world.materials, water.words()), water);
-assert.deepEqual([water.mass("liquid"), water.mass("gas")], [world.mass(1, 0, "water"), 0]);
+assert.deepEqual([water.mass("liquid"), water.mass("gas")], [world.mass(1, 0, "water"), world.mass(1, 0, "air")]);
 assert.equal((await World.load("world.bin.gz")).checksum(), (await World.level()).checksum());
 
 useWasm(new URL("nowhere.wasm", import.meta.url));
