@@ -90,6 +90,19 @@ def marks_up_to(ticks: int) -> list[int]:
     return [10**power for power in range(2, 10) if 10**power < ticks] + [ticks]
 
 
+def curve_up_to(ticks: int) -> list[int]:
+    """Enough ticks to draw an error against: 1, 2, 5, 10, 20 and so on, and the last."""
+    return [x * 10**power for power in range(9) for x in (1, 2, 5) if x * 10**power < ticks] + [
+        ticks
+    ]
+
+
+def spread(values: Sequence[float]) -> float:
+    """The sample standard deviation of those that are numbers. NaN for fewer than two."""
+    known = [x for x in values if not np.isnan(x)]
+    return float(np.std(known, ddof=1)) if len(known) > 1 else float("nan")
+
+
 def rollout(
     engine: Stepping, marks: Sequence[int], progress: Callable[[int], None] = lambda _: None
 ) -> Iterator[State]:

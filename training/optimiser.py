@@ -25,6 +25,7 @@ class Whitened(torch.optim.Optimizer):
     def __init__(self, parameters: Iterable[Any], lr: float = 0.01) -> None:
         """`parameters` may be groups. A `joined` one is a weight and bias, to rotate together."""
         super().__init__(parameters, {"lr": lr})
+        self.norms: list[float] = []  # of the gradients that `clip` has seen, for whoever logs them
 
     def schedule(self, step: int, steps: int, peak: float) -> float:
         """Set and return the learning rate: a short rise, then a cosine fall."""
@@ -35,6 +36,13 @@ class Whitened(torch.optim.Optimizer):
             group["lr"] = peak * share
         return peak * share
 
+    def clip(self, most: float) -> torch.Tensor:
+        """Hold the gradient's norm to `most`. Returns what it was."""
+        parameters = [x for group in self.param_groups for x in group["params"]]
+        length = torch.nn.utils.clip_grad_norm_(parameters, most)
+        self.norms.append(length.item())
+        return length
+
     def descend(self, loss: torch.Tensor, evenly: bool = False) -> None:
         """One update. A gradient that is not finite is passed over.
 
@@ -43,7 +51,7 @@ class Whitened(torch.optim.Optimizer):
         self.zero_grad()
         backward(loss, self)
         parameters = [x for group in self.param_groups for x in group["params"]]
-        if (length := torch.nn.utils.clip_grad_norm_(parameters, 1.0)).isfinite():
+        if (length := self.clip(1.0)).isfinite():
             for parameter in parameters if evenly and length > 0 else ():
                 if parameter.grad is not None:
                     parameter.grad /= length.clamp(max=1)

@@ -1,7 +1,9 @@
 """The frame of a training run, for any model: its folder, checkpoints, evaluations and records."""
 
 import json
+import time
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict
@@ -120,11 +122,13 @@ class Run(ABC):
                 tags = [f"held_out_{name}" for name in figures if "frozen" not in name]
                 board.settings(asdict(config), tags)
             while self.step < config.steps:
+                began = time.perf_counter()
                 losses = self._step()
+                pace = self._pace(time.perf_counter() - began)
                 if self.step % config.evaluate_every == 0 or self.step == config.steps:
                     figures = self._scored(board)
                 if board:
-                    board.scalars(self.step, losses)
+                    board.scalars(self.step, losses | pace | self._layer_norms())
                 if self.step % config.checkpoint_every == 0 and self.step < config.steps:
                     self._save({})
                 if board:
@@ -142,6 +146,23 @@ class Run(ABC):
         replicas.align(self.optimiser, self.ranks)
         return {name: fmean(x[name] for x in each if name in x) for name in own}
 
+    def _pace(self, seconds: float) -> dict[str, float]:
+        """Of the step that has just ended: its throughput, and its gradients before clipping."""
+        norms, self.optimiser.norms = self.optimiser.norms, []
+        figures = {"throughput/steps_per_second": 1 / seconds}
+        if norms:
+            figures["throughput/gradients_per_second"] = len(norms) * self.ranks.size / seconds
+            figures |= {"gradient_norm/mean": fmean(norms), "gradient_norm/largest": max(norms)}
+        return figures
+
+    def _layer_norms(self) -> dict[str, float]:
+        """Of the step's last gradient, as it was applied."""
+        squares: dict[str, float] = defaultdict(float)
+        for name, weights in self.network.named_parameters() if self.optimiser.state else ():
+            if weights.grad is not None:
+                squares[name.rpartition(".")[0] or name] += weights.grad.norm().item() ** 2
+        return {f"gradient_norm_by_layer/{name}": x**0.5 for name, x in squares.items()}
+
     def _scored(self, board: Board | None) -> dict[str, float]:
         """The held-out figures, from the one rank that has a board."""
         with self.ranks.together("scoring the model"):
@@ -150,16 +171,19 @@ class Run(ABC):
 
     def _evaluate(self, board: Board) -> dict[str, float]:
         start, marks = self.held_out, self.marks(self.config.evaluate_ticks)
+        ticks = sorted({*marks, *evaluate.curve_up_to(marks[-1])})
         if not self.answers:
-            self.answers = list(evaluate.rollout(self.start(start, True), marks))
-        states = list(evaluate.rollout(self.start(start, False), marks))
+            self.answers = list(evaluate.rollout(self.start(start, True), ticks))
+        states = list(evaluate.rollout(self.start(start, False), ticks))
         scores, names = {}, (self.reference_name, self.engine_name)
-        for tick, found, right in zip(marks, states, self.answers, strict=True):
+        for tick, found, right in zip(ticks, states, self.answers, strict=True):
             scores[tick] = evaluate.score(found, right, start, self.engine_name == "far")
-            pictures = evaluate.side_by_side(right, found, max(384 // start.shape[1], 1))
-            image = panels(pictures, (*names, "red: more, blue: less"))
-            board.picture(self.step, f"{'_'.join(names)}_difference/tick_{tick}", image)
-        figures = evaluate.flattened(scores)
+            if tick in marks:
+                pictures = evaluate.side_by_side(right, found, max(384 // start.shape[1], 1))
+                image = panels(pictures, (*names, "red: more, blue: less"))
+                board.picture(self.step, f"{'_'.join(names)}_difference/tick_{tick}", image)
+        board.curves(self.step, scores)
+        figures = evaluate.flattened({tick: scores[tick] for tick in marks})
         figures["conservation/leaked"] = evaluate.leaked(states[-1], start)
         figures["conservation/drift"] = evaluate.drift(states[-1], start)
         board.scalars(self.step, figures, "held_out_")

@@ -94,9 +94,13 @@ def test_a_short_run_resumes_exactly_and_its_model_runs(tmp_path, capsys):
     model = nca.Model.load(whole / "model.npz")
     assert model == nca.Model.load(broken / "model.npz") != nca.Model.shipped("inertial")
     capsys.readouterr()
-    asked = ["--size", "16", "--seeds", "1", "--ticks", "15", "--out", str(tmp_path / "all.png")]
+    asked = ["--size", "16", "--seeds", "2", "--ticks", "4,15", "--out", str(tmp_path / "all.png")]
     assert main(["eval", "--physics", "inertial", "--model", str(whole / "model.npz"), *asked]) == 0
-    assert "water misplaced" in capsys.readouterr().out and (tmp_path / "all.png").exists()
+    said = capsys.readouterr().out
+    assert (
+        all(x in said for x in ("water misplaced", "tick 4", "% ± "))
+        and (tmp_path / "all.png").exists()
+    )
 
 
 @pytest.mark.slow

@@ -46,6 +46,17 @@ def test_a_short_run_learns_another_reference_and_shows_it_in_tensorboard(tmp_pa
     assert errors[-1] < events.Scalars("held_out_water/tick_100_frozen")[-1].value / 4
     for tag in ("loss/total", "loss/unrolled_matter", "residual/correction"):
         assert [event.step for event in events.Scalars(tag)] == list(range(1, 21))
+    for tag in (
+        "gradient_norm/mean",
+        "throughput/steps_per_second",
+        "gradient_norm_by_layer/nets.liquid_side.0",
+    ):
+        assert len({event.value for event in events.Scalars(tag) if event.value > 0}) == 20
+    curve, frozen = (
+        events.Scalars(f"error_against_tick/water/{x}") for x in ("step_000020", "frozen")
+    )
+    assert [event.step for event in curve] == [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000]
+    assert curve[6].value == errors[-1] and frozen[0].value < frozen[-1].value
     assert events.Images("reference_nca_difference/tick_100")[-1].width > 3 * 32
     assert b"learning_rate" in events.PluginTagToContent("hparams")["_hparams_/experiment"]
 

@@ -14,7 +14,7 @@ from solvers.state import State
 from training import evaluate
 from training.animation import Film
 from training.cli import options
-from training.cli.output import percent, print_json, print_table, progress
+from training.cli.output import give_or_take, percent, print_json, print_table, progress
 from training.config import constants_of
 from training.evaluate import TEMPERATURE, Comparison, Scores, headline
 from training.rules import scoring
@@ -24,6 +24,7 @@ from training.scenes import busy_world
 from training.settings import parse_assignments
 
 SIZE = 192  # four times what the NCA is trained at
+SPREAD = "mean ± standard deviation; "
 
 
 class Evaluation(NamedTuple):
@@ -35,6 +36,7 @@ class Evaluation(NamedTuple):
     seeds: int
     flags: dict[str, Any]  # see `options.world_flags`
     as_json: bool
+    marks: Sequence[int] = ()  # the ticks to measure at, if a list was given
 
     def side(self, default: int) -> int:
         """Of the unseen worlds."""
@@ -96,7 +98,7 @@ def _against_reference(
         maps[f"busy {size}x{size}, seed {seed}"] = busy_world(size, seed, **scene)
     # The compiled engine has the reference's bits, and gets there much sooner.
     reference = Setup.checked(engine="compiled", threads=setup.threads, constants=setup.constants)
-    marks = evaluate.marks_up_to(asked.ticks)
+    marks = asked.marks or evaluate.marks_up_to(asked.ticks)
     runs: dict[str, Comparison] = {}
     with progress("ticks", asked.ticks * len(maps)) as advance:
         for name, start in maps.items():
@@ -136,6 +138,7 @@ def _against_own_rule(
         kind = f"scenes from {scenes}" if scenes else "busy worlds"
         subject = ", ".join(maps) or f"{asked.seeds} unseen {kind} of {size}x{size}"
     runs: dict[str, Comparison] = {}
+    trials = [trial.measured_at(asked.marks) for trial in trials]
     with progress("ticks", sum(trial.ticks[-1] for trial in trials)) as advance:
         for trial in trials:
             camera = None if runs else film
@@ -149,17 +152,20 @@ def _report(
     each = list(runs.values())
     marks = list(each[0].scores)
     means = {tick: evaluate.mean_scores([run.scores[tick] for run in each]) for tick in marks}
+    spreads = {tick: _spreads([run.scores[tick] for run in each]) for tick in marks}
     drift, leaked = max(run.drift for run in each), max(run.leaked for run in each)
     if as_json:
         maps = [{"map": name, "errors": _plain(run.scores)} for name, run in runs.items()]
         result = {"engine": setup.engine, "ticks": marks, "errors": _plain(means), "maps": maps}
-        print_json({**result, "drift": drift, "leaked": leaked})
+        print_json({**result, "spread": spreads, "drift": drift, "leaked": leaked})
         return
-    print(f"{setup.engine} against {title}; frozen in brackets")
+    print(f"{setup.engine} against {title}; {SPREAD * (len(each) > 1)}frozen in brackets")
     rows = [["", *(f"tick {tick:,}" for tick in marks)]]
     for name in means[marks[-1]]:
         side = 1 if by_cells else evaluate.block_for(name, setup.coarse)
-        rows.append([_label(name, side), *(_cell(name, means[tick]) for tick in marks)])
+        rows.append(
+            [_label(name, side), *(_cell(name, means[tick], spreads[tick]) for tick in marks)]
+        )
     print_table(rows)
     print(f"largest change of a total: {drift:g}; share lost by sealed rooms: {leaked:g}")
 
@@ -170,12 +176,23 @@ def _label(name: str, side: int) -> str:
     return f"{name} misplaced, by " + ("cells" if side == 1 else f"{side}x{side} blocks")
 
 
-def _cell(name: str, scores: Scores) -> str:
+def _spreads(runs: Sequence[Scores]) -> dict[str, dict[str, float]]:
+    """Of each field's error and of its share, over the maps that have it."""
+    return {
+        name: {
+            "error": evaluate.spread([run[name].error for run in runs if name in run]),
+            "share": evaluate.spread([headline(name, run[name]) for run in runs if name in run]),
+        }
+        for name in evaluate.mean_scores(runs)
+    }
+
+
+def _cell(name: str, scores: Scores, spreads: dict[str, dict[str, float]]) -> str:
     if name not in scores:
         return "-"
     frozen = scores[name].frozen
     beside = f"{frozen:.2f} K" if name == TEMPERATURE else percent(frozen)
-    return f"{percent(headline(name, scores[name]))} ({beside})"
+    return f"{give_or_take(headline(name, scores[name]), spreads[name]['share'])} ({beside})"
 
 
 def _plain(scores: Mapping[int, Scores]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """`nca eval`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,12 +20,20 @@ def command(
         Argument(metavar="[MAP]...", help=f"{options.MAP}  [default: unseen busy worlds]"),
     ] = None,
     engine: Annotated[str, option("E", options.ENGINES)] = "nca",
-    ticks: Annotated[int, option("N", "How far to run; 60 if inertial, 100 if top_down.")] = 10_000,
+    ticks: Annotated[
+        str,
+        option(
+            "N[,N]...",
+            "How far to run, or each tick to measure at; 60 if inertial, 100 if top_down.",
+        ),
+    ] = 10_000,  # type: ignore[assignment]
     size: Annotated[
         int | None,
         option("N", "Unseen worlds' side.  [default: 192; 64 with --skip; 256 with --stress]"),
     ] = None,
-    seeds: Annotated[int, option("N", "How many unseen worlds.")] = 3,
+    seeds: Annotated[
+        int, option("N", "How many unseen worlds. ± is their standard deviation.")
+    ] = 3,
     out: Annotated[
         Path | None,
         option("FILE", "A .gif or .png of the first map: reference, engine, difference."),
@@ -62,7 +71,7 @@ def command(
     With --rule FILE.py:NAME or --recording, your own rule takes the reference's place.
     With another --physics, nca and compiled are each compared with a teacher on smaller cells.
 
-    Example: nca eval valley --ticks 1000 --out both.gif
+    Example: nca eval valley --ticks 10,100,1000 --out both.gif
     """
     from solvers.errors import Error, whole_number
     from solvers.kinds import checked_kind
@@ -72,9 +81,11 @@ def command(
     classic = physics == "classic"
     source = context.get_parameter_source("ticks")
     unsaid = source is not None and source.name == "DEFAULT"
-    ticks = whole_number("--ticks", _TICKS.get(physics, ticks) if unsaid else ticks, 1)
+    marks = _listed(str(_TICKS.get(physics, ticks) if unsaid else ticks))
     whole_number("--seeds", seeds, 1, 1000)
-    asked = Evaluation(sources or [], ticks, size, seeds, flags, as_json)
+    asked = Evaluation(
+        sources or [], marks[-1], size, seeds, flags, as_json, marks * (len(marks) > 1)
+    )
     if not classic:
         from training.cli.finer import compare_with_teacher
 
@@ -95,6 +106,8 @@ def command(
             "--skip and --stress judge no engine: they take maps and their options, --size, "
             "--seeds, --model and --json, and --skip also --ticks; --burgers takes only --json"
         )
+    if asked.marks:
+        raise Error("--skip, --stress and --burgers take no list of --ticks")
     if stress:
         from training.cli.stress import compare_screens
 
@@ -102,3 +115,16 @@ def command(
     from training.cli.skip import check_burgers, compare_skips
 
     return check_burgers(as_json) if burgers else compare_skips(asked)
+
+
+def _listed(text: str) -> tuple[int, ...]:
+    """Distinct ticks in order, from "100" or "10,100,500"."""
+    from solvers.errors import Error, shown, whole_number
+
+    if re.search(r",0", text):
+        raise Error(f"--ticks takes a list such as 100,1000, with no thousands' commas: not {text}")
+    try:
+        numbers = {int(word) for word in text.replace(",", " ").split() or [text]}
+    except ValueError:
+        raise Error(f"--ticks takes whole numbers, such as 100,1000, not {shown(text)}") from None
+    return tuple(whole_number("--ticks", number, 1) for number in sorted(numbers))

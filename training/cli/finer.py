@@ -1,14 +1,15 @@
 """`nca eval --physics`: the NCA and the rule, against a teacher with smaller cells."""
 
+from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 
 from nca.engines import Setup
 from training.animation import Film
 from training.cli import options
-from training.cli.comparing import SIZE, Evaluation
-from training.cli.output import percent, print_json, print_table, progress
-from training.evaluate import block_for
+from training.cli.comparing import SIZE, SPREAD, Evaluation
+from training.cli.output import give_or_take, print_json, print_table, progress
+from training.evaluate import block_for, spread
 from training.finer import evaluate
 from training.scenes import busy_in
 
@@ -27,7 +28,7 @@ def compare_with_teacher(asked: Evaluation, out: Path | None) -> None:
     starts = list(maps.values()) or [
         busy_in(kind, size, seed, **scene) for seed in range(asked.seeds)
     ]
-    marks = evaluate.marks_up_to(asked.ticks)
+    marks = asked.marks or evaluate.marks_up_to(asked.ticks)
     with progress("ticks", asked.ticks * len(starts)) as advance:
         runs = [
             evaluate.compare(setups, start, marks, advance, None if index else film)
@@ -36,21 +37,27 @@ def compare_with_teacher(asked: Evaluation, out: Path | None) -> None:
     if film:
         film.save()
 
-    def mean(tick: int, engine: str, name: str) -> float:
-        found = [run[tick][engine][name] for run in runs if name in run[tick][engine]]
-        return fmean(found or [float("nan")])
+    def table(summary: Callable[[list[float]], float]) -> dict[str, dict[int, dict[str, float]]]:
+        def over_maps(tick: int, engine: str, name: str) -> float:
+            found = [run[tick][engine][name] for run in runs if name in run[tick][engine]]
+            return summary(found or [float("nan")])
 
-    names = dict.fromkeys(name for run in runs for name in run[marks[-1]]["nca"])
-    errors = {
-        name: {tick: {engine: mean(tick, engine, name) for engine in setups} for tick in marks}
-        for name in sorted(names, key=lambda name: name != "water")
-    }
+        names = dict.fromkeys(name for run in runs for name in run[marks[-1]]["nca"])
+        return {
+            name: {tick: {x: over_maps(tick, x, name) for x in setups} for tick in marks}
+            for name in sorted(names, key=lambda name: name != "water")
+        }
+
+    errors, spreads = table(fmean), table(spread)
     if asked.as_json:
-        print_json({"physics": setups["nca"].physics, "ticks": marks, "errors": errors})
+        physics = setups["nca"].physics
+        print_json({"physics": physics, "ticks": marks, "errors": errors, "spread": spreads})
         return
-    print(f"errors against the teacher on {subject}: nca / compiled = their ratio")
+    note = SPREAD * (len(runs) > 1)
+    print(f"errors against the teacher on {subject}; {note}nca / compiled = their ratio")
     rows = [
-        [_label(name), *(_cell(name, **x) for x in row.values())] for name, row in errors.items()
+        [_label(name), *(_cell(name, row[tick], spreads[name][tick]) for tick in marks)]
+        for name, row in errors.items()
     ]
     print_table([["", *(f"tick {tick:,}" for tick in marks)], *rows])
     if out:
@@ -64,6 +71,7 @@ def _label(name: str) -> str:
     return f"{name} misplaced, by " + ("cells" if side == 1 else f"{side}x{side} blocks")
 
 
-def _cell(name: str, nca: float, compiled: float) -> str:
-    both = [f"{x:.3f}" if evaluate.unit_of(name) else percent(x) for x in (nca, compiled)]
-    return " / ".join(both) + (f" = {nca / compiled:.2f}" if compiled else "")
+def _cell(name: str, means: dict[str, float], spreads: dict[str, float]) -> str:
+    shown = "{:.3f}".format if evaluate.unit_of(name) else None
+    both = " / ".join(give_or_take(means[x], spreads[x], shown) for x in means)
+    return both + (f" = {means['nca'] / means['compiled']:.2f}" if means["compiled"] else "")

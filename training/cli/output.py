@@ -117,6 +117,11 @@ def print_json(result: Any) -> None:
     print(json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None), indent=1))
 
 
+def give_or_take(mean: float, spread: float, shown: Callable[[float], str] | None = None) -> str:
+    """A figure with its spread, if it has one. By default both are shares."""
+    return " ± ".join(map(shown or percent, [mean] if math.isnan(spread) else [mean, spread]))
+
+
 def percent(share: float) -> str:
     """A share, with enough digits to tell small ones apart."""
     return "-" if math.isnan(share) else f"{100 * share:.{2 if share < 0.1 else 0}f}%"

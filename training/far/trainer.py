@@ -62,7 +62,7 @@ class _Run(Run):
             player = self._player(rollout.labelled.properties, stretch)
             rollout.state, losses = player.run(self.network, stretch)
             # One violent scene must not outvote the rest.
-            if torch.nn.utils.clip_grad_norm_(parameters, _MAX_NORM).isfinite():
+            if self.optimiser.clip(_MAX_NORM).isfinite():
                 sums = [
                     x if own.grad is None else x + own.grad
                     for x, own in zip(sums, parameters, strict=True)

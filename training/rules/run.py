@@ -50,13 +50,20 @@ class RuleRun(Run):
         self.network.save(path, {**about, "check": self.findings.summary()})
 
     def _evaluate(self, board: Board) -> dict[str, float]:
+        marks, held = self.trial.marks(), self.trial.ticks
+        curve = [tick for tick in evaluate.curve_up_to(held[-1]) if tick in held]
+
         def show(tick: int, right: State, found: State) -> None:
+            if tick not in marks:
+                return
             pictures = evaluate.side_by_side(right, found, max(384 // right.shape[1], 1))
             image = panels(pictures, ("your rule", "nca", "red: more, blue: less"))
             board.picture(self.step, f"rule_nca_difference/tick_{tick}", image)
 
-        result = scoring.compare(self.setup(), self.findings.description, self.trial, show=show)
-        figures = evaluate.flattened(result.scores)
+        trial = self.trial.measured_at(sorted({*marks, *curve}))
+        result = scoring.compare(self.setup(), self.findings.description, trial, show=show)
+        board.curves(self.step, result.scores)
+        figures = evaluate.flattened({tick: result.scores[tick] for tick in marks})
         figures |= {"conservation/leaked": result.leaked, "conservation/drift": result.drift}
         board.scalars(self.step, figures, "held_out_")
         return figures

@@ -11,7 +11,7 @@ from nca.rules.frames import Contents, Frame, contents_of, read_frame, state_of
 from solvers import readings
 from solvers.build import check_size
 from solvers.conversion.report import Report
-from solvers.errors import whole_number
+from solvers.errors import Error, whole_number
 from solvers.files import PathLike
 from solvers.state import State
 from training import evaluate
@@ -32,6 +32,7 @@ class Trial(NamedTuple):
     start: Contents
     ticks: Sequence[int]  # those that it can answer for
     answers: Callable[[Sequence[int]], Iterator[Contents]]
+    chosen: Sequence[int] = ()  # the ticks to measure at, if not the usual ones
 
     @classmethod
     def of_function(
@@ -48,9 +49,16 @@ class Trial(NamedTuple):
         held = [tick for tick in stretch.ticks if tick <= max(ticks, stretch.ticks[1])]
         return cls(stretch.name, start, held, lambda at: play(description, stretch, at))
 
+    def measured_at(self, ticks: Sequence[int]) -> "Trial":
+        """The same, with these marks, if there are any."""
+        for tick in (x for x in ticks if x not in self.ticks):
+            raise Error(f"{self.name} has no frame at tick {tick}")
+        return self._replace(chosen=ticks)
+
     def marks(self) -> list[int]:
         """The ticks to measure at."""
-        return [tick for tick in evaluate.marks_up_to(self.ticks[-1]) if tick in self.ticks]
+        wanted = self.chosen or evaluate.marks_up_to(self.ticks[-1])
+        return [tick for tick in wanted if tick in self.ticks]
 
 
 def function_trials(

@@ -116,6 +116,17 @@ def test_eval_scores_an_engine_beside_frozen(capsys, tmp_path):
     assert same["errors"]["150"]["water"] == {**water, "error": 0, "share": 0}
 
 
+def test_eval_measures_at_a_list_of_ticks_and_gives_the_spread_over_seeds(capsys):
+    options = ["--size", "32", "--seeds", "2", "--ticks", "20,3, 7"]
+    result = result_of(capsys, "eval", *options)
+    assert result["ticks"] == [3, 7, 20]
+    first, second = (x["errors"]["7"]["water"]["share"] for x in result["maps"])
+    spread = result["spread"]["7"]["water"]["share"]
+    assert spread == pytest.approx(abs(first - second) / 2**0.5) and spread > 0
+    assert main(["eval", *options]) == 0
+    assert f"{(first + second) / 2:.2%} ± {spread:.2%}" in capsys.readouterr().out
+
+
 def test_eval_has_no_temperature_share_where_nothing_warms(capsys):
     assert main(["eval", "valley", "--ticks", "5"]) == 0
     assert "- (0.00 K)" in capsys.readouterr().out
@@ -146,6 +157,10 @@ def test_bench_measures_every_engine_busy_and_at_rest(capsys, monkeypatch):
         ("run valley --model none.npz", "cannot read"),
         ("run valley --network net.py:Net", "needs --model"),
         ("run valley --heat-speed nan", "heat_speed"),
+        ("eval --ticks 10,x", "whole numbers"),
+        ("eval --ticks 10,000", "thousands"),
+        ("eval --ticks 0,5", "1 or more"),
+        ("eval --skip --ticks 5,6", "no list"),
         ("eval --size 99999", "over the limit"),
         ("eval --rule retention=2", "retention"),
         ("bench --batch 0", "--batch"),
