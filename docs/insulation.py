@@ -10,12 +10,6 @@ import numpy as np
 import torch
 
 import nca
-from nca.model import shipped_model
-from nca.network import Network
-from nca.torch_ops import SmoothOps, tensors_of
-from solvers.cells import describe
-from solvers.state import stack
-from solvers.units import KELVIN
 
 # A warm room with a lining of stone, in frozen ground that copper veins run through.
 MAP = """
@@ -64,26 +58,13 @@ def best_cells(scores):
 
 
 def optimise(ticks, rounds):
-    network = Network.from_model(shipped_model()).requires_grad_(False)
-    plans = CANDIDATES & False, CANDIDATES
-    bare, full = (stack([world_with(plan).state()] * STARTS) for plan in plans)
-    (rock, cold), (foam, lagged) = (tensors_of(x, dtype=torch.float32) for x in (bare, full))
-    properties, candidates = bare.properties(), torch.from_numpy(CANDIDATES).expand(bare.shape)
-    resistances = [1 / x.conductivity.clamp(min=1) for x in (rock, foam)]
-    capacity = foam.capacity * foam.mass / rock.mass.clamp(min=1)
+    world = nca.Differentiable(world_with(CANDIDATES & False, "nca"))
+    candidates = torch.from_numpy(CANDIDATES).expand(STARTS, -1, -1)
 
     def predicted(shares):
         """The room's mean temperature in the end, for each start's shares of insulation."""
-        blend = torch.zeros(bare.shape).masked_scatter(candidates, shares)
-        terrain = rock._replace(
-            conductivity=(rock.mass > 0) / torch.lerp(*resistances, blend),  # layers in series
-            capacity=torch.lerp(rock.capacity, capacity, blend),
-        )
-        fields = cold._replace(energy=torch.lerp(cold.energy, lagged.energy, blend))
-        for _ in range(ticks):
-            fields = network(terrain, fields, properties).fields
-        cells = describe(SmoothOps(), terrain, fields, properties)
-        return cells.temperature[:, ROOM].mean(1) / KELVIN
+        blend = torch.zeros(candidates.shape).masked_scatter(candidates, shares)
+        return world.rollout(ticks, solid={"insulation": blend}).temperature()[:, ROOM].mean(1)
 
     random = torch.Generator().manual_seed(0)
     scores = torch.randn(STARTS, int(CANDIDATES.sum()), generator=random) / 2

@@ -1,6 +1,7 @@
 """nca-world: heat, liquids, gases and sand for colony sims and falling-sand games."""
 
 from nca.batch import Batch
+from nca.differentiable import Differentiable
 from nca.game.core import Snapshot
 from nca.game.fixtures import Door, Source
 from nca.game.ledger import Event
@@ -23,6 +24,7 @@ __all__ = [
     "Batch",
     "Constants",
     "Difference",
+    "Differentiable",
     "Door",
     "Error",
     "Event",

@@ -132,7 +132,8 @@ class Network(nn.Module):
                 f"the module for {head.name} must keep the map's size and give {head.outputs} "
                 f"channels, but turned {tuple(x.shape)} into {tuple(y.shape)}"
             )
-        y = Clamp.apply(y, 0, 1) if y.requires_grad else y.nan_to_num(0.0).clamp(0, 1)
+        learns = y.requires_grad and self.training  # any other gradient must be the true one
+        y = Clamp.apply(y, 0, 1) if learns else y.nan_to_num(0.0).clamp(0, 1)
         return (y * ONE).to(x.dtype)
 
     def keep_exact(self) -> None:

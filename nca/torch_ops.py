@@ -15,6 +15,7 @@ class _TensorOps:
     """What the two share. Nothing here reads a value on the host."""
 
     number: torch.dtype
+    dead_zones = True
 
     def shift(self, x: Array, dy: int, dx: int) -> Array:
         return functional.pad(x, (-dx, dx, -dy, dy))

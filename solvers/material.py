@@ -176,6 +176,11 @@ def checked_fields(
     return {key: real_number(key, row[key], *ranges[key]) for key in row if key in ranges}
 
 
+def flow_fields(phase: str) -> Ranges:
+    """The fields of a row that flows and heat depend on."""
+    return {field: _RANGES[field] for field in _REQUIRED[phase]}
+
+
 def check_capacity(material: Material, density: float, source: str) -> None:
     """Refuse a material if a cell of it, at this density, holds too little heat or too much."""
     porous = ADMITS[material.passes]

@@ -20,6 +20,7 @@ class Ops(Protocol):
     """What a back end supplies. A plain integer may stand for any argument but the first."""
 
     rounds: bool  # False for floats that stand in for the integers
+    dead_zones: bool  # see `dead_zone`
 
     def shift(self, x: Array, dy: int, dx: int) -> Array:
         """For each cell, the value at (y + dy, x + dx), or zero beyond the map's edge."""
@@ -78,6 +79,14 @@ def clip(ops: Ops, x: Array, low: Array, high: Array) -> Array:
     return ops.minimum(ops.maximum(x, low), high)
 
 
+def dead_zone(ops: Ops, width: Array) -> Array:
+    """Within this, a rule ignores a change, so that rounding stirs nothing up.
+
+    It is zero for a back end that rounds nothing, and whose gradients would be lost there.
+    """
+    return width if ops.dead_zones else 0
+
+
 def total(values: Sequence[Array], zero: Array) -> Array:
     """The sum of the values, or `zero` if there are none."""
     return sum(values[1:], values[0]) if values else zero
@@ -86,7 +95,7 @@ def total(values: Sequence[Array], zero: Array) -> Array:
 class NumpyOps:
     """`Ops` on int32 and int64 arrays."""
 
-    rounds = True
+    rounds = dead_zones = True
     minimum = staticmethod(np.minimum)
     maximum = staticmethod(np.maximum)
 

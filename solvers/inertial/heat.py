@@ -35,7 +35,7 @@ class _Rule:
         # A face passes as much at any size, but a smaller cell holds less.
         share = round(2**12 / (self.grid.steps * size * size))
         passed = ops.scale(heat.conduction(ops, face, properties), share, 12)
-        airy = ops.minimum(a.room, b.room) >= FULL
+        airy = ops.minimum(a.room, b.room) > FULL - 1  # floats leave less than a quantum about
         passed = ops.where(airy, ops.scale(passed, 1, _GAS_BITS), passed)
         if face.down and self.upright:
             # Gas's own currents are weak, and strong eddies would wipe out what drives them.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from solvers import units
 from solvers.cells import Cells
 from solvers.inertial.grid import QUANTUM, Grid
-from solvers.ops import Array, Ops, total
+from solvers.ops import Array, Ops, dead_zone, total
 from solvers.staggered import STEPS, Step, advected, ahead, gaps_around
 from solvers.units import FULL_BITS, RATE_BITS
 
@@ -40,7 +40,7 @@ def unless_still(ops: Ops, cells: Cells, dense: Array, velocity: Array, step: St
 
     `dense` is the liquid and loose powder on its two sides.
     """
-    still = ops.where(dense > 0, _STILL, 4 * _STILL)
+    still = dead_zone(ops, ops.where(dense > 0, _STILL, 4 * _STILL))
     is_open = ops.minimum(cells.admits, ahead(ops, cells.admits, step)) > 0
     return ops.where(is_open & (abs(velocity) > still), velocity, 0)
 

@@ -8,7 +8,7 @@ from solvers.inertial.contents import MASS_BITS, WEIGHT_BITS
 from solvers.inertial.grid import QUANTUM, SUBSTEP_BITS, Grid
 from solvers.inertial.planes import TOP_SPEED
 from solvers.material import ADMITS
-from solvers.ops import Array, Ops, clip
+from solvers.ops import Array, Ops, clip, dead_zone
 from solvers.properties import Properties
 from solvers.staggered import UNIT, UNIT_BITS, Planes, Step, ahead
 from solvers.units import FULL, FULL_BITS, RATE_BITS, TEMPERATURE_BITS
@@ -106,7 +106,7 @@ def opening_of(ops: Ops, cells: Cells, planes: Planes, near: Fluid, step: Step) 
         weight = weight + near.gas_weight + far.gas_weight
         weight = weight + ops.where(wet, near.dense_weight + far.dense_weight, 0)
     force = ops.scale(inertia, _WATER_FRICTION, MASS_BITS) + _GAS_FRICTION
-    friction = ops.scale(force, mobility, MOBILITY_BITS + SUBSTEP_BITS)
+    friction = dead_zone(ops, ops.scale(force, mobility, MOBILITY_BITS + SUBSTEP_BITS))
 
     airy, blown = ops.minimum(near.room, far.room), ops.maximum(*wind)
     most = area * QUANTUM + ops.minimum(airy, area) * ((TOP_SPEED - UNIT) // FULL)

@@ -13,7 +13,7 @@ from solvers.inertial.grid import QUANTUM, STIFFNESS_BITS, SUBSTEP_BITS, SUBSTEP
 from solvers.inertial.momentum import unless_still
 from solvers.inertial.openings import MOBILITY_BITS, Opening, fluid_in, opening_of
 from solvers.inertial.planes import SWEPT, VELOCITY
-from solvers.ops import Array, Ops, clip
+from solvers.ops import Array, Ops, clip, dead_zone
 from solvers.process import Changes, Plane, Process
 from solvers.properties import Properties
 from solvers.residual import divergence
@@ -68,7 +68,8 @@ class _Rule:
 
         # Flows of less than a quantum move nothing. The pressure keeps count of them, and is only
         # put right once they add up to a few. So rounding stirs nothing up, and a world can rest.
-        start = ops.where(abs(planes["pressure"] - exact) > doubt, exact, planes["pressure"])
+        is_off = abs(planes["pressure"] - exact) > dead_zone(ops, doubt)
+        start = ops.where(is_off, exact, planes["pressure"])
         start = ops.where(outside, planes["outside"] - 1, start)
         modulus = ops.where(outside, 0, modulus)
         slack = ops.where(outside, 2 * UNIT, _free(ops, dense, planes["lasting"]))
@@ -96,7 +97,7 @@ class _Rule:
             before, growth = growth, divergence(ops, swept)
             pressure = pressure_at(growth + ops.scale(growth - before, 1, _DAMPING_BITS))
         end = pressure_at(growth)
-        end = ops.where(abs(end - start) > _FLICKER, end, start)
+        end = ops.where(abs(end - start) > dead_zone(ops, _FLICKER), end, start)
         held = (cells.admits > 0) & (fluid.pore > 0)
         faces = zip(velocities, openings, STEPS, strict=True)
         kept = [unless_still(ops, cells, face.dense, x, step) for x, face, step in faces]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from solvers import units
 from solvers.cells import Cells
 from solvers.faces import DIRECTIONS, added, faces_of, mixing, shares, stream
-from solvers.ops import Array, Ops, clip
+from solvers.ops import Array, Ops, clip, dead_zone
 from solvers.process import Changes, Plane, Process
 from solvers.properties import Properties
 from solvers.residual import divergence
@@ -65,10 +65,10 @@ class _Rule:
             changes |= {(face.name, i): y for i, y in moved.items()}
             flows.append(ops.scale(flow, 1, 3))  # or momentum could overflow
         carried = advected(ops, velocities, flows, ops.scale(cells.gas, 1, 3))
-        kept = round((1 - _DRAG * floor.seconds) * UNIT)
+        kept, still = round((1 - _DRAG * floor.seconds) * UNIT), dead_zone(ops, _STILL)
         results = [
             ops.where(
-                (face.area > 0) & (abs(velocity) > _STILL), ops.scale(velocity, kept, UNIT_BITS), 0
+                (face.area > 0) & (abs(velocity) > still), ops.scale(velocity, kept, UNIT_BITS), 0
             )
             for (velocity, _), face in zip(carried, openings, strict=True)
         ]
@@ -105,7 +105,7 @@ def _face(ops: Ops, room: Array, pressure: Array, doubt: Array, step: Step) -> _
     force, least = (
         4 * ops.divide(ops.wide(x) * (UNIT // 2), both) for x in (pressure - beyond, doubt)
     )
-    return _Face(ops.minimum(room, ahead(ops, room, step)), force, least)
+    return _Face(ops.minimum(room, ahead(ops, room, step)), force, dead_zone(ops, least))
 
 
 def _sound(

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from solvers import units
 from solvers.cells import Cells
 from solvers.faces import DIRECTIONS, faces_of, shares, stream
-from solvers.ops import Array, Ops, clip
+from solvers.ops import Array, Ops, clip, dead_zone
 from solvers.process import Changes, Plane, Process
 from solvers.properties import Properties
 from solvers.residual import divergence
@@ -143,6 +143,7 @@ class Flow:
         loss = (1 << _LOSS_BITS) + thick + ops.scale(rough, speed, UNIT_BITS + 1)
         velocity = ops.divide(ops.wide(velocity) * (1 << _LOSS_BITS), loss)
         least = round(max(_LEAST_SLOPE * floor.cell_size / floor.metres, 4) * floor.gravity) + 1
+        least = dead_zone(ops, least)
         return velocity - clip(ops, velocity, -least, least)
 
 

@@ -84,7 +84,7 @@ Value = Node | int
 class Tracer:
     """`Ops` on nodes."""
 
-    rounds = True
+    rounds = dead_zones = True
 
     def __init__(self) -> None:
         self.nodes: list[Node] = []  # each comes after its arguments

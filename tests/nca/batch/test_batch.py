@@ -61,6 +61,19 @@ def test_a_new_material_and_a_reset_keep_each_ledger_of_conversions():
     assert_equal_worlds(batch, worlds)
 
 
+def test_worlds_that_burn_and_evaporate_play_as_they_do_alone():
+    options = {"engine": "reference", "fire": True, "evaporation": True}
+    worlds = [nca.World.from_text("......\n......\noo#~~~", **options) for _ in range(2)]
+    worlds[0].ignite(0, 2)
+    batch = nca.Batch(worlds)
+    for stepper in (batch, *worlds):
+        stepper.step(2)
+    assert batch[0].ledger("reaction")["oil"] < 0 < batch[1].ledger("phase_change")["steam"]
+    assert_plays_as_its_worlds_do(batch, worlds, 16)
+    with pytest.raises(nca.Error, match="differs from the batch in its fire"):
+        batch.reset(0, nca.World.from_text("......\n" * 3, **options | {"fire": False}))
+
+
 @pytest.mark.parametrize("physics", ["classic", "inertial", "top_down"])
 def test_tensors_on_the_device_hold_what_the_worlds_read(physics):
     worlds = noisy("reference", physics=physics)
