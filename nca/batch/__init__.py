@@ -195,7 +195,9 @@ class Batch:
 def _traits(snapshot: Snapshot) -> dict[str, Any]:
     """What the worlds of a batch must share."""
     setup, state = snapshot.setup, snapshot.state
-    first = {name: getattr(setup, name) for name in ("physics", "cell_size", "headroom")}
+    # These come first, because the table differs wherever one of them does.
+    sizing = "physics", "cell_size", "headroom", "fire", "evaporation"
+    first = {name: getattr(setup, name) for name in sizing}
     options = {x.name: getattr(setup, x.name) for x in fields(setup) if x.name not in _MAY_DIFFER}
     matter = {"materials": state.materials, "heat_speed": state.heat_speed}
     constants = {"constants": setup.constants or Constants()}
