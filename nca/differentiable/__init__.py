@@ -25,7 +25,7 @@ class Differentiable:
             raise Error(f"Differentiable needs a World, not {type(world).__name__}")
         snapshot = world.snapshot()
         self._setup, self._state, records = snapshot.setup, snapshot.state, snapshot.books
-        between = [flow.kind for flow in records.flows.values()]
+        between: list[str] = [flow.kind for flow in records.flows.values()]
         between += ["open edge"] * bool(records.edges) + ["collapse"] * self._setup.collapse
         if between:
             raise Error(f"Differentiable runs flows and heat alone, not this world's {between[0]}")

@@ -68,7 +68,8 @@ class Rollout:
         """(H, W) kelvin. Vacuum reads as the mean temperature of the world's matter."""
         start, energy = self._start, self._fields.energy * (1 << HEAT_SHIFT)
         capacity = heat_capacity(OPS, start.terrain, self._fields.amounts, start.properties)
-        mean = _ratio(*(x.sum((1, 2), keepdim=True) for x in (energy, capacity)), ROOM_TEMPERATURE)
+        all_energy, all_capacity = (x.sum((1, 2), keepdim=True) for x in (energy, capacity))
+        mean = _ratio(all_energy, all_capacity, ROOM_TEMPERATURE)
         return self._shaped(_ratio(energy, capacity, mean))
 
     def velocity(self) -> Tensor:
