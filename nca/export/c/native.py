@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -11,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
+from nca.export.header import Header
 from solvers.errors import Error
 
 FASTEST = ("-O3", "-march=native")
 JobRunner = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int)
 
-_DECLARATION = re.compile(r"^NCA_API ([^(]*?)(nca_\w+)\((.*?)\);", re.M | re.S)
 _NUMBERS = {
     "double": ctypes.c_double,
     "size_t": ctypes.c_size_t,
@@ -49,10 +48,10 @@ def built(folder: Path, flags: Sequence[str] = FASTEST) -> ctypes.CDLL:
     if done.returncode:
         raise Error(f"{command[0]} failed: {' '.join(done.stderr.splitlines()[:4])}")
     library = ctypes.CDLL(str(path))
-    for result, name, parameters in _DECLARATION.findall((folder / "nca.h").read_text("utf-8")):
+    for name, result, parameters in Header.of((folder / "nca.h").read_text("utf-8")).functions:
         function = getattr(library, name)
         function.restype = _type(result)
-        function.argtypes = [_type(x) for x in parameters.split(",") if x != "void"]
+        function.argtypes = [_type(x) for x in parameters.values()]
     return library
 
 
@@ -92,5 +91,4 @@ class NativeWorld:
 def _type(declared: str) -> Any:
     if "*" in declared:
         return ctypes.c_char_p if "char" in declared else ctypes.c_void_p
-    word = declared.split()[0]
-    return {"void": None, "nca_total": Total, **_NUMBERS}.get(word, ctypes.c_int)
+    return {"void": None, "nca_total": Total, **_NUMBERS}.get(declared, ctypes.c_int)
