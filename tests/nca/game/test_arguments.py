@@ -22,7 +22,13 @@ AT = {"x": 4, "y": 1}
 WATER = {"material": "water", "kg": 1}
 OPTIONS = {"engine": "reference", "device": "cpu", "model": None, "threads": 1, "backend": None}
 OPTIONS |= {"constants": None, "collapse": False, "screen": None, "processes": ()}
-OPTIONS |= {"physics": "classic", "cell_size": 1, "headroom": 0}
+OPTIONS |= {
+    "physics": "classic",
+    "cell_size": 1,
+    "headroom": 0,
+    "fire": False,
+    "evaporation": False,
+}
 MAP_OPTIONS = OPTIONS | {"temperature": 300, "materials": None, "heat_speed": 1}
 MAP_OPTIONS |= {"physics": "top_down", "ground": 0, "ground_range": None, "roughness": 0.1}
 PAINT = nca.Process("paint", [nca.Plane("paint", 0, 9, 0)], update=lambda ops, cells, planes: {})
@@ -59,6 +65,7 @@ def good_calls():
         "remove": AT | WATER,
         "pump": {"source": (0, 0), "target": (4, 1), **WATER},
         "add_heat": {**AT, "joules": 1},
+        "ignite": AT,
         "push": {**AT, "px": 1, "py": 1},
         "raise_ground": {**AT, "metres": 1},
         "add_door": {**AT, "material": "wood"},
@@ -132,7 +139,7 @@ def test_an_odd_argument_is_refused_and_changes_nothing_or_else_works(
 ):
     monkeypatch.chdir(tmp_path)
     needs = {"push": "inertial", "set_edge": "inertial", "raise_ground": "top_down"}
-    needs["force"] = "inertial"
+    needs["force"] = needs["ignite"] = "inertial"
     start = furnished(processes=[PAINT] if "plane" in method else [], physics=needs.get(method))
     totals = start.totals()
     start.save("game.save")
