@@ -358,8 +358,10 @@ def _behaviour(
         mirrored &= same(blank, after(turned, 0, flip))
     warnings = []
     if not (steady and repeats):
-        learns = "its chances" if description.whole else "its mean"
-        warnings.append(f"the rule is random, or keeps state of its own: the model learns {learns}")
+        warnings.append(
+            "the rule is random, or keeps state of its own: the model learns its mean, "
+            "or for whole cells its chances"
+        )
     elif not (forgets or memory):
         warnings.append(_blind(description.other, "the model"))
     return repeats, steady and repeats, mirrored, warnings

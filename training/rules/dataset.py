@@ -37,7 +37,7 @@ def new_scene(rule: Function, findings: Findings, size: int, random: np.random.G
     if findings.compresses and random.random() < 0.25:
         # Large maps hold lakes far deeper than a training scene.
         contents, squeeze = read_frame(description, frame), random.uniform(1, 1.8)
-        for material in (m for m in description.masses if m not in description.whole):
+        for material in description.masses.keys() - {*description.whole, *description.unconserved}:
             contents.kilograms[material] *= squeeze
         written = write_frame(description, contents)
         frame |= {name: x for name, x in written.items() if name not in description.kept}

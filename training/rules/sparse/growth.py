@@ -5,7 +5,7 @@ every weight and knot is fitted again after each addition.
 """
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import combinations_with_replacement, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,15 +18,17 @@ _KNOTS = 4  # for each value that may bend
 _GLANCE = 1200  # rows on which every candidate is scored
 _SHORTLIST = 500  # of those, and as many that gate nothing, are scored on all rows
 _TRIED = 6  # and so many are fitted
+_FIELDS = ("mass", "kelvin", "kept")
 _STEEPER = 6
 _BUNDLE = 8  # the most weights that are added at once
 
 
 class Shape(NamedTuple):
-    """A new value: a sum, or a hinge or a ramp of one."""
+    """A new value: a sum, a hinge or a ramp of one, or its product with one more source."""
 
     kind: str
     weights: Weights
+    times: str = ""
 
     @property
     def cost(self) -> float:
@@ -55,11 +57,11 @@ class Candidate(NamedTuple):
 
     def add_to(self, graphs: Graphs) -> None:
         """With a weight of zero, unless that would close a loop."""
-        graph, (kind, weights) = graphs[self.place], self.shape
+        graph, (kind, weights, times) = graphs[self.place], self.shape
         if any(self.site.at[0] in graph.order(source) for source in weights):
             return
         if kind != "sum":
-            weights = {graph.add(kind, weights): 1.0}
+            weights = {graph.add(kind, weights, *[{times: 1.0}] * bool(times)): 1.0}
         if self.site.factor:
             weights = {graph.add("product", self.site.factor, weights): 1.0}
         for source in weights:
@@ -67,11 +69,18 @@ class Candidate(NamedTuple):
 
 
 def grown(
-    sample: Sample, fit: Fit, allowed: Callable[[str], bool], random: np.random.Generator
+    sample: Sample,
+    fit: Fit,
+    allowed: Callable[[str], bool],
+    smooth: bool,
+    random: np.random.Generator,
 ) -> Fit:
-    """The best of a few additions, fitted and pruned. It may be worse than what there was."""
+    """The best of a few additions, fitted and pruned. It may be worse than what there was.
+
+    A `smooth` one is a term of a polynomial.
+    """
     near = sample.linear(fit)
-    listed = [_shortlist(sample, fit, near, place, allowed, random) for place in fit.graphs]
+    listed = [_shortlist(sample, fit, near, place, allowed, smooth, random) for place in fit.graphs]
     candidates = [candidate for some, _ in listed for candidate in some]
     columns = np.concatenate([x for _, x in listed])
     # Only what the present weights cannot do counts.
@@ -81,9 +90,9 @@ def grown(
         columns -= columns @ basis @ basis.T
         errors = errors - basis @ (errors @ basis)
     costs = np.array([x.cost for x in candidates])
-    plain = np.array([x.cost == 1 for x in candidates])
+    plain = np.array([x.cost == 1 or (smooth and x.site.at[0] == OUT) for x in candidates])
     choices = [[i] for i in _distinct(columns, lengths, errors, costs * fit.price, fit.loss)]
-    bundle = _bundle(columns[plain], lengths[plain], errors, fit)
+    bundle = _bundle(columns[plain], lengths[plain], errors, costs[plain], fit)
     choices += [np.flatnonzero(plain)[bundle].tolist()] * (len(bundle) > 1)
     trials = []
     for chosen in choices:
@@ -125,13 +134,16 @@ def _distinct(
     return list(order[chosen].tolist())
 
 
-def _bundle(columns: np.ndarray, lengths: np.ndarray, errors: np.ndarray, fit: Fit) -> list[int]:
+def _bundle(
+    columns: np.ndarray, lengths: np.ndarray, errors: np.ndarray, costs: np.ndarray, fit: Fit
+) -> list[int]:
     """Orthogonal matching pursuit."""
     chosen: list[int] = []
     loss = fit.loss
     while len(chosen) < _BUNDLE and len(columns):
         gains = _gains(columns, lengths, errors)
-        if gains[best := int(gains.argmax())] < 2 * fit.price * (loss + FLOOR):
+        best = int((gains / np.sqrt(costs)).argmax())
+        if gains[best] < 2 * costs[best] * fit.price * (loss + FLOOR):
             break
         unit = columns[best] / np.linalg.norm(columns[best])
         columns = columns - np.outer(columns @ unit, unit)
@@ -146,6 +158,7 @@ def _shortlist(
     near: Linear,
     place: str,
     allowed: Callable[[str], bool],
+    smooth: bool,
     random: np.random.Generator,
 ) -> tuple[list[Candidate], np.ndarray]:
     """Candidates in one graph, with the column that each would add to the Jacobian."""
@@ -166,10 +179,13 @@ def _shortlist(
     ]
     # Each shape is a kind of unit on `x` × rate + offset.
     shapes = [(Shape("sum", {name: 1.0}), x, 1.0, 0.0) for name, x in values.items()]
+    own_cell = [x for x in close if x.endswith((".here", ".a", ".b")) and x.startswith(_FIELDS)]
+    for one, other in combinations_with_replacement(own_cell if smooth else (), 2):
+        shapes.append((Shape("product", {one: 1.0}, other), values[one] * values[other], 1.0, 0.0))
     counts = np.abs(slopes[OUT, 0][:, :_GLANCE]) > 0
     blame = np.abs(slopes[OUT, 0] * near.errors).ravel().astype(float) + 1e-30
     wrong = random.choice(blame.size, 200, p=blame / blame.sum())
-    for own, x in bendable:
+    for own, x in () if smooth else bendable:
         for kind, rate, offset in _bends(x[:, :_GLANCE][counts], x.ravel()[wrong], random):
             weights = {source: weight * rate for source, weight in own.items()}
             weights |= {"one": weights.get("one", 0.0) + offset} if offset else {}
@@ -177,7 +193,7 @@ def _shortlist(
 
     def value(index: int, rows: slice = slice(None)) -> np.ndarray:
         shape, x, rate, offset = shapes[index]
-        return activated(shape.kind, x[:, rows] * rate + offset)
+        return x[:, rows] if shape.times else activated(shape.kind, x[:, rows] * rate + offset)
 
     rows = slice(_GLANCE)
     gains = _glance(

@@ -48,7 +48,7 @@ class Maps:
             [x for x in examples if x.whole.shape == shape],
         )
         self.before: State = stack([state_of(description, x.before, False) for x in self.examples])
-        self.whole = np.array([x.whole for x in self.examples])
+        self.whole = np.array([x.whole & ~_near_excess(x) for x in self.examples])
 
     def change(self, index: int) -> np.ndarray:
         """What the rule did to one of a layout's fields, in its own quanta but not rounded."""
@@ -62,6 +62,17 @@ class Maps:
         fields += [] if contents.kelvin is None else [contents.kelvin * 2**KELVIN_BITS]
         fields += [contents.kept[name] / x for name, x in description.kept.items()]
         return np.asarray(fields[index])
+
+
+def _near_excess(example: Example) -> np.ndarray:
+    """The cells round any whose masses no world could hold, and so no model could match."""
+    beyond = np.zeros(example.whole.shape, bool)
+    for contents in (example.before, example.after):
+        for material, kilograms in contents.kilograms.items():
+            most = units.MAX_GAS if material.phase == "gas" else units.MAX_FILL
+            if material.phase != "solid":
+                beyond |= np.abs(kilograms / material.quantum - most / 2) > most / 2 + 1
+    return np.asarray(ndimage.maximum_filter(beyond, 3))
 
 
 class Target:
