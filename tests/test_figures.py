@@ -59,7 +59,7 @@ def test_the_readme_gives_the_figure_that_is_held_here(engine):
 
 
 # The water that an NCA misplaces against its teacher, over what its rule does, by tick.
-OVER_THE_RULE = {"inertial": {15: 0.65, 30: 0.74, 60: 0.89}, "top_down": {30: 0.56, 100: 0.72}}
+OVER_THE_RULE = {"inertial": {15: 0.65, 30: 0.74, 60: 0.89}, "top_down": {30: 0.49, 100: 0.61}}
 
 
 @pytest.mark.ci
