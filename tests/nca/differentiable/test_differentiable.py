@@ -21,7 +21,6 @@ MIXED = """
 ::..~~..LL
 ====~~####"""
 PHYSICS = ["classic", "inertial", "top_down"]
-ROUGH = {("inertial", "sand"), ("top_down", "carbon_dioxide")}
 ci, slow = pytest.mark.ci, pytest.mark.slow
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -137,9 +136,8 @@ def test_gradients_in_material_properties_are_the_rules_differences(physics):
             ends.append(world_of(MIXED, physics, temperature=kelvin, materials=changed))
             ends[-1].step(4)
         slopes = torch.tensor(read(ends[0]) - read(ends[1])) / (0.2 * value.item())
-        # A difference over a fifth of the value is no slope where grains start or stop sliding, or
-        # where the gas's whole answer is a few dozen quanta.
-        bound = 0.4 if (physics, name) in ROUGH else 0.05
+        # Seen from above, a gas's weight hardly matters, so the rule's own rounding shows.
+        bound = 0.2 if (physics, name) == ("top_down", "carbon_dioxide") else 0.05
         (found,) = torch.autograd.grad(read(end), value, slopes, retain_graph=True)
         assert found / slopes.square().sum() == pytest.approx(1, abs=bound), (name, field)
 
@@ -183,6 +181,7 @@ def test_a_blend_of_solids_conducts_as_the_rule_does_with_a_material_of_those_la
     assert end.mass("brick")[0, 1].item() == pytest.approx(0.4 * table["brick"].density)
 
 
+@ci
 def test_few_checkpoints_give_the_gradient_that_all_do(monkeypatch):
     world, found = world_of("~~.\n~.=", temperature=[[300, 310, 320]] * 2), []
     for most in (checkpoints.KEPT_BYTES, 0):
@@ -217,6 +216,7 @@ def test_it_warns_where_a_world_would_convert_and_converts_nothing():
     assert not end.mass("steam").any()
 
 
+@ci
 def test_it_warns_of_a_flame_and_of_evaporation():
     burning = nca.World.from_text("..\noo", "reference", fire=True)
     burning.ignite(0, 1)
