@@ -35,8 +35,14 @@ SIDES = {"nca": 192, "far": 512}
 
 
 @pytest.mark.ci
-@pytest.mark.parametrize("engine", PUBLISHED)
-@pytest.mark.parametrize("end", [TICKS[1], pytest.param(TICKS[2], marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("engine", "end"),
+    [
+        ("nca", 1000),
+        ("far", 100),
+        *(pytest.param(x, TICKS[-1], marks=pytest.mark.slow) for x in PUBLISHED),
+    ],
+)
 def test_an_engine_is_as_accurate_as_published_on_three_unseen_worlds(engine, end, capsys):
     flags = ["--engine", engine, "--size", str(SIDES[engine]), "--ticks", str(end)]
     assert main(["eval", *flags, "--json"]) == 0
@@ -63,7 +69,9 @@ OVER_THE_RULE = {"inertial": {15: 0.65, 30: 0.74, 60: 0.89}, "top_down": {30: 0.
 
 
 @pytest.mark.ci
-@pytest.mark.parametrize("physics, side", [("inertial", 192), ("top_down", 128)])
+@pytest.mark.parametrize(
+    "physics, side", [pytest.param("inertial", 192, marks=pytest.mark.slow), ("top_down", 128)]
+)
 def test_an_nca_beats_its_rule_by_as_much_as_published(physics, side, capsys):
     assert main(["eval", "--physics", physics, "--size", str(side), "--json"]) == 0
     water = json.loads(capsys.readouterr().out)["errors"]["water"]

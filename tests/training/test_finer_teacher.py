@@ -60,7 +60,7 @@ def test_the_fused_tick_gives_torchs_values_and_gradients():
     start = busy_world(32, materials=INERT, without=["carbon_dioxide"])
     engine = RULE.start(start)
     engine.step(6)
-    state = Setup.checked(physics="inertial").started(stack([engine.state()]))
+    state = stack([engine.state()]).with_planes(network.physics(1.0, 0.0).defaults)
     terrain, fields = tensors_of(state, dtype=torch.float32)
     fused, properties = FusedTick(network, state.properties(), 1), state.properties()
     planes = torch.stack(fields.planes())

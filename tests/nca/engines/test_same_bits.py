@@ -181,7 +181,7 @@ def test_a_worlds_energy_may_pass_64_bits():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [pytest.param("compiled", marks=pytest.mark.ci), "nca"])
+@pytest.mark.parametrize("name", ["compiled", "nca"])
 def test_leaving_out_the_materials_that_are_not_near_changes_no_bit(name, monkeypatch):
     state = stack([crowded_world(10).cropped(slice(0, 110), slice(0, 200))])
     sums = []

@@ -402,7 +402,9 @@ def test_a_save_with_a_true_hash_of_wrong_numbers_is_refused_or_keeps_its_books(
 
 
 @pytest.mark.ci
-@pytest.mark.parametrize("lanes", ["", "-DNCA_PORTABLE"], ids=["vector", "plain"])
+@pytest.mark.parametrize(
+    "lanes", ["", pytest.param("-DNCA_PORTABLE", marks=pytest.mark.slow)], ids=["vector", "plain"]
+)
 def test_every_call_under_the_sanitizers(lanes):
     runtime = subprocess.check_output([*compiler(), "-print-file-name=libasan.so"], text=True)
     settings = {

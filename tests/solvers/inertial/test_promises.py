@@ -282,7 +282,7 @@ def test_what_does_not_exist_is_refused_with_what_does(call, cause):
         call()
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_lava_boils_a_lake_and_a_roof_falls_in_with_every_quantum_counted(capsys):
     world = nca.World.load("plume", physics="inertial", collapse=True)
     start = world.totals()

@@ -136,7 +136,7 @@ sys.exit(training.cli.main())
 """
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_torchrun_restarts_a_world_whose_rank_died(tmp_path):
     run = ["strips", "valley", "--engine=compiled", "--ticks=20", "--every=5", "--resume"]
     result = torchrun(3, *run, "--checkpoint", tmp_path, program=[*NCA[:2], DYING], restarts=1)
