@@ -33,7 +33,7 @@ def rooms(count=3, engine="reference"):
 @pytest.mark.parametrize(
     ("engine", "options", "turns"),
     [
-        ("compiled", {}, 240),
+        pytest.param("compiled", {}, 240, marks=pytest.mark.ci),
         ("reference", {}, 36),
         ("compiled", {"backend": "torch"}, 12),
         pytest.param("nca", {"physics": "inertial", "cell_size": 0.5}, 120, marks=slow),

@@ -64,6 +64,7 @@ def fused_checksum(state, ticks, **options):
     return world.checksum()
 
 
+@pytest.mark.ci
 @both_physics
 def test_a_gpus_tick_reads_nothing_has_no_float64_and_copies_only_its_results(physics):
     """A tensor on the meta device has no values, so any read would raise."""

@@ -95,6 +95,7 @@ def library(tmp_path_factory):
     return library_for(world, tmp_path_factory.mktemp("c"), carry=[*MOBILE, "oxygen", "hydrogen"])
 
 
+@pytest.mark.ci
 def test_the_command_writes_a_self_test_that_prints_the_checksum_of_nca_run(tmp_path, capsys):
     level, out = tmp_path / "level.txt", tmp_path / "game" / "physics"
     level.write_text("~~~..L\n~#~..*\n..#~~~\n")

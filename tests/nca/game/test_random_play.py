@@ -240,7 +240,10 @@ def test_the_ledger_holds_on_large_cells_while_things_melt_freeze_and_fall(physi
 # Each new product of a conversion compiles a kernel, which the reference alone does not need.
 @pytest.mark.parametrize(
     "name",
-    ["reference", *(pytest.param(x, marks=pytest.mark.slow) for x in ("compiled", "hybrid"))],
+    [
+        pytest.param("reference", marks=pytest.mark.ci),
+        *(pytest.param(x, marks=pytest.mark.slow) for x in ("compiled", "hybrid")),
+    ],
 )
 def test_the_ledger_holds_while_things_melt_freeze_and_fall(name):
     play(name, wild=True, games=5)

@@ -188,6 +188,7 @@ def test_a_hot_fuel_catches_with_no_match():
     assert np.argwhere(world.burning()).tolist() == [[12, 9]]
 
 
+@pytest.mark.ci
 def test_the_rates_are_the_tables_and_a_quick_fire_leaves_ash(tmp_path):
     (tmp_path / "quick.toml").write_text(
         '[ash]\nphase = "powder"\ndensity = 700\nspecific_heat = 800\nconductivity = 0.1\n'
@@ -203,6 +204,7 @@ def test_the_rates_are_the_tables_and_a_quick_fire_leaves_ash(tmp_path):
     assert world.mass("ash").sum() == pytest.approx(18.4, abs=0.1) and not world.burning().any()
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("cell_size", [0.5, 2])
 def test_it_spreads_and_burns_by_the_metre_on_any_cells(cell_size):
     world = fence("inertial", engine="reference", cell_size=cell_size)

@@ -274,6 +274,7 @@ def test_carbon_dioxide_pools_and_hydrogen_rises(lab, gas, row, ends):
     assert mean_row(world, gas) == pytest.approx(ends, abs=2)
 
 
+@pytest.mark.ci
 def test_a_blast_throws_sand_and_water_outward(lab):
     grid = grid_of(64, 40)
     grid[32:, :32], grid[32:, 32:] = ":", "~"
@@ -288,6 +289,7 @@ def test_a_blast_throws_sand_and_water_outward(lab):
     assert (abs(world.velocity()) * (volume(world) > 0.5)).max() < 1
 
 
+@pytest.mark.ci
 def test_a_dam_break_is_level_and_asleep_by_tick_6000(lab):
     world = dam(lab)
     world.step(6000)

@@ -53,6 +53,7 @@ def test_numpy_the_fused_kernel_and_torch_give_the_same_bits(engine, make):
     assert checksum(after(setup.start(state), 6)) == wanted != checksum(state)
 
 
+@pytest.mark.ci
 @ENGINES
 def test_sleeping_tiles_and_threads_change_no_bit(engine):
     grid = np.full((100, 300), "#")
