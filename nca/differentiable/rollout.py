@@ -35,7 +35,7 @@ class Rollout:
         physics = setup.rule()
         if setup.engine == "nca":
             network = setup.network().frozen(start.terrain.mass.device)
-            physics = network.physics(*setup.cell).including(setup.processes)
+            physics = network.physics(*setup.cell).including(setup.added)
         return cls(physics, setup, start, start.fields)
 
     def rollout(self, ticks: int) -> "Rollout":

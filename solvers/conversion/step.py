@@ -12,6 +12,11 @@ from solvers.conversion.plan import Move, Plan
 from solvers.conversion.planes import FLAME
 from solvers.ops import Array, Ops
 from solvers.state import Fields, Terrain
+from solvers.units import FULL
+
+# With less of a liquid fuel, only its fires burn it. Its other reactions are for hot bulk, and
+# would run away in the spray that a flame heats.
+_BULK = FULL >> 7
 
 
 class Stepped(NamedTuple):
@@ -37,6 +42,7 @@ def step(
     after = fire.through_faces(after) if fire else after
     capacity = heat_capacity(ops, terrain, after.amounts, plan.properties)
     matter, lots = Matter(solid, terrain.mass, after.amounts, after.energy, capacity), []
+    fuels = [fuel.channel for fuel in plan.fuels]
     for move in plan.moves:
         conversion, borne, most = move.conversion, None, None
         if conversion.burn:
@@ -48,7 +54,10 @@ def step(
             borne = (solid == move.replaces) & (matter.solid < 1)
         elif move.solid_gain > 0:
             borne = is_borne(ops, solid, terrain, fields.amounts, move, plan)
-        matter, count = convert(ops, matter, active, move, plan, borne, most)
+        own, first = active, move.lot[0][0]
+        if conversion.given and first in plan.properties.liquids and first in fuels:
+            own = active & (matter.amounts[first] >= _BULK)
+        matter, count = convert(ops, matter, own, move, plan, borne, most)
         lots.append(count)
     if fire:
         return Stepped(*fire.within(matter, lots, after.hidden), after)

@@ -46,7 +46,7 @@ def error(found, right):
 
 
 @pytest.mark.parametrize("physics", PHYSICS)
-@pytest.mark.parametrize("engine", ["reference", pytest.param("nca", marks=slow)])
+@pytest.mark.parametrize("engine", ["reference", pytest.param("nca", marks=pytest.mark.ci)])
 def test_its_values_are_those_of_the_world(engine, physics):
     kelvin = np.linspace(280, 340, 10) + np.zeros((4, 1))
     world = world_of(MIXED, physics, engine, temperature=kelvin)

@@ -81,7 +81,8 @@ def test_both_burn_in_oxygen_too(physics, engine):
         world = make(physics, gas="oxygen", engine=engine)
         world.ignite(2, 12)
         world.step(seconds * SECOND)
-        assert alight(world) == 24 and world.mass("smoke").any()
+        assert world.burning()[:, 2:-2].any(axis=0).all() and world.mass("smoke").any()
+        assert world.temperature().max() < 3100
 
 
 def test_fire_climbs_three_times_as_fast_as_it_creeps_down():
